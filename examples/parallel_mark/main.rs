@@ -1,0 +1,3 @@
+//! A parallel marker.
+
+fn main() {}

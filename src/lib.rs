@@ -1,0 +1,1 @@
+//! Mark-phase statistics for garbage collectors.
