@@ -1,0 +1,94 @@
+//! Where ticks come from.
+
+mod manual;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use manual::ManualClock;
+
+use crate::tick::{Stamp, TickRate, Ticks};
+
+/// A source of ticks, for a recorder that should not use the processor's counter.
+///
+/// Every GC thread reads it, inside pauses, so it should be quick and must agree between threads.
+/// It may wrap at 2^64. An interval that runs backward is dropped and counted as a clock error.
+///
+/// ```
+/// use std::time::Instant;
+/// use mark_stats::{Clock, Recorder, Stamp, TickRate};
+///
+/// struct Monotonic(Instant);
+///
+/// impl Clock for Monotonic {
+///     fn now(&self) -> Stamp {
+///         Stamp::from_raw(self.0.elapsed().as_nanos() as u64)
+///     }
+///     fn rate(&self) -> TickRate {
+///         TickRate::NANOSECONDS
+///     }
+/// }
+///
+/// let recorder = Recorder::builder(4).clock(Monotonic(Instant::now())).build()?;
+/// # Ok::<(), mark_stats::BuildError>(())
+/// ```
+pub trait Clock: Send + Sync + 'static {
+    /// The current reading.
+    fn now(&self) -> Stamp;
+
+    /// How fast it ticks. A recorder asks once, when it is built.
+    fn rate(&self) -> TickRate;
+}
+
+/// A recorder's clock. An enum, so that the default costs a branch and no virtual call.
+#[derive(Clone)]
+pub(crate) enum Ticker {
+    Counter(quanta::Clock),
+    Custom(Arc<dyn Clock>),
+}
+
+impl Ticker {
+    /// The first call in a process calibrates the counter, which takes up to 200 ms.
+    pub(crate) fn calibrated() -> Self {
+        Self::Counter(quanta::Clock::new())
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Stamp {
+        match self {
+            Self::Counter(counter) => Stamp::from_raw(counter.raw()),
+            Self::Custom(clock) => clock.now(),
+        }
+    }
+
+    pub(crate) fn rate(&self) -> TickRate {
+        match self {
+            Self::Counter(counter) => {
+                // `quanta` shows its rate only by converting. A long probe keeps every digit.
+                const PROBE_TICKS: u64 = 1 << 48;
+                let nanos = counter.delta_as_nanos(0, PROBE_TICKS).max(1);
+                let hz = u128::from(PROBE_TICKS) * 1_000_000_000 / u128::from(nanos);
+                u64::try_from(hz).ok().and_then(TickRate::from_hz).unwrap_or(TickRate::NANOSECONDS)
+            }
+            Self::Custom(clock) => clock.rate(),
+        }
+    }
+}
+
+impl fmt::Debug for Ticker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Counter(_) => "Counter",
+            Self::Custom(_) => "Custom",
+        })
+    }
+}
+
+/// The ticks from `start` to `end`, or `None` if the clock ran backward.
+///
+/// A wrapping counter has no order, so the shorter way round is taken as the true one.
+#[inline]
+pub(crate) fn forward(start: Stamp, end: Stamp) -> Option<Ticks> {
+    let length = end.since(start);
+    (length.raw() <= u64::MAX / 2).then_some(length)
+}

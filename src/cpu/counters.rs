@@ -1,0 +1,260 @@
+//! The counters as users see them.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use static_assertions::{assert_impl_all, assert_not_impl_any};
+
+use super::group::{CpuGroup, GroupSpec};
+use super::manual::ManualCpuClock;
+use super::os::SystemClocks;
+use super::snapshot::CpuSnapshot;
+use super::source::{CpuSource, NoCpuClocks};
+use super::table::{CpuError, Table};
+use super::tenancy::{prepare_thread, rebill};
+use crate::declare::{BuildError, check_range};
+
+const DEFAULT_THREADS: usize = 1024;
+const MAX_THREADS: usize = 65_536;
+
+/// CPU time for each group of threads. Clones share the counters.
+///
+/// A thread [joins](Self::join) a group once, or [lends](Self::lend) it a stretch of its time.
+/// Any thread can then take a [snapshot](Self::snapshot), which reads the threads' clocks itself
+/// and so is always current. A thread that ends, even by a panic, leaves its time in the group.
+///
+/// The counters need no [`Recorder`](crate::Recorder). On systems other than Linux, Android, macOS
+/// and Windows, every time is `None`.
+///
+/// ```
+/// use mark_stats::{CpuCounters, CpuGroup};
+///
+/// let counters = CpuCounters::new();
+/// let before = counters.snapshot();
+///
+/// counters.join(CpuGroup::GC_CONC_MARK)?; // once, on the marking thread
+/// // ... mark ...
+///
+/// let used = counters.snapshot().since(&before);
+/// println!("GC used {:?}, a share of {:?}", used.gc_total(), used.gc_share());
+/// # Ok::<(), mark_stats::CpuError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct CpuCounters(Arc<Table>);
+
+assert_impl_all!(CpuCounters: Send, Sync);
+
+impl CpuCounters {
+    /// Counters on the system's clocks, with HotSpot's groups and room for 1024 threads at once.
+    pub fn new() -> Self {
+        Self::for_threads(DEFAULT_THREADS)
+    }
+
+    /// Counters that read no clock: every time is `None`, and no system call is made.
+    pub fn unmeasured() -> Self {
+        Self::with(Arc::new(NoCpuClocks), GroupSpec::hotspot().into(), DEFAULT_THREADS)
+    }
+
+    /// Starts on counters with more groups, another size or a manual clock.
+    pub fn builder() -> CpuCountersBuilder {
+        CpuCountersBuilder::default()
+    }
+
+    pub(crate) fn for_threads(threads: usize) -> Self {
+        Self::with(Arc::new(SystemClocks), GroupSpec::hotspot().into(), threads)
+    }
+
+    /// Separate counters on the same clocks and groups.
+    pub(crate) fn sibling(&self, threads: usize) -> Self {
+        Self::with(Arc::clone(&self.0.source), Arc::clone(&self.0.groups), threads)
+    }
+
+    fn with(source: Arc<dyn CpuSource>, groups: Arc<[GroupSpec]>, threads: usize) -> Self {
+        prepare_thread();
+        Self(Arc::new(Table::new(source, groups, threads)))
+    }
+
+    /// Bills the calling thread's time to `group`, from now until it leaves, joins another or ends.
+    ///
+    /// # Errors
+    /// If the group is unknown or there is no room for the thread; see [`CpuError`].
+    pub fn join(&self, group: CpuGroup) -> Result<(), CpuError> {
+        let group = self.check(group)?;
+        rebill(&self.0, 0, self.thread_time(), |billing| billing.home = Some(group))
+    }
+
+    /// Takes the calling thread out of the group that it joined, if any. Its time so far stays.
+    pub fn leave(&self) {
+        // An error means that the thread had no seat, and so no group to leave.
+        let _ = rebill(&self.0, 0, self.thread_time(), |billing| billing.home = None);
+    }
+
+    /// Bills the calling thread's time to `group`, and to no other, until the loan is dropped.
+    ///
+    /// This is for a thread that does GC work only now and then, such as a mutator that helps to
+    /// mark. Loans may nest. Each costs two reads of the thread's CPU clock.
+    ///
+    /// # Errors
+    /// If the group is unknown or there is no room for the thread; see [`CpuError`].
+    pub fn lend(&self, group: CpuGroup) -> Result<CpuLoan<'_>, CpuError> {
+        self.lend_from(self.thread_time(), group, 0)
+    }
+
+    /// A loan that begins at a reading that the caller has already paid for.
+    pub(crate) fn lend_from(
+        &self,
+        now: Option<u64>,
+        group: CpuGroup,
+        preferred_seat: usize,
+    ) -> Result<CpuLoan<'_>, CpuError> {
+        let group = self.check(group)?;
+        let interrupted =
+            rebill(&self.0, preferred_seat, now, |billing| billing.begin_loan(group))?;
+        Ok(CpuLoan { counters: self, group, interrupted, end: None, on_this_thread: PhantomData })
+    }
+
+    /// Every group's time so far, and the process's. No group ever goes down.
+    ///
+    /// It takes no lock and doesn't allocate. It makes one system call for each thread that is in
+    /// a group, and one for the process.
+    pub fn snapshot(&self) -> CpuSnapshot {
+        // Threads first: on Linux that brings their time up to date in the process's sum.
+        let times = self.0.group_times();
+        CpuSnapshot { groups: Arc::clone(&self.0.groups), times, process: self.0.source.process() }
+    }
+
+    /// A snapshot in which nothing is measured.
+    pub(crate) fn blank_snapshot(&self) -> CpuSnapshot {
+        CpuSnapshot { groups: Arc::clone(&self.0.groups), times: Default::default(), process: None }
+    }
+
+    /// Nanoseconds in all groups together.
+    pub(crate) fn total(&self) -> Option<u64> {
+        self.0.group_times().into_iter().flatten().reduce(u64::saturating_add)
+    }
+
+    /// The calling thread's clock, in nanoseconds.
+    pub(crate) fn thread_time(&self) -> Option<u64> {
+        self.0.source.current_thread()
+    }
+
+    pub(crate) fn resolves_waits(&self) -> bool {
+        self.0.source.resolves_waits()
+    }
+
+    fn check(&self, CpuGroup(group): CpuGroup) -> Result<usize, CpuError> {
+        if group < self.0.groups.len() { Ok(group) } else { Err(CpuError::UnknownGroup) }
+    }
+}
+
+impl Default for CpuCounters {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A stretch of one thread's time, billed to a group until this is dropped.
+#[derive(Debug)]
+#[must_use = "the loan ends when this is dropped"]
+pub struct CpuLoan<'a> {
+    counters: &'a CpuCounters,
+    group: usize,
+    interrupted: Option<usize>,
+    /// The reading to end at, if the caller has taken one.
+    end: Option<u64>,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+assert_not_impl_any!(CpuLoan<'_>: Send);
+
+impl CpuLoan<'_> {
+    pub(crate) fn end_at(mut self, now: Option<u64>) {
+        self.end = now;
+    }
+}
+
+impl Drop for CpuLoan<'_> {
+    fn drop(&mut self) {
+        let now = self.end.or_else(|| self.counters.thread_time());
+        // An error means that the thread is ending, which has ended the loan.
+        let _ = rebill(&self.counters.0, 0, now, |billing| {
+            billing.end_loan(self.group, self.interrupted)
+        });
+    }
+}
+
+/// Declares the groups and size of [`CpuCounters`].
+///
+/// There can be 16 groups, HotSpot's six among them, with names of 1 to 64 bytes, and up to 65,536
+/// threads at once.
+///
+/// ```
+/// use mark_stats::CpuCounters;
+///
+/// let mut builder = CpuCounters::builder();
+/// let sweepers = builder.gc_group("gc_sweep");
+/// let counters = builder.build()?;
+/// counters.join(sweepers)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct CpuCountersBuilder {
+    source: Arc<dyn CpuSource>,
+    groups: Vec<GroupSpec>,
+    max_threads: usize,
+}
+
+impl Default for CpuCountersBuilder {
+    fn default() -> Self {
+        Self {
+            source: Arc::new(SystemClocks),
+            groups: GroupSpec::hotspot(),
+            max_threads: DEFAULT_THREADS,
+        }
+    }
+}
+
+impl CpuCountersBuilder {
+    /// Declares a group that is part of the GC total.
+    #[must_use]
+    pub fn gc_group(&mut self, name: impl Into<String>) -> CpuGroup {
+        self.declare(GroupSpec { name: name.into(), is_gc: true })
+    }
+
+    /// Declares a group that is not part of the GC total.
+    #[must_use]
+    pub fn other_group(&mut self, name: impl Into<String>) -> CpuGroup {
+        self.declare(GroupSpec { name: name.into(), is_gc: false })
+    }
+
+    /// How many threads can be in groups at once; 1024 by default. A thread that ends makes room.
+    pub fn max_threads(&mut self, threads: usize) -> &mut Self {
+        self.max_threads = threads;
+        self
+    }
+
+    /// Reads `clock` in place of the system's CPU clocks.
+    pub fn clock(&mut self, clock: ManualCpuClock) -> &mut Self {
+        self.source = Arc::new(clock);
+        self
+    }
+
+    /// Makes the counters, with all the memory that they will ever use.
+    ///
+    /// # Errors
+    /// If a limit is passed, or a name is empty or taken.
+    pub fn build(&self) -> Result<CpuCounters, BuildError> {
+        GroupSpec::check_all(&self.groups)?;
+        check_range("threads", self.max_threads, 1..=MAX_THREADS)?;
+        Ok(CpuCounters::with(
+            Arc::clone(&self.source),
+            self.groups.as_slice().into(),
+            self.max_threads,
+        ))
+    }
+
+    fn declare(&mut self, group: GroupSpec) -> CpuGroup {
+        self.groups.push(group);
+        CpuGroup(self.groups.len() - 1)
+    }
+}

@@ -1,0 +1,54 @@
+//! The groups that CPU time is billed to.
+
+use crate::declare::{BuildError, check_names, check_range};
+
+/// The most groups there can be, HotSpot's six among them.
+pub(crate) const MAX_GROUPS: usize = 16;
+
+/// A group of threads whose CPU time is summed.
+///
+/// The constants are HotSpot's groups. Declare more with a
+/// [`CpuCountersBuilder`](crate::CpuCountersBuilder), and use those only with its counters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CpuGroup(pub(crate) usize);
+
+impl CpuGroup {
+    /// Workers that run inside pauses. Counts as GC.
+    pub const GC_PARALLEL_WORKERS: Self = Self(0);
+    /// Concurrent marking. Counts as GC.
+    pub const GC_CONC_MARK: Self = Self(1);
+    /// Concurrent refinement of remembered sets. Counts as GC.
+    pub const GC_CONC_REFINE: Self = Self(2);
+    /// The collector's housekeeping. Counts as GC.
+    pub const GC_SERVICE: Self = Self(3);
+    /// The thread that runs safepoint operations. Does not count as GC.
+    pub const VM: Self = Self(4);
+    /// String deduplication. Does not count as GC.
+    pub const CONC_DEDUP: Self = Self(5);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct GroupSpec {
+    pub(crate) name: String,
+    pub(crate) is_gc: bool,
+}
+
+impl GroupSpec {
+    /// In the order of [`CpuGroup`]'s constants.
+    pub(crate) fn hotspot() -> Vec<Self> {
+        let groups = [
+            ("gc_parallel_workers", true),
+            ("gc_conc_mark", true),
+            ("gc_conc_refine", true),
+            ("gc_service", true),
+            ("vm", false),
+            ("conc_dedup", false),
+        ];
+        groups.map(|(name, is_gc)| Self { name: name.to_owned(), is_gc }).into()
+    }
+
+    pub(crate) fn check_all(groups: &[Self]) -> Result<(), BuildError> {
+        check_range("CPU groups", groups.len(), 1..=MAX_GROUPS)?;
+        check_names(groups.iter().map(|group| &*group.name))
+    }
+}

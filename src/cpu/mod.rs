@@ -1,0 +1,19 @@
+//! CPU time of threads, of groups of threads, and of the process.
+
+mod counters;
+mod group;
+mod manual;
+mod os;
+mod seat;
+mod snapshot;
+mod source;
+mod table;
+mod tenancy;
+
+pub use counters::{CpuCounters, CpuCountersBuilder, CpuLoan};
+pub use group::CpuGroup;
+pub use manual::ManualCpuClock;
+pub use snapshot::{CpuSnapshot, GroupTime};
+pub use table::CpuError;
+
+pub(crate) use group::MAX_GROUPS;

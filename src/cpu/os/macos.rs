@@ -1,0 +1,47 @@
+//! macOS: Mach's `thread_info`, in steps of 1 µs.
+//!
+//! A thread that runs on another core is read as of its last entry into the kernel.
+
+use std::mem::MaybeUninit;
+
+use super::rusage::{nanos, process_time};
+use crate::cpu::source::{CpuSource, ProcessTime, ThreadToken};
+
+#[derive(Debug, Default)]
+pub(crate) struct SystemClocks;
+
+impl CpuSource for SystemClocks {
+    fn current_thread(&self) -> Option<u64> {
+        self.thread(self.open()?)
+    }
+
+    fn open(&self) -> Option<ThreadToken> {
+        // SAFETY: `pthread_self` takes nothing and always succeeds.
+        let thread = unsafe { libc::pthread_self() };
+        // Unlike `mach_thread_self`, this takes no reference on the port: there is none to close.
+        // SAFETY: `thread` is the caller, so it is alive.
+        let port = unsafe { libc::pthread_mach_thread_np(thread) };
+        Some(ThreadToken(port.into()))
+    }
+
+    fn thread(&self, token: ThreadToken) -> Option<u64> {
+        let port = token.0.try_into().ok()?;
+        let flavor = libc::THREAD_BASIC_INFO.cast_unsigned();
+        let mut info = MaybeUninit::<libc::thread_basic_info>::zeroed();
+        let mut words = libc::THREAD_BASIC_INFO_COUNT;
+        // SAFETY: the call writes at most `words` integers, which is the size of `info`.
+        let status =
+            unsafe { libc::thread_info(port, flavor, info.as_mut_ptr().cast(), &mut words) };
+        if status != libc::KERN_SUCCESS {
+            return None;
+        }
+        // SAFETY: the struct holds only integers, and every byte was zeroed or written since.
+        let libc::thread_basic_info { user_time, system_time, .. } = unsafe { info.assume_init() };
+        let user = nanos(user_time.seconds, user_time.microseconds, 1_000)?;
+        user.checked_add(nanos(system_time.seconds, system_time.microseconds, 1_000)?)
+    }
+
+    fn process(&self) -> Option<ProcessTime> {
+        process_time()
+    }
+}

@@ -1,0 +1,31 @@
+//! The process's CPU time on Unix, from `getrusage`, in steps of 1 µs.
+
+use std::mem::MaybeUninit;
+
+use num_traits::ToPrimitive;
+
+use crate::cpu::source::ProcessTime;
+
+/// Nanoseconds from a C time's two fields, whose types differ from system to system.
+pub(super) fn nanos(
+    seconds: impl ToPrimitive,
+    fraction: impl ToPrimitive,
+    nanos_per_fraction: u64,
+) -> Option<u64> {
+    let whole = seconds.to_u64()?.checked_mul(1_000_000_000)?;
+    whole.checked_add(fraction.to_u64()?.checked_mul(nanos_per_fraction)?)
+}
+
+pub(super) fn process_time() -> Option<ProcessTime> {
+    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
+    // SAFETY: the call writes one `rusage`, and `usage` has room for one.
+    if unsafe { libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()) } != 0 {
+        return None;
+    }
+    // SAFETY: `rusage` holds only integers, and every byte was zeroed or written since.
+    let libc::rusage { ru_utime, ru_stime, .. } = unsafe { usage.assume_init() };
+    Some(ProcessTime {
+        user: nanos(ru_utime.tv_sec, ru_utime.tv_usec, 1_000)?,
+        system: nanos(ru_stime.tv_sec, ru_stime.tv_usec, 1_000)?,
+    })
+}

@@ -1,0 +1,97 @@
+//! CPU times at one moment, or between two.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::group::{CpuGroup, GroupSpec, MAX_GROUPS};
+use super::source::ProcessTime;
+
+/// The CPU time of each group and of the process: so far, or [since](Self::since) a snapshot.
+///
+/// A group that no thread's clock was ever read for is `None`. The GC total is not stored: it is
+/// the sum of this snapshot's own groups, so the two can't disagree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CpuSnapshot {
+    pub(crate) groups: Arc<[GroupSpec]>,
+    /// Nanoseconds, in the order of `groups`.
+    pub(crate) times: [Option<u64>; MAX_GROUPS],
+    pub(crate) process: Option<ProcessTime>,
+}
+
+/// One group in a [`CpuSnapshot`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GroupTime<'a> {
+    spec: &'a GroupSpec,
+    time: Option<Duration>,
+}
+
+impl<'a> GroupTime<'a> {
+    /// The group's name, such as `gc_conc_mark`.
+    pub fn name(&self) -> &'a str {
+        &self.spec.name
+    }
+
+    /// Whether the group is part of the GC total.
+    pub fn is_gc(&self) -> bool {
+        self.spec.is_gc
+    }
+
+    /// User plus system time of the group's threads.
+    pub fn time(&self) -> Option<Duration> {
+        self.time
+    }
+}
+
+impl CpuSnapshot {
+    /// User plus system time of one group's threads.
+    pub fn group(&self, group: CpuGroup) -> Option<Duration> {
+        self.times.get(group.0).copied().flatten().map(Duration::from_nanos)
+    }
+
+    /// Every group, measured or not, in the order declared.
+    pub fn groups(&self) -> impl Iterator<Item = GroupTime<'_>> {
+        let times = self.times.iter().map(|time| time.map(Duration::from_nanos));
+        self.groups.iter().zip(times).map(|(spec, time)| GroupTime { spec, time })
+    }
+
+    /// The sum of the groups that count as GC; `None` if none of them was measured.
+    pub fn gc_total(&self) -> Option<Duration> {
+        let times = self.groups().filter(GroupTime::is_gc).filter_map(|group| group.time);
+        times.reduce(Duration::saturating_add)
+    }
+
+    /// The whole process's time in user mode.
+    ///
+    /// Kernels sample the split between user and system time, so over a few milliseconds only
+    /// their sum is exact.
+    pub fn user(&self) -> Option<Duration> {
+        self.process.map(|process| Duration::from_nanos(process.user))
+    }
+
+    /// The whole process's time in the kernel.
+    pub fn system(&self) -> Option<Duration> {
+        self.process.map(|process| Duration::from_nanos(process.system))
+    }
+
+    /// GC's part of the process's CPU time, from 0 to 1; `None` if the process used none.
+    ///
+    /// The clocks are read one after another, so GC can read a little above the process. That is 1.
+    pub fn gc_share(&self) -> Option<f64> {
+        let process = Some(self.user()? + self.system()?).filter(|time| !time.is_zero())?;
+        Some(self.gc_total()?.div_duration_f64(process).min(1.0))
+    }
+
+    /// The time used after `earlier`, a snapshot of the same counters. Nothing goes below 0.
+    #[must_use]
+    pub fn since(&self, earlier: &Self) -> Self {
+        let mut times = self.times;
+        for (time, before) in times.iter_mut().zip(earlier.times) {
+            *time = time.map(|time| time.saturating_sub(before.unwrap_or(0)));
+        }
+        let process = self.process.zip(earlier.process).map(|(now, before)| ProcessTime {
+            user: now.user.saturating_sub(before.user),
+            system: now.system.saturating_sub(before.system),
+        });
+        Self { groups: Arc::clone(&self.groups), times, process }
+    }
+}

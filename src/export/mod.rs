@@ -1,0 +1,1 @@
+//! Finished records and snapshots in the formats of other tools.

@@ -1,0 +1,71 @@
+//! How users describe and name a phase.
+
+use std::hash::{BuildHasher, RandomState};
+
+use super::tree::{Mode, PhaseDecl, Shape};
+
+/// Tells one builder's handles from another's, with no global counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Owner(u32);
+
+impl Owner {
+    pub(crate) fn unique() -> Self {
+        Self(RandomState::new().hash_one(()) as u32)
+    }
+}
+
+/// A declared phase or part, for timing it. Records and summaries are searched by path instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Phase {
+    pub(crate) owner: Owner,
+    pub(crate) index: usize,
+}
+
+/// Describes a phase to [`RecorderBuilder::phase`](crate::RecorderBuilder::phase).
+///
+/// A phase is serial and at the top level unless said otherwise.
+#[derive(Clone, Debug)]
+#[must_use = "a phase is declared by passing this to `RecorderBuilder::phase`"]
+pub struct PhaseSpec {
+    name: String,
+    mode: Mode,
+    shape: Shape,
+    parent: Option<Phase>,
+}
+
+impl PhaseSpec {
+    /// A phase in which the mutators are stopped. Unless it lies within another, it is one pause.
+    pub fn pause(name: impl Into<String>) -> Self {
+        Self { name: name.into(), mode: Mode::Pause, shape: Shape::Serial, parent: None }
+    }
+
+    /// A phase that runs beside the mutators. It can't lie within a pause.
+    pub fn concurrent(name: impl Into<String>) -> Self {
+        Self { mode: Mode::Concurrent, ..Self::pause(name) }
+    }
+
+    /// Makes it a phase that workers join and count in, even if there is only one worker.
+    ///
+    /// It can't lie within another parallel phase.
+    pub fn parallel(self) -> Self {
+        Self { shape: Shape::Parallel, ..self }
+    }
+
+    /// Nests it in `parent`, so that its path is the parent's, a `/`, and its name.
+    pub fn within(self, parent: Phase) -> Self {
+        Self { parent: Some(parent), ..self }
+    }
+
+    /// A part takes its parent's mode when the tree is built.
+    pub(crate) fn part(parent: Phase, name: impl Into<String>) -> Self {
+        Self { shape: Shape::Part, ..Self::pause(name).within(parent) }
+    }
+
+    pub(crate) fn resolve(self, owner: Owner) -> PhaseDecl {
+        let Self { name, mode, shape, parent } = self;
+        // No phase has the last index, so the tree refuses another builder's parent.
+        let parent =
+            parent.map(|parent| if parent.owner == owner { parent.index } else { usize::MAX });
+        PhaseDecl { name, mode, shape, parent }
+    }
+}

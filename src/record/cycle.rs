@@ -1,0 +1,332 @@
+//! The record of one finished cycle.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use static_assertions::assert_impl_all;
+
+use super::figures::{Figure, Figures};
+use super::layout::Layout;
+use super::limit::Limit;
+use super::phase::{PhaseRecord, Sample};
+use super::split::TimeSplit;
+use super::timeline::{Interval, RawSpan, Span};
+use super::work::Work;
+use super::worker::{Row, WorkerRecord, imbalance};
+use crate::clock::forward;
+use crate::cpu::CpuSnapshot;
+use crate::tick::{Stamp, TickRate, Ticks};
+
+/// Once a record lists this many runs of phases, it lists only the first run of each.
+const LISTED_RUNS: usize = 1024;
+
+/// Everything that was measured in one cycle. It never changes, and every total is derived from
+/// the workers' and phases' own figures when asked for.
+///
+/// It displays as a table; [`line`](Self::line) gives it as `key=value` pairs.
+#[derive(Clone, PartialEq)]
+pub struct CycleRecord {
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) number: u64,
+    pub(crate) kind: usize,
+    pub(crate) cause: Option<Cow<'static, str>>,
+    pub(crate) start: Stamp,
+    pub(crate) wall: Option<Ticks>,
+    /// One for each phase.
+    pub(crate) samples: Vec<Sample>,
+    /// See [`Layout::rows_of`].
+    pub(crate) rows: Vec<Option<Row>>,
+    /// Runs of phases, each with its phase's index, in the order that they ended.
+    pub(crate) intervals: Vec<(usize, Interval)>,
+    pub(crate) spans: Vec<RawSpan>,
+    pub(crate) spans_lost: u64,
+    pub(crate) records_lost: u64,
+    pub(crate) cpu: CpuSnapshot,
+}
+
+assert_impl_all!(CycleRecord: Send, Sync);
+
+impl CycleRecord {
+    /// A record with no storage, made without allocating.
+    pub(crate) fn hollow(layout: Arc<Layout>, cpu: CpuSnapshot) -> Self {
+        Self {
+            layout,
+            number: 0,
+            kind: 0,
+            cause: None,
+            start: Stamp::default(),
+            wall: None,
+            samples: Vec::new(),
+            rows: Vec::new(),
+            intervals: Vec::new(),
+            spans: Vec::new(),
+            spans_lost: 0,
+            records_lost: 0,
+            cpu,
+        }
+    }
+
+    /// A record with all the storage that any cycle can need.
+    pub(crate) fn allocate(layout: &Arc<Layout>, cpu: CpuSnapshot, spans: usize) -> Self {
+        let phases = layout.phases.nodes().len();
+        Self {
+            samples: vec![Sample::default(); phases],
+            rows: vec![None; layout.phases.sheets() * layout.workers],
+            intervals: Vec::with_capacity(phases + LISTED_RUNS),
+            spans: Vec::with_capacity(spans),
+            ..Self::hollow(Arc::clone(layout), cpu)
+        }
+    }
+
+    /// Empties the record for a new cycle of `kind`, keeping its storage.
+    pub(crate) fn reset(&mut self, kind: usize) {
+        let Self {
+            layout: _,
+            // The cycle sets these when it begins or finishes.
+            number: _,
+            start: _,
+            wall: _,
+            records_lost: _,
+            cpu: _,
+            kind: own_kind,
+            cause,
+            samples,
+            rows,
+            intervals,
+            spans,
+            spans_lost,
+        } = self;
+        (*own_kind, *cause, *spans_lost) = (kind, None, 0);
+        samples.fill(Sample::default());
+        rows.fill_with(|| None);
+        intervals.clear();
+        spans.clear();
+    }
+
+    /// Whether there is room for one more repeat, beside the first run of every phase.
+    pub(crate) fn can_keep_repeat(&self) -> bool {
+        self.intervals.len() < LISTED_RUNS
+    }
+
+    /// Becomes a copy of `other`, from the same recorder, without allocating.
+    pub(crate) fn overwrite(&mut self, other: &Self) {
+        let Self {
+            layout: _,
+            number,
+            kind,
+            cause,
+            start,
+            wall,
+            samples,
+            rows,
+            intervals,
+            spans,
+            spans_lost,
+            records_lost,
+            cpu,
+        } = other;
+        (self.number, self.kind, self.start, self.wall) = (*number, *kind, *start, *wall);
+        (self.spans_lost, self.records_lost) = (*spans_lost, *records_lost);
+        self.cause.clone_from(cause);
+        self.samples.clone_from(samples);
+        self.rows.clone_from(rows);
+        self.intervals.clone_from(intervals);
+        self.spans.clone_from(spans);
+        self.cpu.clone_from(cpu);
+    }
+
+    /// The cycle's number. A recorder counts from 1, in the order that cycles begin.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The name of its kind.
+    pub fn kind(&self) -> &str {
+        &self.layout.kinds[self.kind].name
+    }
+
+    /// Whether its kind was declared as [young](crate::RecorderBuilder::young_kind).
+    pub fn is_young(&self) -> bool {
+        self.layout.kinds[self.kind].is_young
+    }
+
+    /// Why it ran, if the collector [said](crate::Cycle::set_cause).
+    pub fn cause(&self) -> Option<&str> {
+        self.cause.as_deref()
+    }
+
+    /// When it began, from the building of the recorder.
+    pub fn start(&self) -> Duration {
+        self.layout.rate.to_duration(forward(self.layout.origin, self.start).unwrap_or_default())
+    }
+
+    /// When it began by the calendar, which the recorder reads once, when it is built.
+    pub fn started_at(&self) -> Option<SystemTime> {
+        self.layout.origin_time?.checked_add(self.start())
+    }
+
+    /// The real time from its beginning to its finish; `None` if the clock ran backward.
+    pub fn wall(&self) -> Option<Duration> {
+        self.wall.map(|wall| self.layout.rate.to_duration(wall))
+    }
+
+    /// The rate of the clock that timed it.
+    pub fn tick_rate(&self) -> TickRate {
+        self.layout.rate
+    }
+
+    /// The CPU time that each group and the process used during it.
+    ///
+    /// While cycles overlap, a group's time goes to just one of them: the newest, or for
+    /// `gc_conc_mark` the newest that has had a concurrent phase. The process's time goes to each.
+    pub fn cpu(&self) -> &CpuSnapshot {
+        &self.cpu
+    }
+
+    /// How many times it stopped the mutators.
+    pub fn pause_count(&self) -> u64 {
+        self.pause_samples().fold(0, |count, sample| count.saturating_add(sample.runs))
+    }
+
+    /// All its pauses together; `None` if it has no pause with a time.
+    pub fn pause_time(&self) -> Option<Duration> {
+        let total = self.pause_samples().filter_map(Sample::time).reduce(|a, b| a + b)?;
+        Some(self.layout.rate.to_duration(total))
+    }
+
+    /// Its longest pause; `None` if it has no pause with a time.
+    pub fn longest_pause(&self) -> Option<Duration> {
+        let longest = self
+            .pause_samples()
+            .filter_map(|sample| sample.time().and(Some(sample.longest)))
+            .max()?;
+        Some(self.layout.rate.to_duration(longest))
+    }
+
+    /// Each pause: its phase's path, and when it began and ended, from the start of the cycle.
+    ///
+    /// A parallel pause that no worker joined is here, though it is not among the
+    /// [phases](Self::phases). Past 1024 runs in a cycle, repeats are not listed; see [`spans_lost`](Self::spans_lost).
+    pub fn pauses(&self) -> impl Iterator<Item = (&str, Range<Duration>)> {
+        let phases = &self.layout.phases;
+        let pauses = self.intervals_where(|phase| phases[phase].is_whole_pause);
+        pauses.map(|(phase, range)| (&*phases[phase].path, range))
+    }
+
+    /// The phases and parts that ran, each followed by those within it.
+    ///
+    /// A parallel phase or a part ran only if a worker took part in it.
+    pub fn phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
+        let all = self.layout.phases.outline().map(|index| PhaseRecord { record: self, index });
+        all.filter(PhaseRecord::is_set)
+    }
+
+    /// The phase with that [path](PhaseRecord::path); `None` if it didn't run or wasn't declared.
+    pub fn phase(&self, path: &str) -> Option<PhaseRecord<'_>> {
+        let index = self.layout.phases.find(path)?;
+        Some(PhaseRecord { record: self, index }).filter(PhaseRecord::is_set)
+    }
+
+    /// The wall time less that of the top-level phases, and 0 if overlapping phases exceed it.
+    pub fn time_outside_phases(&self) -> Option<Duration> {
+        let top_level =
+            self.phases().filter(|phase| phase.depth() == 0).filter_map(|phase| phase.time());
+        Some(top_level.fold(self.wall()?, Duration::saturating_sub))
+    }
+
+    /// The workers that took part, by index, each summed over the parallel phases.
+    pub fn workers(&self) -> impl Iterator<Item = WorkerRecord<'_>> {
+        (0..self.layout.workers).filter_map(|index| self.worker(index))
+    }
+
+    /// One worker, summed over the parallel phases; `None` if it took no part.
+    pub fn worker(&self, index: usize) -> Option<WorkerRecord<'_>> {
+        self.parallel_phases().filter_map(|phase| phase.worker(index)).reduce(WorkerRecord::plus)
+    }
+
+    /// The merged counts and times of all workers in all phases.
+    pub fn work(&self) -> Work<'_> {
+        let mut figures = Figures::NONE;
+        self.parallel_phases().for_each(|phase| figures.merge(&phase.work().figures));
+        Work { layout: &self.layout, figures }
+    }
+
+    /// Where the workers' time went, over all parallel phases.
+    pub fn split(&self) -> Option<TimeSplit> {
+        self.parallel_phases().filter_map(|phase| phase.split()).reduce(TimeSplit::plus)
+    }
+
+    /// The loss that limited the parallel phases, taken together. Unknown after a clock error in one.
+    pub fn limit(&self) -> Limit {
+        let trusted = !self.parallel_phases().any(|phase| phase.has_clock_error());
+        self.split().filter(|_| trusted).map_or(Limit::Unknown, |split| Limit::of(&split))
+    }
+
+    /// The busiest worker's scan time over the mean: 1 when even, the number of workers at worst.
+    pub fn imbalance(&self) -> Option<f64> {
+        imbalance(self.workers())
+    }
+
+    /// Intervals that were dropped because they ran backward, or outlasted their phase or cycle.
+    pub fn clock_errors(&self) -> u64 {
+        let in_phases = self.samples.iter().map(|sample| sample.dropped);
+        let in_workers =
+            self.rows.iter().flatten().filter_map(|row| row.figures.get(Figure::CLOCK_ERRORS));
+        // A phase that is dropped along with the cycle's own time is the same fault.
+        let in_phases = in_phases.fold(0, u64::saturating_add).max(self.wall.is_none().into());
+        in_workers.fold(in_phases, u64::saturating_add)
+    }
+
+    /// What each worker did when, if the recorder [keeps spans](crate::RecorderBuilder::spans_per_worker).
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        self.spans.iter().map(|&raw| Span { raw, rate: self.layout.rate })
+    }
+
+    /// Workers' spans and repeats of phases that are missing from the timeline, for lack of room or
+    /// through a clock error. Lack of room affects no count or time.
+    pub fn spans_lost(&self) -> u64 {
+        self.spans_lost
+    }
+
+    /// How many records the recorder's [queue](crate::RecorderBuilder::queue) had turned away, in
+    /// all, before this one.
+    pub fn records_lost(&self) -> u64 {
+        self.records_lost
+    }
+
+    /// Includes those that didn't run, so that asking costs nothing for each worker.
+    fn parallel_phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
+        (0..self.samples.len())
+            .map(|index| PhaseRecord { record: self, index })
+            .filter(PhaseRecord::is_parallel)
+    }
+
+    fn pause_samples(&self) -> impl Iterator<Item = &Sample> {
+        let phases = self.layout.phases.nodes().iter().zip(&self.samples);
+        phases.filter(|(node, _)| node.is_whole_pause).map(|(_, sample)| sample)
+    }
+
+    pub(super) fn intervals_where(
+        &self,
+        wanted: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = (usize, Range<Duration>)> {
+        let intervals = self.intervals.iter().filter(move |(phase, _)| wanted(*phase));
+        intervals.map(|&(phase, interval)| (phase, interval.to_range(self.layout.rate)))
+    }
+}
+
+impl fmt::Debug for CycleRecord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CycleRecord")
+            .field("number", &self.number)
+            .field("kind", &self.kind())
+            .field("wall", &self.wall())
+            .field("work", &self.work())
+            .field("phases", &self.phases().collect::<Vec<_>>())
+            .field("limit", &self.limit())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,68 @@
+//! Everything that a recorder was built with and that its records need in order to be read.
+
+use std::time::SystemTime;
+
+use super::figures::{Figure, MAX_COUNTERS};
+use crate::declare::{BuildError, check_names, check_range};
+use crate::phase::{Owner, PhaseTree};
+use crate::tick::{Stamp, TickRate};
+
+const MAX_WORKERS: usize = 4096;
+const MAX_KINDS: usize = 8;
+
+/// A declared kind of cycle, such as young or full. Summaries keep kinds apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CycleKind {
+    pub(crate) owner: Owner,
+    pub(crate) index: usize,
+}
+
+/// A counter that the user declared, such as steals.
+///
+/// Counting checks nothing, so use it only with the recorder whose builder made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Counter(pub(crate) usize);
+
+impl Counter {
+    #[inline]
+    pub(crate) fn figure(self) -> Figure {
+        Figure::counter(self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct KindSpec {
+    pub(crate) name: String,
+    pub(crate) is_young: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub(crate) rate: TickRate,
+    /// The clock's reading when the recorder was built.
+    pub(crate) origin: Stamp,
+    /// The calendar's time at `origin`, on systems that have one.
+    pub(crate) origin_time: Option<SystemTime>,
+    pub(crate) workers: usize,
+    pub(crate) phases: PhaseTree,
+    pub(crate) kinds: Vec<KindSpec>,
+    pub(crate) counters: Vec<String>,
+}
+
+impl Layout {
+    pub(crate) fn checked(self) -> Result<Self, BuildError> {
+        check_range("workers", self.workers, 1..=MAX_WORKERS)?;
+        check_range("kinds of cycle", self.kinds.len(), 1..=MAX_KINDS)?;
+        check_names(self.kinds.iter().map(|kind| &*kind.name))?;
+        check_range("counters", self.counters.len(), 0..=MAX_COUNTERS)?;
+        check_names(self.counters.iter().map(String::as_str))?;
+        Ok(self)
+    }
+
+    /// Where a record keeps the row of each worker in `phase`. Empty for a serial phase.
+    pub(crate) fn rows_of(&self, phase: usize) -> std::ops::Range<usize> {
+        self.phases[phase]
+            .sheet
+            .map_or(0..0, |sheet| sheet * self.workers..(sheet + 1) * self.workers)
+    }
+}

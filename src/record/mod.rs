@@ -1,0 +1,29 @@
+//! What a recorder produces: records of cycles, summaries of many, and what follows from them.
+
+mod cycle;
+mod figures;
+mod layout;
+mod limit;
+mod phase;
+mod split;
+mod summary;
+mod tally;
+mod timeline;
+mod work;
+mod worker;
+
+pub use cycle::CycleRecord;
+pub use layout::{Counter, CycleKind};
+pub use limit::Limit;
+pub use phase::PhaseRecord;
+pub use split::{Share, TimeSplit};
+pub use summary::{KindSummary, PhaseSummary, Summary};
+pub use timeline::{Activity, Span};
+pub use work::Work;
+pub use worker::WorkerRecord;
+
+pub(crate) use figures::{FIGURES, Figure, FigureSet, Figures};
+pub(crate) use layout::{KindSpec, Layout};
+pub(crate) use timeline::{Interval, RawSpan};
+pub(crate) use work::mark_stats;
+pub(crate) use worker::Row;

@@ -1,0 +1,187 @@
+//! One phase of a finished cycle.
+
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::cycle::CycleRecord;
+use super::figures::{Figure, Figures};
+use super::limit::Limit;
+use super::split::TimeSplit;
+use super::work::Work;
+use super::worker::{Row, WorkerRecord, imbalance};
+use crate::phase::{Mode, PhaseNode, Shape, Spread};
+use crate::tick::{Stamp, Ticks};
+
+/// The runs of one phase in one cycle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Sample {
+    /// Runs that ended, whether or not their time could be kept.
+    pub(crate) runs: u64,
+    /// Runs whose time was dropped as a clock error.
+    pub(crate) dropped: u64,
+    pub(crate) total: Ticks,
+    pub(crate) longest: Ticks,
+    /// When the open run began. `None` in every finished record.
+    pub(crate) running_since: Option<Stamp>,
+}
+
+impl Sample {
+    pub(crate) fn timed_runs(&self) -> u64 {
+        self.runs.saturating_sub(self.dropped)
+    }
+
+    pub(crate) fn time(&self) -> Option<Ticks> {
+        (self.timed_runs() > 0).then_some(self.total)
+    }
+}
+
+/// A phase or part that ran in a cycle.
+#[derive(Clone, Copy)]
+pub struct PhaseRecord<'a> {
+    pub(super) record: &'a CycleRecord,
+    pub(crate) index: usize,
+}
+
+impl<'a> PhaseRecord<'a> {
+    /// The name that it was declared with.
+    pub fn name(&self) -> &'a str {
+        &self.node().decl.name
+    }
+
+    /// The names from the top level down to it, joined by `/`. No two phases share a path.
+    pub fn path(&self) -> &'a str {
+        &self.node().path
+    }
+
+    /// How many phases it lies within.
+    pub fn depth(&self) -> usize {
+        self.node().depth
+    }
+
+    /// Whether the mutators were stopped.
+    pub fn is_pause(&self) -> bool {
+        self.node().decl.mode == Mode::Pause
+    }
+
+    /// Whether workers joined it. A part is not itself parallel.
+    pub fn is_parallel(&self) -> bool {
+        self.node().is_parallel()
+    }
+
+    /// Whether it is a part of a parallel phase, timed by each worker.
+    pub fn is_part(&self) -> bool {
+        self.node().decl.shape == Shape::Part
+    }
+
+    /// Its wall time over all its runs; for a part, the sum of the workers' times.
+    ///
+    /// `None` if it was dropped as a clock error.
+    pub fn time(&self) -> Option<Duration> {
+        self.ticks().map(|ticks| self.record.layout.rate.to_duration(ticks))
+    }
+
+    /// How often it ran. A part has no runs of its own, and gives 0.
+    pub fn runs(&self) -> u64 {
+        self.record.samples[self.index].runs
+    }
+
+    /// When each run began and ended, from the start of the cycle.
+    ///
+    /// Past 1024 runs in a cycle, repeats are not listed; see [`CycleRecord::spans_lost`].
+    pub fn intervals(&self) -> impl Iterator<Item = Range<Duration>> + use<'a> {
+        let Self { record, index } = *self;
+        record.intervals_where(move |phase| phase == index).map(|(_, range)| range)
+    }
+
+    /// The workers that took part, by index.
+    pub fn workers(&self) -> impl Iterator<Item = WorkerRecord<'a>> + use<'a> {
+        let phase = *self;
+        (0..self.record.layout.rows_of(self.index).len())
+            .filter_map(move |index| phase.worker(index))
+    }
+
+    /// One worker; `None` if it took no part.
+    pub fn worker(&self, index: usize) -> Option<WorkerRecord<'a>> {
+        let row = self.sheet().get(index)?.as_ref()?;
+        let work = Work { layout: &self.record.layout, figures: row.figures.clone() };
+        Some(WorkerRecord { index, start: row.start, work, split: self.split_of(row) })
+    }
+
+    /// How long the workers that joined were in it.
+    pub fn worker_times(&self) -> Spread {
+        let times = self.rows().filter_map(|row| row.figures.ticks(Figure::PRESENT_TICKS));
+        Spread::of(times, self.record.layout.rate)
+    }
+
+    /// The merged counts and times of its workers. Only a parallel phase measures any.
+    pub fn work(&self) -> Work<'a> {
+        let rows = self.rows().filter(|_| self.is_parallel());
+        Work { layout: &self.record.layout, figures: Figures::sum(rows.map(|row| &row.figures)) }
+    }
+
+    /// Where its workers' time went. `None` unless it is parallel and its time was kept.
+    pub fn split(&self) -> Option<TimeSplit> {
+        self.rows().filter_map(|row| self.split_of(row)).reduce(TimeSplit::plus)
+    }
+
+    /// The loss that limited it. Unknown for a phase that isn't parallel or had a clock error.
+    pub fn limit(&self) -> Limit {
+        self.split()
+            .filter(|_| !self.has_clock_error())
+            .map_or(Limit::Unknown, |split| Limit::of(&split))
+    }
+
+    /// The busiest worker's scan time over the mean: 1 when even, the number of workers at worst.
+    pub fn imbalance(&self) -> Option<f64> {
+        imbalance(self.workers())
+    }
+
+    pub(super) fn is_set(&self) -> bool {
+        match self.node().decl.shape {
+            Shape::Serial => self.runs() > 0,
+            Shape::Parallel | Shape::Part => self.rows().next().is_some(),
+        }
+    }
+
+    pub(super) fn has_clock_error(&self) -> bool {
+        let in_a_worker = |row: &Row| row.figures.get(Figure::CLOCK_ERRORS).is_some();
+        self.record.samples[self.index].dropped > 0 || self.rows().any(in_a_worker)
+    }
+
+    pub(super) fn ticks(&self) -> Option<Ticks> {
+        if self.is_part() {
+            self.rows()
+                .filter_map(|row| row.figures.ticks(Figure::PRESENT_TICKS))
+                .reduce(|a, b| a + b)
+        } else {
+            self.record.samples[self.index].time()
+        }
+    }
+
+    fn split_of(&self, row: &Row) -> Option<TimeSplit> {
+        let wall = self.record.samples[self.index].time()?;
+        Some(TimeSplit::of_worker(&row.figures, wall, self.record.layout.rate))
+    }
+
+    pub(crate) fn node(&self) -> &'a PhaseNode {
+        &self.record.layout.phases[self.index]
+    }
+
+    fn sheet(&self) -> &'a [Option<Row>] {
+        &self.record.rows[self.record.layout.rows_of(self.index)]
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &'a Row> + use<'a> {
+        self.sheet().iter().flatten()
+    }
+}
+
+impl fmt::Debug for PhaseRecord<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PhaseRecord")
+            .field("path", &self.path())
+            .field("time", &self.time())
+            .finish_non_exhaustive()
+    }
+}

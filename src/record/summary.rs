@@ -1,0 +1,203 @@
+//! Statistics over many cycles, as users read them.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use static_assertions::assert_impl_all;
+
+use super::figures::Figures;
+use super::layout::{KindSpec, Layout};
+use super::limit::Limit;
+use super::tally::{KindTally, Series};
+use super::work::Work;
+use crate::phase::{Distribution, PhaseNode};
+
+/// Statistics over all the cycles of a window, with each kind of cycle apart.
+///
+/// It holds whole cycles only. It displays as a table; [`lines`](Self::lines) gives it as
+/// `key=value` pairs.
+#[derive(Clone, PartialEq)]
+pub struct Summary {
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) kinds: Vec<KindTally>,
+    pub(crate) records_lost: u64,
+}
+
+assert_impl_all!(Summary: Send, Sync);
+
+impl Summary {
+    /// Finished cycles of every kind.
+    pub fn cycles(&self) -> u64 {
+        self.kinds.iter().map(|kind| kind.cycles).fold(0, u64::saturating_add)
+    }
+
+    /// Cycles of every kind that were dropped or failed. They add no sample.
+    pub fn abandoned(&self) -> u64 {
+        self.kinds.iter().map(|kind| kind.abandoned).fold(0, u64::saturating_add)
+    }
+
+    /// The counts and times of every kind together. Sums wrap at 2^64.
+    pub fn work(&self) -> Work<'_> {
+        Work {
+            layout: &self.layout,
+            figures: Figures::sum(self.kinds.iter().map(|kind| &kind.whole.figures)),
+        }
+    }
+
+    /// Records that the [queue](crate::RecorderBuilder::queue) turned away. Their cycles are in the
+    /// summary all the same.
+    pub fn records_lost(&self) -> u64 {
+        self.records_lost
+    }
+
+    /// Every kind, in the order declared.
+    pub fn kinds(&self) -> impl Iterator<Item = KindSummary<'_>> {
+        let kinds = self.layout.kinds.iter().zip(&self.kinds);
+        kinds.map(|(spec, tally)| KindSummary { layout: &self.layout, spec, tally })
+    }
+
+    /// The kind of that name. A recorder that declares none has one, called `full`.
+    pub fn kind(&self, name: &str) -> Option<KindSummary<'_>> {
+        self.kinds().find(|kind| kind.name() == name)
+    }
+}
+
+/// The cycles of one kind in a [`Summary`].
+#[derive(Clone, Copy)]
+pub struct KindSummary<'a> {
+    layout: &'a Layout,
+    spec: &'a KindSpec,
+    tally: &'a KindTally,
+}
+
+impl<'a> KindSummary<'a> {
+    /// The kind's name.
+    pub fn name(&self) -> &'a str {
+        &self.spec.name
+    }
+
+    /// Finished cycles.
+    pub fn cycles(&self) -> u64 {
+        self.tally.cycles
+    }
+
+    /// Cycles that were dropped or failed. They add no sample.
+    pub fn abandoned(&self) -> u64 {
+        self.tally.abandoned
+    }
+
+    /// Intervals that were dropped as clock errors.
+    pub fn clock_errors(&self) -> u64 {
+        self.tally.clock_errors
+    }
+
+    /// The wall times of whole cycles.
+    pub fn wall_times(&self) -> &'a Distribution {
+        &self.tally.whole.times
+    }
+
+    /// The length of each single pause.
+    pub fn pause_times(&self) -> &'a Distribution {
+        &self.tally.pauses
+    }
+
+    /// The CPU time of the GC groups during these cycles.
+    pub fn gc_cpu(&self) -> Option<Duration> {
+        self.tally.gc_cpu_nanos.map(Duration::from_nanos)
+    }
+
+    /// The counts and times of all these cycles. Sums wrap at 2^64.
+    pub fn work(&self) -> Work<'a> {
+        Work { layout: self.layout, figures: self.tally.whole.figures.clone() }
+    }
+
+    /// Each limit, with the number of cycles that named it.
+    pub fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
+        self.tally.whole.limits()
+    }
+
+    /// Every declared phase and part, each followed by those within it.
+    pub fn phases(&self) -> impl Iterator<Item = PhaseSummary<'a>> + use<'a> {
+        let Self { layout, tally, .. } = *self;
+        let summary = move |index| PhaseSummary {
+            layout,
+            node: &layout.phases[index],
+            series: &tally.phases[index],
+        };
+        layout.phases.outline().map(summary)
+    }
+
+    /// The phase with that [path](PhaseSummary::path).
+    pub fn phase(&self, path: &str) -> Option<PhaseSummary<'a>> {
+        self.phases().find(|phase| phase.path() == path)
+    }
+}
+
+/// One phase or part over the cycles of one kind.
+#[derive(Clone, Copy)]
+pub struct PhaseSummary<'a> {
+    layout: &'a Layout,
+    node: &'a PhaseNode,
+    series: &'a Series,
+}
+
+impl<'a> PhaseSummary<'a> {
+    /// The name that it was declared with.
+    pub fn name(&self) -> &'a str {
+        &self.node.decl.name
+    }
+
+    /// The names from the top level down to it, joined by `/`.
+    pub fn path(&self) -> &'a str {
+        &self.node.path
+    }
+
+    /// How many phases it lies within.
+    pub fn depth(&self) -> usize {
+        self.node.depth
+    }
+
+    /// Its [time](crate::PhaseRecord::time) in each cycle in which it ran.
+    pub fn times(&self) -> &'a Distribution {
+        &self.series.times
+    }
+
+    /// Its counts and times over all those cycles. Only a parallel phase measures any.
+    pub fn work(&self) -> Work<'a> {
+        Work { layout: self.layout, figures: self.series.figures.clone() }
+    }
+
+    /// Each limit, with the number of cycles that named it. Only a parallel phase names any.
+    pub fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
+        self.series.limits()
+    }
+}
+
+impl fmt::Debug for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Summary")
+            .field("kinds", &self.kinds().collect::<Vec<_>>())
+            .field("records_lost", &self.records_lost)
+            .finish()
+    }
+}
+
+impl fmt::Debug for KindSummary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KindSummary")
+            .field("name", &self.name())
+            .field("wall_times", self.wall_times())
+            .field("phases", &self.phases().collect::<Vec<_>>())
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for PhaseSummary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PhaseSummary")
+            .field("path", &self.path())
+            .field("times", self.times())
+            .finish_non_exhaustive()
+    }
+}

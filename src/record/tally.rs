@@ -1,0 +1,128 @@
+//! How finished cycles add up into a summary.
+
+use std::sync::Arc;
+
+use super::cycle::CycleRecord;
+use super::figures::Figures;
+use super::layout::Layout;
+use super::limit::Limit;
+use super::split::either;
+use super::summary::Summary;
+use crate::phase::Distribution;
+use crate::tick::{TickRate, Ticks};
+
+/// The history of one phase, or of whole cycles, within one kind.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Series {
+    pub(crate) times: Distribution,
+    pub(crate) figures: Figures,
+    /// How often each of [`Limit::ALL`] was named.
+    pub(crate) limits: [u64; Limit::ALL.len()],
+}
+
+impl Series {
+    fn new(rate: TickRate) -> Self {
+        Self { times: Distribution::new(rate), figures: Figures::NONE, limits: Default::default() }
+    }
+
+    fn record(&mut self, time: Option<Ticks>, figures: &Figures, limit: Option<Limit>) {
+        if let Some(time) = time {
+            self.times.record(time);
+        }
+        self.figures.merge(figures);
+        if let Some(limit) = limit {
+            count(&mut self.limits[limit as usize], 1);
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        let Self { times, figures, limits } = other;
+        self.times.merge(times);
+        self.figures.merge(figures);
+        self.limits.iter_mut().zip(limits).for_each(|(total, amount)| count(total, *amount));
+    }
+
+    pub(super) fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
+        Limit::ALL.into_iter().zip(self.limits)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct KindTally {
+    pub(crate) cycles: u64,
+    pub(crate) abandoned: u64,
+    pub(crate) clock_errors: u64,
+    pub(crate) gc_cpu_nanos: Option<u64>,
+    pub(crate) whole: Series,
+    pub(crate) pauses: Distribution,
+    /// One for each phase.
+    pub(crate) phases: Vec<Series>,
+}
+
+impl KindTally {
+    fn new(layout: &Layout) -> Self {
+        Self {
+            cycles: 0,
+            abandoned: 0,
+            clock_errors: 0,
+            gc_cpu_nanos: None,
+            whole: Series::new(layout.rate),
+            pauses: Distribution::new(layout.rate),
+            phases: layout.phases.nodes().iter().map(|_| Series::new(layout.rate)).collect(),
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        let Self { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } = other;
+        count(&mut self.cycles, *cycles);
+        count(&mut self.abandoned, *abandoned);
+        count(&mut self.clock_errors, *clock_errors);
+        self.gc_cpu_nanos = either(self.gc_cpu_nanos, *gc_cpu_nanos, u64::saturating_add);
+        self.whole.merge(whole);
+        self.pauses.merge(pauses);
+        self.phases.iter_mut().zip(phases).for_each(|(total, series)| total.merge(series));
+    }
+}
+
+fn count(total: &mut u64, amount: u64) {
+    *total = total.saturating_add(amount);
+}
+
+impl Summary {
+    pub(crate) fn empty(layout: &Arc<Layout>) -> Self {
+        let kinds = layout.kinds.iter().map(|_| KindTally::new(layout)).collect();
+        Self { layout: Arc::clone(layout), kinds, records_lost: 0 }
+    }
+
+    /// Adds a finished cycle, and those of its pauses that the record had no room to list.
+    pub(crate) fn add_cycle(&mut self, record: &CycleRecord, unlisted_pauses: &Distribution) {
+        let kind = &mut self.kinds[record.kind];
+        count(&mut kind.cycles, 1);
+        count(&mut kind.clock_errors, record.clock_errors());
+        let gc_cpu = record.cpu.gc_total().and_then(|time| time.as_nanos().try_into().ok());
+        kind.gc_cpu_nanos = either(kind.gc_cpu_nanos, gc_cpu, u64::saturating_add);
+        kind.whole.record(record.wall, &record.work().figures, Some(record.limit()));
+
+        for &(phase, interval) in &record.intervals {
+            if record.layout.phases[phase].is_whole_pause {
+                kind.pauses.record(interval.length);
+            }
+        }
+        kind.pauses.merge(unlisted_pauses);
+
+        for phase in record.phases() {
+            let limit = phase.is_parallel().then(|| phase.limit());
+            kind.phases[phase.index].record(phase.ticks(), &phase.work().figures, limit);
+        }
+    }
+
+    pub(crate) fn add_abandoned(&mut self, kind: usize) {
+        count(&mut self.kinds[kind].abandoned, 1);
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        let Self { layout: _, kinds, records_lost } = other;
+        self.kinds.iter_mut().zip(kinds).for_each(|(total, kind)| total.merge(kind));
+        count(&mut self.records_lost, *records_lost);
+    }
+}

@@ -1,0 +1,136 @@
+//! Counts and times of a worker, a phase, a cycle or many cycles.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::figures::{Figure, Figures};
+use super::layout::Layout;
+use crate::mark::MarkStats;
+use crate::tick::{Stamp, Ticks};
+
+/// What marking did: of one worker, or summed over a phase, a cycle or many cycles.
+///
+/// A figure that was not measured is `None`. A recorder takes a count as measured once any worker
+/// has added to it, so a collector with no card table never reports 0 cards. Times are thread time:
+/// summed over workers, they may exceed the wall time.
+#[derive(Clone, PartialEq)]
+pub struct Work<'a> {
+    pub(crate) layout: &'a Layout,
+    pub(crate) figures: Figures,
+}
+
+impl<'a> Work<'a> {
+    /// Objects whose mark bit was set.
+    pub fn objects_marked(&self) -> Option<u64> {
+        self.figures.get(Figure::OBJECTS_MARKED)
+    }
+
+    /// Objects scanned, card cleaning aside.
+    pub fn objects_scanned(&self) -> Option<u64> {
+        self.figures.get(Figure::OBJECTS_SCANNED)
+    }
+
+    /// Bytes scanned, card cleaning aside.
+    pub fn bytes_scanned(&self) -> Option<u64> {
+        self.figures.get(Figure::BYTES_SCANNED)
+    }
+
+    /// Objects scanned again from dirty cards.
+    pub fn objects_card_clean(&self) -> Option<u64> {
+        self.figures.get(Figure::OBJECTS_CARD_CLEAN)
+    }
+
+    /// Bytes scanned again from dirty cards.
+    pub fn bytes_card_clean(&self) -> Option<u64> {
+        self.figures.get(Figure::BYTES_CARD_CLEAN)
+    }
+
+    /// Splits of arrays.
+    pub fn split_arrays_processed(&self) -> Option<u64> {
+        self.figures.get(Figure::SPLIT_ARRAYS)
+    }
+
+    /// Time in scan bursts.
+    pub fn scan_time(&self) -> Option<Duration> {
+        self.duration(Figure::SCAN_TICKS)
+    }
+
+    /// Waits for work.
+    pub fn work_stall_count(&self) -> Option<u64> {
+        self.figures.get(Figure::WORK_STALLS)
+    }
+
+    /// Time spent waiting for work.
+    pub fn work_stall_time(&self) -> Option<Duration> {
+        self.duration(Figure::WORK_STALL_TICKS)
+    }
+
+    /// Waits at sync points.
+    pub fn sync_stall_count(&self) -> Option<u64> {
+        self.figures.get(Figure::SYNC_STALLS)
+    }
+
+    /// Time spent waiting at sync points.
+    pub fn sync_stall_time(&self) -> Option<Duration> {
+        self.duration(Figure::SYNC_STALL_TICKS)
+    }
+
+    /// User plus system time that the workers used while in their phases.
+    pub fn cpu_time(&self) -> Option<Duration> {
+        self.figures.get(Figure::CPU_NANOS).map(Duration::from_nanos)
+    }
+
+    /// Bytes scanned and card-cleaned in each second of scan time.
+    pub fn scan_rate(&self) -> Option<f64> {
+        self.bytes_scanned().or(self.bytes_card_clean())?;
+        self.to_mark_stats().scan_rate(self.layout.rate)
+    }
+
+    /// The declared counter of that name.
+    pub fn counter(&self, name: &str) -> Option<u64> {
+        self.counters().find(|&(declared, _)| declared == name).map(|(_, value)| value)
+    }
+
+    /// The declared counters by name, in the order declared.
+    pub fn counters(&self) -> impl Iterator<Item = (&'a str, u64)> + use<'a> {
+        let (names, figures) = (self.layout.counters.iter().enumerate(), self.figures.clone());
+        names.filter_map(move |(position, name)| {
+            Some((&**name, figures.get(Figure::counter(position))?))
+        })
+    }
+
+    /// The same sums as OMR's record, in raw ticks. It has no way to say "not measured" but 0.
+    pub fn to_mark_stats(&self) -> MarkStats {
+        mark_stats(|figure| self.figures.get(figure).unwrap_or(0))
+    }
+
+    fn duration(&self, figure: Figure) -> Option<Duration> {
+        self.figures.ticks(figure).map(|ticks| self.layout.rate.to_duration(ticks))
+    }
+}
+
+pub(crate) fn mark_stats(value: impl Fn(Figure) -> u64) -> MarkStats {
+    let mut stats = MarkStats::new();
+    stats.add_marked(value(Figure::OBJECTS_MARKED));
+    stats.add_scanned(value(Figure::OBJECTS_SCANNED), value(Figure::BYTES_SCANNED));
+    stats.add_card_clean(value(Figure::OBJECTS_CARD_CLEAN), value(Figure::BYTES_CARD_CLEAN));
+    stats.add_split_arrays(value(Figure::SPLIT_ARRAYS));
+    stats.add_scan_time(Stamp::from_raw(0), Stamp::from_raw(value(Figure::SCAN_TICKS)));
+    stats.add_sync_stalls(
+        value(Figure::SYNC_STALLS),
+        Ticks::from_raw(value(Figure::SYNC_STALL_TICKS)),
+    );
+    stats
+}
+
+impl fmt::Debug for Work<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Work")
+            .field("objects_marked", &self.objects_marked())
+            .field("objects_scanned", &self.objects_scanned())
+            .field("bytes_scanned", &self.bytes_scanned())
+            .field("scan_time", &self.scan_time())
+            .field("cpu_time", &self.cpu_time())
+            .finish_non_exhaustive()
+    }
+}

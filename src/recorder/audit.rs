@@ -1,0 +1,248 @@
+//! Turns what workers wrote into a record's rows, dropping each time that can't be true.
+
+use super::Shared;
+use super::desk::{Attendance, Desk};
+use super::error::RecordError;
+use super::ledger::{Incident, Ledger, Reading};
+use crate::clock::forward;
+use crate::record::{
+    Activity, CycleRecord, FIGURES, Figure, FigureSet, Figures, Interval, RawSpan, Row,
+};
+use crate::tick::{Stamp, Ticks};
+
+const CPU_TIME: FigureSet = FigureSet::of(&[Figure::CPU_NANOS]);
+const BLOCKED_TIMES: FigureSet =
+    FigureSet::of(&[Figure::WORK_BLOCKED_NANOS, Figure::SYNC_BLOCKED_NANOS]);
+
+/// Counts that one call writes, so that if either is measured, both are.
+const COUNTED_TOGETHER: [FigureSet; 4] = [
+    FigureSet::of(&[Figure::OBJECTS_MARKED]),
+    FigureSet::of(&[Figure::OBJECTS_SCANNED, Figure::BYTES_SCANNED]),
+    FigureSet::of(&[Figure::OBJECTS_CARD_CLEAN, Figure::BYTES_CARD_CLEAN]),
+    FigureSet::of(&[Figure::SPLIT_ARRAYS]),
+];
+
+/// The audit of one run of a parallel phase, which has just ended.
+pub(super) struct RunAudit<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) record: &'a mut CycleRecord,
+    pub(super) phase: usize,
+    /// `None` if the run's own time was dropped, which leaves nothing to check the workers' by.
+    pub(super) run: Option<Interval>,
+    /// Set if some worker's CPU time is missing from its group.
+    pub(super) cpu_unbilled: &'a mut bool,
+}
+
+impl RunAudit<'_> {
+    /// Closes a desk, and takes in what its worker did.
+    pub(super) fn desk(&mut self, index: usize, desk: &Desk) -> Result<(), RecordError> {
+        match desk.door.close() {
+            Attendance::Absent => return Ok(()),
+            Attendance::StillThere => return Err(RecordError::StillWorking { index }),
+            Attendance::Left => {}
+        }
+        let mut figures = self.checked(index, &desk.ledger.read_since(&mut [0; FIGURES]))?;
+        let [joined, left] =
+            [&desk.first_joined, &desk.last_left].map(|word| Stamp::from_raw(word.get()));
+        let start = self.check_presence(&mut figures, joined, left);
+        self.add_row(self.phase, index, Row { start, figures });
+
+        let parts = &self.shared.layout.phases[self.phase].parts;
+        for (&part, timer) in parts.iter().zip(&desk.parts) {
+            if let Some((start, length)) = timer.time() {
+                let mut figures = Figures::NONE;
+                let interval = self.within_run(start, length);
+                match interval {
+                    Some(_) => figures.set(Figure::PRESENT_TICKS, length.raw()),
+                    None if self.run.is_some() => figures.set(Figure::CLOCK_ERRORS, 1),
+                    None => {}
+                }
+                self.add_row(
+                    part,
+                    index,
+                    Row { start: interval.map(|interval| interval.start), figures },
+                );
+            }
+        }
+        self.take_spans(index, &desk.ledger);
+        Ok(())
+    }
+
+    /// Takes in what a slot did. It took part if it counted, timed or used CPU time.
+    pub(super) fn slot(&mut self, index: usize, reading: &Reading) -> Result<(), RecordError> {
+        let figures = self.checked(index, reading)?;
+        if !reading.figures.is_zero() {
+            self.add_row(self.phase, index, Row { start: None, figures });
+            self.take_spans(index, &self.shared.slots[index].ledger);
+        }
+        Ok(())
+    }
+
+    fn checked(&mut self, index: usize, reading: &Reading) -> Result<Figures, RecordError> {
+        if reading.had(Incident::Panicked) {
+            return Err(RecordError::WorkerPanicked { index });
+        }
+        if reading.had(Incident::StillScanning) {
+            return Err(RecordError::StillWorking { index });
+        }
+        *self.cpu_unbilled |= reading.had(Incident::CpuUnbilled);
+
+        let mut figures = reading.figures.clone();
+        if reading.had(Incident::CpuUnread) {
+            figures.forget(CPU_TIME | BLOCKED_TIMES);
+        } else if self.shared.instruments.cpu.resolves_waits() {
+            figures.admit(CPU_TIME | BLOCKED_TIMES);
+        } else {
+            figures.admit(CPU_TIME);
+            figures.forget(BLOCKED_TIMES);
+        }
+        match self.run {
+            Some(run) => {
+                for activity in Activity::ALL {
+                    drop_overlong(
+                        &mut figures,
+                        activity,
+                        reading.longest[activity as usize],
+                        run.length,
+                    );
+                }
+            }
+            None => figures.forget(FigureSet::TIMES),
+        }
+        Ok(figures)
+    }
+
+    /// Adds how late the worker came and how early it left, and returns when it came.
+    fn check_presence(&self, figures: &mut Figures, joined: Stamp, left: Stamp) -> Option<Ticks> {
+        let run = self.run?;
+        let present = figures.get(Figure::PRESENT_TICKS).unwrap_or(0);
+        let Some(stay) =
+            self.within_run(joined, left.since(joined)).filter(|stay| present <= stay.length.raw())
+        else {
+            figures.forget(FigureSet::of(&[Figure::PRESENT_TICKS]));
+            // A jump that has already cost the worker an interval is one error, not two.
+            figures.set(Figure::CLOCK_ERRORS, figures.get(Figure::CLOCK_ERRORS).unwrap_or(1));
+            return None;
+        };
+        let late = stay.start.raw() - run.start.raw();
+        figures.set(Figure::PRESENT_TICKS, present);
+        figures.set(Figure::LATE_TICKS, late);
+        figures.set(Figure::EARLY_TICKS, run.length.raw() - late - stay.length.raw());
+        Some(stay.start)
+    }
+
+    fn within_run(&self, start: Stamp, length: Ticks) -> Option<Interval> {
+        let run = self.run?;
+        let interval = Interval { start: forward(self.record.start, start)?, length };
+        (interval.start >= run.start && interval.ends_by(run.start + run.length))
+            .then_some(interval)
+    }
+
+    fn add_row(&mut self, phase: usize, index: usize, row: Row) {
+        match &mut self.record.rows[self.shared.layout.rows_of(phase)][index] {
+            Some(earlier) => {
+                earlier.start = earlier.start.or(row.start);
+                earlier.figures.merge(&row.figures);
+            }
+            none => *none = Some(row),
+        }
+    }
+
+    fn take_spans(&mut self, worker: usize, ledger: &Ledger) {
+        if !ledger.spans.is_enabled() {
+            return;
+        }
+        let overflowed = ledger.spans.drain(|activity, start, length| {
+            let has_room = self.record.spans.len() < self.record.spans.capacity();
+            match self.within_run(start, length).filter(|_| has_room) {
+                Some(interval) => self.record.spans.push(RawSpan { worker, activity, interval }),
+                None => self.record.spans_lost += 1,
+            }
+        });
+        self.record.spans_lost += overflowed;
+    }
+}
+
+/// One thread's intervals don't overlap, so their sum can't exceed the run.
+///
+/// Only the longest is known singly. If dropping it is not enough, all are dropped.
+fn drop_overlong(figures: &mut Figures, activity: Activity, longest: u64, run: Ticks) {
+    let [count, ticks] = activity.figures();
+    let value = |figure| figures.get(figure).unwrap_or(0);
+    let (mut intervals, mut total) = (value(count), value(ticks));
+    if total <= run.raw() && longest <= run.raw() {
+        return;
+    }
+    if longest > run.raw() {
+        (intervals, total) = (intervals.saturating_sub(1), total.wrapping_sub(longest));
+        figures.add(Figure::CLOCK_ERRORS, 1);
+    }
+    if total > run.raw() {
+        intervals = 0;
+        figures.add(Figure::CLOCK_ERRORS, 1);
+    }
+    figures.forget(FigureSet::of(&[count, ticks]));
+    if intervals > 0 {
+        figures.set(count, intervals);
+        figures.set(ticks, total);
+    }
+}
+
+/// Drops the times of each phase that outlasted the finished cycle. Returns whether any did.
+pub(super) fn drop_overlong_phases(shared: &Shared, record: &mut CycleRecord, wall: Ticks) -> bool {
+    let mut overlong = 0u128;
+    for (phase, sample) in record.samples.iter().enumerate() {
+        overlong |= u128::from(sample.total > wall) << phase;
+    }
+    for &(phase, interval) in &record.intervals {
+        overlong |= u128::from(!interval.ends_by(wall)) << phase;
+    }
+    if overlong == 0 {
+        return false;
+    }
+
+    let is_overlong = |phase: usize| overlong >> phase & 1 == 1;
+    for phase in (0..record.samples.len()).filter(|&phase| is_overlong(phase)) {
+        let sample = &mut record.samples[phase];
+        (sample.dropped, sample.total, sample.longest) = (sample.runs, Ticks::ZERO, Ticks::ZERO);
+        for &sheet in shared.layout.phases[phase].parts.iter().chain([&phase]) {
+            for row in record.rows[shared.layout.rows_of(sheet)].iter_mut().flatten() {
+                row.start = None;
+                row.figures.forget(FigureSet::TIMES);
+            }
+        }
+    }
+    record.intervals.retain(|&(phase, _)| !is_overlong(phase));
+    let spans = record.spans.len();
+    record.spans.retain(|span| span.interval.ends_by(wall));
+    record.spans_lost += (spans - record.spans.len()) as u64;
+    true
+}
+
+/// Tells a real 0 from what was not measured: a figure is measured once any worker has moved it.
+///
+/// `seen` holds those that have moved in earlier cycles, and gains this cycle's.
+pub(super) fn admit_zeros(shared: &Shared, record: &mut CycleRecord, seen: &mut FigureSet) {
+    let layout = &shared.layout;
+    *seen = record.rows.iter().flatten().fold(*seen, |seen, row| seen | row.figures.measured());
+    let counted = COUNTED_TOGETHER.into_iter().filter(|&together| seen.meets(together));
+    let counts =
+        counted.fold(FigureSet::counters(layout.counters.len()), |all, together| all | together);
+    let timed_together = Activity::ALL.map(|activity| FigureSet::of(&activity.figures()));
+
+    for (phase, _) in
+        layout.phases.nodes().iter().enumerate().filter(|(_, node)| node.is_parallel())
+    {
+        let phase_is_sound = record.samples[phase].dropped == 0;
+        for Row { figures, .. } in record.rows[layout.rows_of(phase)].iter_mut().flatten() {
+            figures.admit(counts);
+            // After a clock error, no time may mean that the only interval was dropped.
+            let is_sound = phase_is_sound && figures.get(Figure::CLOCK_ERRORS).is_none();
+            let evidence = if is_sound { *seen } else { figures.measured() };
+            timed_together
+                .into_iter()
+                .filter(|&timed| evidence.meets(timed))
+                .for_each(|timed| figures.admit(timed));
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Declaring what a recorder will record, and taking its memory.
+
+use std::iter::repeat_with;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use crossbeam_utils::CachePadded;
+
+use super::control::Control;
+use super::desk::Desk;
+use super::ledger::Instruments;
+use super::queue::Queue;
+use super::shelf::{SPARE_RECORDS, Shelves};
+use super::slot::SlotState;
+use super::tallies::Tallies;
+use super::{Recorder, Shared};
+use crate::clock::{Clock, Ticker};
+use crate::cpu::CpuCounters;
+use crate::declare::{BuildError, check_range};
+use crate::phase::{Owner, Phase, PhaseDecl, PhaseSpec, PhaseTree};
+use crate::record::{Counter, CycleKind, CycleRecord, KindSpec, Layout, RawSpan, Row};
+use crate::sync::{AtomicBool, Mutex};
+
+const MAX_OPEN_CYCLES: usize = 8;
+const MAX_QUEUED_RECORDS: usize = 4096;
+const MAX_SPANS_PER_WORKER: usize = 1 << 20;
+const MAX_RECORD_MIB: usize = 1024;
+/// Room in a recorder's own CPU counters for threads other than its workers.
+const OTHER_THREADS: usize = 256;
+
+/// Declares a [`Recorder`]'s phases, kinds of cycle, counters and sizes.
+///
+/// Each declaration gives a handle to record with. Mistakes are reported by [`build`](Self::build).
+///
+/// | What | Limit |
+/// |---|---|
+/// | workers | 4096 |
+/// | phases and parts together | 128, in 5 levels |
+/// | kinds of cycle | 8 |
+/// | counters | 16 |
+/// | a name | 1 to 64 bytes; a phase's has no `/`, and at the top level is not `cycle` or `pauses` |
+/// | open cycles | 8 |
+/// | queued records | 4096 |
+/// | spans for each worker | 2^20 |
+/// | the workers' figures and spans in all records together | 1 GiB |
+///
+/// ```
+/// use mark_stats::{PhaseSpec, Recorder};
+///
+/// let mut builder = Recorder::builder(8);
+/// let young = builder.young_kind("young");
+/// let old = builder.kind("old");
+/// let roots = builder.phase(PhaseSpec::pause("roots").parallel());
+/// let stacks = builder.part(roots, "thread stacks");
+/// let mark = builder.phase(PhaseSpec::concurrent("mark").parallel());
+/// let steals = builder.counter("steals");
+/// let recorder = builder.queue(64).build()?;
+/// # Ok::<(), mark_stats::BuildError>(())
+/// ```
+#[derive(Debug)]
+pub struct RecorderBuilder {
+    owner: Owner,
+    workers: usize,
+    phases: Vec<PhaseDecl>,
+    kinds: Vec<KindSpec>,
+    counters: Vec<String>,
+    ticker: Option<Ticker>,
+    cpu: Option<CpuCounters>,
+    open_cycles: usize,
+    queued_records: usize,
+    spans_per_worker: usize,
+}
+
+impl RecorderBuilder {
+    pub(super) fn new(workers: usize) -> Self {
+        Self {
+            owner: Owner::unique(),
+            workers,
+            phases: Vec::new(),
+            kinds: Vec::new(),
+            counters: Vec::new(),
+            ticker: None,
+            cpu: None,
+            open_cycles: 2,
+            queued_records: 0,
+            spans_per_worker: 0,
+        }
+    }
+
+    /// Declares a phase. With none declared, each cycle is one parallel pause, called `mark`.
+    #[must_use]
+    pub fn phase(&mut self, spec: PhaseSpec) -> Phase {
+        self.phases.push(spec.resolve(self.owner));
+        Phase { owner: self.owner, index: self.phases.len() - 1 }
+    }
+
+    /// Declares a part of a parallel phase, which each worker [times](crate::Worker::begin) for
+    /// itself, such as the scanning of thread stacks.
+    #[must_use]
+    pub fn part(&mut self, parallel_phase: Phase, name: impl Into<String>) -> Phase {
+        self.phase(PhaseSpec::part(parallel_phase, name))
+    }
+
+    /// Declares a kind of cycle. With none declared there is one, called `full`.
+    pub fn kind(&mut self, name: impl Into<String>) -> CycleKind {
+        self.declare_kind(KindSpec { name: name.into(), is_young: false })
+    }
+
+    /// Declares a kind of cycle that collects only the young generation, for tools that ask.
+    pub fn young_kind(&mut self, name: impl Into<String>) -> CycleKind {
+        self.declare_kind(KindSpec { name: name.into(), is_young: true })
+    }
+
+    fn declare_kind(&mut self, kind: KindSpec) -> CycleKind {
+        self.kinds.push(kind);
+        CycleKind { owner: self.owner, index: self.kinds.len() - 1 }
+    }
+
+    /// Declares a counter that is cleared, merged and reported with the built-in counts.
+    #[must_use]
+    pub fn counter(&mut self, name: impl Into<String>) -> Counter {
+        self.counters.push(name.into());
+        Counter(self.counters.len() - 1)
+    }
+
+    /// Reads `clock` in place of the processor's counter.
+    pub fn clock(&mut self, clock: impl Clock) -> &mut Self {
+        self.ticker = Some(Ticker::Custom(Arc::new(clock)));
+        self
+    }
+
+    /// Measures CPU time with `counters`. By default the recorder has its own, with HotSpot's groups
+    /// and room for its workers and 256 more threads.
+    ///
+    /// If a worker finds no room in them, its cycle's CPU time by group is not measured.
+    pub fn cpu(&mut self, counters: CpuCounters) -> &mut Self {
+        self.cpu = Some(counters);
+        self
+    }
+
+    /// How many cycles can be open at once; 2 by default, for a young cycle inside an old one.
+    pub fn max_open_cycles(&mut self, cycles: usize) -> &mut Self {
+        self.open_cycles = cycles;
+        self
+    }
+
+    /// Keeps copies of up to `records` finished cycles for
+    /// [`drain_queue`](Recorder::drain_queue); none by default.
+    ///
+    /// When the queue is full, recording goes on. The new record is turned away, and the loss is
+    /// counted in later records and in the summary.
+    pub fn queue(&mut self, records: usize) -> &mut Self {
+        self.queued_records = records;
+        self
+    }
+
+    /// Keeps each worker's bursts and waits as [spans](CycleRecord::spans), for a timeline; none by
+    /// default, which costs nothing.
+    ///
+    /// A worker has room for this many in each run of a phase, and a cycle for this many times the
+    /// workers. The rest are counted as lost.
+    pub fn spans_per_worker(&mut self, spans: usize) -> &mut Self {
+        self.spans_per_worker = spans;
+        self
+    }
+
+    /// Makes the recorder, with all the memory that it will ever use, and calibrates the clock.
+    ///
+    /// # Errors
+    /// If a limit is passed, a name is empty or taken, or a phase lies where it can't.
+    pub fn build(&self) -> Result<Recorder, BuildError> {
+        let ticker = self.ticker.clone().unwrap_or_else(Ticker::calibrated);
+        let layout = Arc::new(self.layout(&ticker)?);
+        self.check_sizes(&layout)?;
+
+        let (workers, lanes, spans) = (self.workers, self.open_cycles, self.spans_per_worker);
+        let cpu = self
+            .cpu
+            .clone()
+            .unwrap_or_else(|| CpuCounters::for_threads(workers * lanes + OTHER_THREADS));
+        let parts = layout.phases.nodes().iter().map(|node| node.parts.len()).max().unwrap_or(0);
+        let lane =
+            || repeat_with(|| CachePadded::new(Desk::new(parts, spans))).take(workers).collect();
+        let records = || {
+            repeat_with(|| CycleRecord::allocate(&layout, cpu.blank_snapshot(), workers * spans))
+        };
+        Ok(Recorder(Arc::new(Shared {
+            owner: self.owner,
+            has_implicit_phase: self.phases.is_empty(),
+            lanes: repeat_with(lane).take(lanes).collect(),
+            slots: repeat_with(|| CachePadded::new(SlotState::new(&cpu, spans)))
+                .take(workers)
+                .collect(),
+            slots_used: AtomicBool::new(false),
+            control: Mutex::new(Control::new(&layout, lanes)),
+            shelves: Shelves::new(records().take(lanes + SPARE_RECORDS)),
+            tallies: Tallies::new(&layout),
+            queue: Queue::new(records().take(self.queued_records)),
+            instruments: Instruments { ticker, rate: layout.rate, cpu },
+            layout,
+        })))
+    }
+
+    fn layout(&self, ticker: &Ticker) -> Result<Layout, BuildError> {
+        let implicit = [PhaseSpec::pause("mark").parallel().resolve(self.owner)];
+        let only_kind = || vec![KindSpec { name: "full".to_owned(), is_young: false }];
+        // The standard library panics for want of a calendar on this one target.
+        let has_calendar = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+        Layout {
+            rate: ticker.rate(),
+            origin: ticker.now(),
+            origin_time: has_calendar.then(SystemTime::now),
+            workers: self.workers,
+            phases: PhaseTree::new(if self.phases.is_empty() { &implicit } else { &self.phases })?,
+            kinds: if self.kinds.is_empty() { only_kind() } else { self.kinds.clone() },
+            counters: self.counters.clone(),
+        }
+        .checked()
+    }
+
+    fn check_sizes(&self, layout: &Layout) -> Result<(), BuildError> {
+        check_range("open cycles", self.open_cycles, 1..=MAX_OPEN_CYCLES)?;
+        check_range("queued records", self.queued_records, 0..=MAX_QUEUED_RECORDS)?;
+        check_range("spans for each worker", self.spans_per_worker, 0..=MAX_SPANS_PER_WORKER)?;
+        let per_worker = layout.phases.sheets() * size_of::<Option<Row>>()
+            + self.spans_per_worker * size_of::<RawSpan>();
+        let records = self.open_cycles + SPARE_RECORDS + self.queued_records;
+        let mebibytes =
+            (per_worker as u64 * self.workers as u64 * records as u64).div_ceil(1 << 20);
+        let what = "MiB for records (set by the workers, parallel phases, spans and queue)";
+        check_range(what, mebibytes.try_into().unwrap_or(usize::MAX), 0..=MAX_RECORD_MIB)
+    }
+}

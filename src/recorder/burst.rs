@@ -1,0 +1,83 @@
+//! The counts of one scan burst.
+
+use std::fmt;
+
+use super::ledger::{Ledger, Tripwire};
+use crate::mark::MarkStats;
+use crate::record::{Counter, Figure};
+
+/// Counts what one scan burst does.
+///
+/// The counts are locals, which stay in registers if the mark loop's helpers are inlined. They are
+/// added to the worker's figures when the burst ends.
+pub struct Burst<'a> {
+    stats: MarkStats,
+    ledger: &'a Ledger,
+}
+
+impl Burst<'_> {
+    #[inline(always)]
+    pub(super) fn run<R>(ledger: &Ledger, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        let mut burst = Burst { stats: MarkStats::new(), ledger };
+        let result = Tripwire::around(ledger, || scan(&mut burst));
+
+        // The test lets the compiler drop the counts that a loop never touches.
+        let flush = |figure, amount| {
+            if amount != 0 {
+                ledger.add(figure, amount);
+            }
+        };
+        let stats = burst.stats;
+        flush(Figure::OBJECTS_MARKED, stats.objects_marked());
+        flush(Figure::OBJECTS_SCANNED, stats.objects_scanned());
+        flush(Figure::BYTES_SCANNED, stats.bytes_scanned());
+        flush(Figure::OBJECTS_CARD_CLEAN, stats.objects_card_clean());
+        flush(Figure::BYTES_CARD_CLEAN, stats.bytes_card_clean());
+        flush(Figure::SPLIT_ARRAYS, stats.split_arrays_processed().unwrap_or(0));
+        result
+    }
+
+    /// Counts objects whose mark bit this thread set.
+    #[inline]
+    pub fn add_marked(&mut self, objects: u64) {
+        self.stats.add_marked(objects);
+    }
+
+    /// Counts scanned objects and their size. A later chunk of a split array is 0 objects.
+    #[inline]
+    pub fn add_scanned(&mut self, objects: u64, bytes: u64) {
+        self.stats.add_scanned(objects, bytes);
+    }
+
+    /// Counts marked objects that were scanned again from a dirty card, and their size.
+    #[inline]
+    pub fn add_card_clean(&mut self, objects: u64, bytes: u64) {
+        self.stats.add_card_clean(objects, bytes);
+    }
+
+    /// Counts splits of arrays: one scanned in `k` chunks makes `k - 1`.
+    #[inline]
+    pub fn add_split_arrays(&mut self, splits: u64) {
+        self.stats.add_split_arrays(splits);
+    }
+
+    /// Adds to a declared counter.
+    #[inline]
+    pub fn add(&mut self, counter: Counter, amount: u64) {
+        self.ledger.add(counter.figure(), amount);
+    }
+
+    /// The counts of this burst so far, such as for yielding on a byte budget.
+    ///
+    /// [`Worker::stats`](crate::Worker::stats) has those of the earlier bursts.
+    #[inline]
+    pub fn stats(&self) -> &MarkStats {
+        &self.stats
+    }
+}
+
+impl fmt::Debug for Burst<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Burst").field("stats", &self.stats).finish_non_exhaustive()
+    }
+}

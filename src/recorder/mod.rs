@@ -1,0 +1,208 @@
+//! Workers and cycles, from the first count to a finished record.
+//!
+//! Each worker writes a [`Ledger`](ledger::Ledger) that no other thread writes. The thread that
+//! ends a phase reads the ledgers into the cycle's record, so workers share no cache line and take
+//! no lock.
+
+mod audit;
+mod builder;
+mod burst;
+mod control;
+mod cycle;
+mod desk;
+mod error;
+mod ledger;
+mod queue;
+mod shelf;
+mod slot;
+mod spans;
+mod tallies;
+mod wait_meter;
+mod worker;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crossbeam_utils::CachePadded;
+use static_assertions::assert_impl_all;
+
+pub use builder::RecorderBuilder;
+pub use burst::Burst;
+pub use cycle::Cycle;
+pub use error::RecordError;
+pub use shelf::FinishedCycle;
+pub use slot::Slot;
+pub use worker::Worker;
+
+use crate::cpu::CpuCounters;
+use crate::declare::BuildError;
+use crate::phase::{Owner, Phase};
+use crate::record::{CycleKind, CycleRecord, Layout, Summary};
+use crate::sync::{AtomicBool, Mutex};
+
+/// Records the cycles of one collector. Clones share the recorder.
+///
+/// One thread [begins](Self::begin_cycle) a [`Cycle`]. GC threads [join](Self::join) it as
+/// [`Worker`]s, or count into [`Slot`]s where a framework owns them. [Finishing](Cycle::finish) it
+/// gives a [`CycleRecord`] and adds to the [`Summary`]. All memory is taken when the recorder is
+/// built: nothing from the beginning of a cycle to its record allocates, does I/O or waits for a
+/// reader.
+///
+/// ```
+/// use mark_stats::Recorder;
+///
+/// let recorder = Recorder::new(1)?;
+///
+/// let cycle = recorder.begin_cycle()?;
+/// recorder.join(0)?.scan(|burst| burst.add_scanned(1, 64));
+/// let record = cycle.finish()?;
+///
+/// assert_eq!(record.work().bytes_scanned(), Some(64));
+/// assert_eq!(recorder.summary().cycles(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Recorder(Arc<Shared>);
+
+assert_impl_all!(Recorder: Send, Sync);
+
+struct Shared {
+    instruments: ledger::Instruments,
+    layout: Arc<Layout>,
+    owner: Owner,
+    /// The user declared no phase, so phase 0 lasts as long as each cycle.
+    has_implicit_phase: bool,
+    /// A lane for each cycle that can be open, with a desk for each worker.
+    lanes: Box<[Box<[CachePadded<desk::Desk>]>]>,
+    slots: Box<[CachePadded<slot::SlotState>]>,
+    /// Spares a collector that has no use for slots the cost of reading them.
+    slots_used: AtomicBool,
+    /// Taken by threads that begin and end cycles and phases; never by workers or readers.
+    control: Mutex<control::Control>,
+    shelves: shelf::Shelves,
+    tallies: tallies::Tallies,
+    queue: queue::Queue,
+}
+
+impl Recorder {
+    /// A recorder for `workers` GC threads, which takes each cycle as one parallel pause, `mark`.
+    ///
+    /// The first in a process calibrates the clock, which usually takes under 1 ms and at most 200.
+    ///
+    /// # Errors
+    /// If `workers` is not from 1 to 4096.
+    pub fn new(workers: usize) -> Result<Self, BuildError> {
+        Self::builder(workers).build()
+    }
+
+    /// Starts on a recorder with phases, kinds of cycle, counters, a queue or other clocks.
+    pub fn builder(workers: usize) -> RecorderBuilder {
+        RecorderBuilder::new(workers)
+    }
+
+    /// Begins a cycle of the first kind declared.
+    ///
+    /// # Errors
+    /// If too many cycles are open, or too many [`FinishedCycle`]s are still held.
+    pub fn begin_cycle(&self) -> Result<Cycle, RecordError> {
+        Cycle::open(&self.0, 0)
+    }
+
+    /// Begins a cycle of a declared kind. It may run inside another cycle.
+    ///
+    /// # Errors
+    /// As [`begin_cycle`](Self::begin_cycle), or if `kind` is another recorder's.
+    pub fn begin_cycle_of(&self, kind: CycleKind) -> Result<Cycle, RecordError> {
+        self.0.check_owner(kind.owner)?;
+        Cycle::open(&self.0, kind.index)
+    }
+
+    /// Makes the calling thread worker `index` of the parallel phase that began last, until the
+    /// [`Worker`] is dropped. With no phases declared, that is the newest cycle.
+    ///
+    /// # Errors
+    /// If there is no such worker, no parallel phase is open, or another thread is that worker.
+    pub fn join(&self, index: usize) -> Result<Worker<'_>, RecordError> {
+        Worker::join(&self.0, index, None)
+    }
+
+    /// Like [`join`](Self::join), for cycles that run side by side: joins `phase` and no other.
+    ///
+    /// # Errors
+    /// As [`join`](Self::join), or if `phase` is another recorder's.
+    pub fn join_phase(&self, index: usize, phase: Phase) -> Result<Worker<'_>, RecordError> {
+        self.0.check_owner(phase.owner)?;
+        Worker::join(&self.0, index, Some(phase.index))
+    }
+
+    /// The slot of worker `index`, for a thread that can't hold a [`Worker`].
+    ///
+    /// # Errors
+    /// If there is no such worker.
+    #[inline]
+    pub fn slot(&self, index: usize) -> Result<Slot<'_>, RecordError> {
+        let shared = &*self.0;
+        let state = shared.slots.get(index).ok_or_else(|| shared.no_such_worker(index))?;
+        if !shared.slots_used.load(Relaxed) {
+            shared.slots_used.store(true, Relaxed);
+        }
+        Ok(Slot::new(&shared.instruments, state))
+    }
+
+    /// The CPU counters that cycles are measured with, for other GC threads to join.
+    pub fn cpu(&self) -> &CpuCounters {
+        &self.0.instruments.cpu
+    }
+
+    /// Statistics over every cycle since the recorder was built or the summary was last
+    /// [taken](Self::take_summary).
+    ///
+    /// Any thread may ask at any time, and never holds up a cycle. It allocates, so ask outside a
+    /// pause.
+    pub fn summary(&self) -> Summary {
+        self.0.tallies.read()
+    }
+
+    /// Like [`summary`](Self::summary), and starts a fresh window, such as after warm-up. Each
+    /// cycle falls in exactly one window: that in which it finishes.
+    pub fn take_summary(&self) -> Summary {
+        self.0.tallies.take(&self.0.layout)
+    }
+
+    /// Takes records from the [queue](RecorderBuilder::queue), oldest first, until it is empty.
+    ///
+    /// This is for the thread that exports. It never holds up a cycle, and it allocates.
+    pub fn drain_queue(&self) -> impl Iterator<Item = CycleRecord> {
+        std::iter::from_fn(|| self.0.queue.pop())
+    }
+}
+
+impl Shared {
+    fn check_owner(&self, owner: Owner) -> Result<(), RecordError> {
+        if owner == self.owner { Ok(()) } else { Err(RecordError::ForeignHandle) }
+    }
+
+    #[cold]
+    fn no_such_worker(&self, index: usize) -> RecordError {
+        RecordError::NoSuchWorker { index, workers: self.layout.workers }
+    }
+
+    fn out_of_order(&self, phase: usize, reason: &'static str) -> RecordError {
+        RecordError::OutOfOrder { phase: Arc::clone(&self.layout.phases[phase].path), reason }
+    }
+
+    fn set_twice(&self, phase: usize) -> RecordError {
+        RecordError::SetTwice { phase: Arc::clone(&self.layout.phases[phase].path) }
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let layout = &self.0.layout;
+        f.debug_struct("Recorder")
+            .field("workers", &layout.workers)
+            .field("rate", &layout.rate)
+            .finish_non_exhaustive()
+    }
+}

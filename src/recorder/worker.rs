@@ -1,0 +1,257 @@
+//! The handle of a GC thread in a parallel phase.
+
+use std::{fmt, thread};
+
+use static_assertions::assert_not_impl_any;
+
+use super::Shared;
+use super::burst::Burst;
+use super::desk::{Desk, PartTimer, Visit};
+use super::error::RecordError;
+use super::ledger::{Incident, Tripwire};
+use crate::cpu::{CpuGroup, CpuLoan};
+use crate::mark::{MarkStats, gate};
+use crate::phase::{Mode, Phase};
+use crate::record::{Activity, Counter, Figure, mark_stats};
+use crate::tick::Stamp;
+
+/// One GC thread's handle, from [joining](crate::Recorder::join) a parallel phase until it is
+/// dropped. Drop it before telling the phase's owner that the thread is done.
+///
+/// Wrap the thread's work in [`scan`](Self::scan), and its waits in
+/// [`wait_for_work`](Self::wait_for_work) and [`sync`](Self::sync). Meanwhile its CPU time goes to
+/// `gc_parallel_workers`, or in a concurrent phase to `gc_conc_mark`.
+///
+/// ```
+/// # let recorder = mark_stats::Recorder::new(1)?;
+/// # let cycle = recorder.begin_cycle()?;
+/// # let mut queue = vec![16, 24];
+/// # let steal = |_: &mut Vec<u64>| false;
+/// let mut worker = recorder.join(0)?;
+/// loop {
+///     worker.scan(|burst| {
+///         while let Some(size) = queue.pop() {
+///             burst.add_scanned(1, size);
+///         }
+///     });
+///     if !worker.wait_for_work(|| steal(&mut queue)) {
+///         break;
+///     }
+/// }
+/// drop(worker);
+/// # assert_eq!(cycle.finish()?.work().bytes_scanned(), Some(40));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "the worker leaves its phase when this is dropped"]
+pub struct Worker<'a> {
+    shared: &'a Shared,
+    desk: &'a Desk,
+    index: usize,
+    phase: usize,
+    joined: Stamp,
+    cpu_at_join: Option<u64>,
+    loan: Option<CpuLoan<'a>>,
+    /// A collection may run in a destructor while an unrelated panic unwinds.
+    joined_in_panic: bool,
+}
+
+// Its CPU clock is that of the thread that joined.
+assert_not_impl_any!(Worker<'_>: Send, Sync);
+
+impl<'a> Worker<'a> {
+    pub(super) fn join(
+        shared: &'a Shared,
+        index: usize,
+        phase: Option<usize>,
+    ) -> Result<Self, RecordError> {
+        if index >= shared.layout.workers {
+            return Err(shared.no_such_worker(index));
+        }
+        let open = shared
+            .lanes
+            .iter()
+            .filter_map(|desks| Some((desks[index].door.open_run()?, &*desks[index])));
+        let wanted = open.filter(|(run, _)| phase.is_none_or(|phase| phase == run.phase()));
+        let (run, desk) = wanted.max_by_key(|&(run, _)| run).ok_or(RecordError::NoOpenPhase)?;
+        let Some(visit) = desk.door.enter(run) else {
+            let is_open = desk.door.open_run() == Some(run);
+            return Err(if is_open {
+                RecordError::WorkerInUse { index }
+            } else {
+                RecordError::NoOpenPhase
+            });
+        };
+        if visit == Visit::First {
+            desk.clear();
+        }
+
+        let group = match shared.layout.phases[run.phase()].decl.mode {
+            Mode::Pause => CpuGroup::GC_PARALLEL_WORKERS,
+            Mode::Concurrent => CpuGroup::GC_CONC_MARK,
+        };
+        let cpu_at_join = shared.instruments.cpu.thread_time();
+        // A lack of room for statistics must not keep a thread from collecting.
+        let loan = shared.instruments.cpu.lend_from(cpu_at_join, group, index).ok();
+        if loan.is_none() {
+            desk.ledger.note(Incident::CpuUnbilled);
+        }
+
+        let joined = shared.instruments.ticker.now();
+        if visit == Visit::First {
+            desk.first_joined.set(joined.raw());
+        }
+        desk.ledger.meter.restart(joined, cpu_at_join);
+        let joined_in_panic = thread::panicking();
+        Ok(Self {
+            shared,
+            desk,
+            index,
+            phase: run.phase(),
+            joined,
+            cpu_at_join,
+            loan,
+            joined_in_panic,
+        })
+    }
+
+    /// The index that it joined with.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Runs and times one burst of scanning, which counts into the [`Burst`].
+    ///
+    /// A burst costs two reads of the tick counter, so make it last until the thread's own work
+    /// runs out, and not just for one object.
+    #[inline]
+    pub fn scan<R>(&mut self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        let (ticker, ledger) = (&self.shared.instruments.ticker, &self.desk.ledger);
+        let start = ticker.now();
+        let result = Burst::run(ledger, scan);
+        ledger.credit_burst(start, ticker.now());
+        result
+    }
+
+    /// Runs and times a wait for work: stealing, or agreeing that none is left.
+    ///
+    /// Without `parallel-stats` it only runs it.
+    #[inline]
+    pub fn wait_for_work<R>(&mut self, wait: impl FnOnce() -> R) -> R {
+        self.stall(Activity::OutOfWork, wait)
+    }
+
+    /// Runs and times a wait at a sync point, such as a barrier.
+    ///
+    /// Without `parallel-stats` it only runs it.
+    #[inline]
+    pub fn sync<R>(&mut self, wait: impl FnOnce() -> R) -> R {
+        self.stall(Activity::Barrier, wait)
+    }
+
+    #[inline]
+    fn stall<R>(&mut self, activity: Activity, wait: impl FnOnce() -> R) -> R {
+        if !gate::ENABLED {
+            return wait();
+        }
+        let (instruments, ledger) = (&self.shared.instruments, &self.desk.ledger);
+        let start = instruments.ticker.now();
+        ledger.begin_wait(instruments, start);
+        let result = Tripwire::around(ledger, wait);
+        ledger.end_wait(instruments, activity, |_| start, true);
+        result
+    }
+
+    /// Adds to a declared counter, outside a burst.
+    #[inline]
+    pub fn add(&mut self, counter: Counter, amount: u64) {
+        self.desk.ledger.add(counter.figure(), amount);
+    }
+
+    /// This worker's counts and times so far, in this run of the phase.
+    pub fn stats(&self) -> MarkStats {
+        mark_stats(|figure| self.desk.ledger.get(figure))
+    }
+
+    /// Begins this worker's time in a [part](crate::RecorderBuilder::part) of its phase. The part
+    /// ends at [`end`](Self::end), or when the worker leaves.
+    ///
+    /// # Errors
+    /// If it is not a part of this phase, is open, or already has this worker's time, which stays.
+    pub fn begin(&mut self, part: Phase) -> Result<(), RecordError> {
+        if self.timer(part)?.time().is_some() {
+            return Err(self.shared.set_twice(part.index));
+        }
+        self.repeat(part)
+    }
+
+    /// Like [`begin`](Self::begin), for a part that the worker may do many times. The times add up.
+    ///
+    /// # Errors
+    /// If it is not a part of this phase, or is open.
+    pub fn repeat(&mut self, part: Phase) -> Result<(), RecordError> {
+        let timer = self.timer(part)?;
+        if timer.is_running() {
+            return Err(self.shared.out_of_order(part.index, "is already open"));
+        }
+        timer.start(self.shared.instruments.ticker.now());
+        Ok(())
+    }
+
+    /// Ends this worker's time in a part.
+    ///
+    /// # Errors
+    /// If the part is not open.
+    pub fn end(&mut self, part: Phase) -> Result<(), RecordError> {
+        let timer = self.timer(part)?;
+        if !timer.is_running() {
+            return Err(self.shared.out_of_order(part.index, "is not open"));
+        }
+        timer.stop(self.shared.instruments.ticker.now());
+        Ok(())
+    }
+
+    fn timer(&self, part: Phase) -> Result<&'a PartTimer, RecordError> {
+        self.shared.check_owner(part.owner)?;
+        let position = self.shared.layout.phases[self.phase].parts.binary_search(&part.index);
+        let stranger = |_| {
+            self.shared
+                .out_of_order(part.index, "is not a part of the phase that the worker joined")
+        };
+        position.map(|position| &self.desk.parts[position]).map_err(stranger)
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        let (instruments, Desk { door, ledger, last_left, parts, .. }) =
+            (&self.shared.instruments, self.desk);
+        let now = instruments.ticker.now();
+        parts.iter().filter(|timer| timer.is_running()).for_each(|timer| timer.stop(now));
+        last_left.set(now.raw());
+        ledger.add(Figure::PRESENT_TICKS, now.since(self.joined).raw());
+
+        let cpu_now = instruments.cpu.thread_time();
+        ledger.settle_waits(instruments, now, cpu_now);
+        match cpu_now.zip(self.cpu_at_join) {
+            Some((now, at_join)) => ledger.add(Figure::CPU_NANOS, now.saturating_sub(at_join)),
+            None => ledger.note(Incident::CpuUnread),
+        }
+        if let Some(loan) = self.loan.take() {
+            loan.end_at(cpu_now);
+        }
+        if thread::panicking() && !self.joined_in_panic {
+            ledger.note(Incident::Panicked);
+        }
+        door.leave();
+    }
+}
+
+impl fmt::Debug for Worker<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let phase = &self.shared.layout.phases[self.phase].path;
+        f.debug_struct("Worker")
+            .field("index", &self.index)
+            .field("phase", phase)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,72 @@
+//! Lays text out within 100 columns.
+
+use std::fmt;
+
+const WIDTH: usize = 100;
+const GAP: usize = 2;
+
+fn width(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// A table whose first and last columns are text, and whose others are numbers.
+pub(super) struct Grid(Vec<Vec<String>>);
+
+impl Grid {
+    pub(super) fn new(headings: &[&str]) -> Self {
+        Self(vec![headings.iter().map(ToString::to_string).collect()])
+    }
+
+    /// Takes one cell for each heading.
+    pub(super) fn row(&mut self, cells: impl IntoIterator<Item = String>) {
+        self.0.push(cells.into_iter().collect());
+    }
+}
+
+impl fmt::Display for Grid {
+    /// A first cell that would make the table too wide gets a line of its own.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let widths_of = |column: usize| self.0.iter().map(move |row| width(&row[column]));
+        let widths: Vec<usize> =
+            (0..self.0[0].len()).map(|column| widths_of(column).max().unwrap_or(0)).collect();
+        let room = WIDTH.saturating_sub(widths[1..].iter().map(|width| width + GAP).sum());
+        let first_width = widths_of(0).filter(|&width| width <= room).max().unwrap_or(0);
+
+        for row in &self.0 {
+            let mut line = format!("{:first_width$}", row[0]);
+            if width(&row[0]) > first_width {
+                writeln!(f, "{}", row[0])?;
+                line = " ".repeat(first_width);
+            }
+            let (last, numbers) = row[1..].split_last().ok_or(fmt::Error)?;
+            for (cell, width) in numbers.iter().zip(&widths[1..]) {
+                line += &format!("{cell:>0$}", width + GAP);
+            }
+            line += &format!("{:GAP$}{last}", "");
+            writeln!(f, "{}", line.trim_end())?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes `label: a, b, c`, going on to new lines between items. Writes nothing for no items.
+pub(super) fn list(
+    f: &mut fmt::Formatter<'_>,
+    label: &str,
+    items: impl IntoIterator<Item = String>,
+) -> fmt::Result {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_none() {
+        return Ok(());
+    }
+    let mut line = format!("{label}:");
+    while let Some(item) = items.next() {
+        let comma = if items.peek().is_some() { "," } else { "" };
+        if width(&line) + 1 + width(&item) + comma.len() > WIDTH {
+            writeln!(f, "{line}")?;
+            line = " ".to_owned();
+        }
+        line += &format!(" {item}{comma}");
+    }
+    writeln!(f, "{line}")
+}

@@ -1,0 +1,63 @@
+//! Many cycles, for a person.
+
+use std::fmt::{self, Display};
+
+use super::cycle_table::{counts, losses};
+use super::grid::{Grid, list};
+use super::units::{bytes, count, or_dash, plural, text, time};
+use crate::phase::Distribution;
+use crate::record::{KindSummary, Summary};
+
+/// A table for each kind of cycle that has run, within 100 columns.
+///
+/// It is for people, and its layout may change. Programs should read [`Summary::lines`].
+impl Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for kind in self.kinds().filter(|kind| kind.cycles() > 0) {
+            writeln!(f, "{} of kind {}", plural(kind.cycles(), "cycle"), text(kind.name()))?;
+            write!(f, "{}", times(kind))?;
+            totals(f, kind)?;
+            writeln!(f)?;
+        }
+        losses(f, 0, 0, self.records_lost())?;
+        write!(
+            f,
+            "{} finished, {} abandoned",
+            plural(self.cycles(), "cycle"),
+            count(self.abandoned())
+        )
+    }
+}
+
+fn times(kind: KindSummary<'_>) -> Grid {
+    let mut grid = Grid::new(&["phase", "count", "total", "min", "p50", "p99", "max", ""]);
+    let mut row = |label: String, times: &Distribution| {
+        let values =
+            [times.sum(), times.min(), times.percentile(50.0), times.percentile(99.0), times.max()];
+        let cells = [label, count(times.count())]
+            .into_iter()
+            .chain(values.map(|value| or_dash(value, time)));
+        grid.row(cells.chain([String::new()]));
+    };
+    row("cycle".to_owned(), kind.wall_times());
+    row("pauses".to_owned(), kind.pause_times());
+    for phase in kind.phases() {
+        row("  ".repeat(phase.depth()) + &text(phase.name()), phase.times());
+    }
+    grid
+}
+
+fn totals(f: &mut fmt::Formatter<'_>, kind: KindSummary<'_>) -> fmt::Result {
+    let work = kind.work();
+    let totals = [
+        work.objects_marked().map(|objects| format!("marked {}", count(objects))),
+        work.objects_scanned().map(|objects| format!("scanned {}", count(objects))),
+        work.bytes_scanned().map(bytes),
+        kind.gc_cpu().map(|cpu| format!("GC CPU {}", time(cpu))),
+    ];
+    list(f, "totals", totals.into_iter().flatten())?;
+    counts(f, &work)?;
+    let named = kind.limits().filter(|&(_, cycles)| cycles > 0);
+    list(f, "limits", named.map(|(limit, cycles)| format!("{limit} {}", count(cycles))))?;
+    losses(f, kind.clock_errors(), 0, 0)
+}

@@ -1,0 +1,75 @@
+//! The primitives that threads share, swapped for `loom`'s when its models run.
+
+use std::sync::{PoisonError, TryLockError};
+
+#[cfg(all(test, mark_stats_loom))]
+use loom as imp;
+#[cfg(not(all(test, mark_stats_loom)))]
+use std as imp;
+
+pub(crate) use imp::hint::spin_loop;
+pub(crate) use imp::sync::MutexGuard;
+pub(crate) use imp::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+pub(crate) use imp::thread::yield_now;
+
+/// A mutex that never panics or allocates once it is made.
+///
+/// Poison is ignored: only a user's clock can panic under one of these, and statistics must not
+/// turn that into a second panic.
+#[derive(Debug)]
+pub(crate) struct Mutex<T>(imp::sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        let mutex = Self(imp::sync::Mutex::new(value));
+        // Where `std` boxes a pthread mutex, as on macOS, it does so at the first lock.
+        drop(mutex.lock());
+        mutex
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        match self.0.try_lock() {
+            Ok(guard) => Some(guard),
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
+    }
+}
+
+/// A number that one thread writes at a time and any thread may read.
+///
+/// With one writer, a relaxed load and store make an add, at the price of a plain one.
+#[derive(Debug)]
+pub(crate) struct Word(AtomicU64);
+
+impl Default for Word {
+    fn default() -> Self {
+        Self(AtomicU64::new(0))
+    }
+}
+
+impl Word {
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, value: u64) {
+        self.0.store(value, std::sync::atomic::Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn add(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+
+    /// Reads the number and leaves 0. Unlike the other writes, a second thread may do this.
+    pub(crate) fn take(&self) -> u64 {
+        self.0.swap(0, std::sync::atomic::Ordering::Relaxed)
+    }
+}
