@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::MAX_EDGES;
 use super::json::{Names, Object};
+use super::numbers::Whole;
 use crate::heap::MAX_OBJECTS;
 
 /// Checked as soon as it is parsed, so a bad header doesn't wait for a long file to end.
@@ -37,8 +38,8 @@ pub struct Field {
 #[derive(Deserialize)]
 struct RawHeader {
     meta: Object<Meta>,
-    node_count: Option<u64>,
-    edge_count: Option<u64>,
+    node_count: Option<Whole>,
+    edge_count: Option<Whole>,
 }
 
 #[derive(Deserialize)]
@@ -80,13 +81,20 @@ impl Layout {
         noun: &'static str,
         names: &Names,
         [first, second]: [&'static str; 2],
-        claimed_rows: Option<u64>,
+        claimed_rows: Option<Whole>,
         max_rows: u32,
     ) -> Result<Self> {
         let field = |name| {
             let field = names.position(name).map(|column| Field { name, column });
             field.with_context(|| format!("`{noun}_fields` lacks `{name}`"))
         };
+        let claimed_rows = claimed_rows
+            .map(|Whole(rows)| {
+                rows.with_context(|| {
+                    format!("`{noun}_count` is not a whole number from 0 to {max_rows}")
+                })
+            })
+            .transpose()?;
         let layout = Self {
             noun,
             width: names.items().len(),

@@ -67,7 +67,7 @@ impl<'de> Visitor<'de> for Numbers {
 }
 
 /// Any JSON number, with its value if that is whole and from 0 to [`MAX_WHOLE`].
-struct Whole(Option<u64>);
+pub struct Whole(pub Option<u64>);
 
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -90,6 +90,14 @@ fn the_counts_in_the_header_are_optional() {
 }
 
 #[test]
+fn a_count_in_the_header_is_a_whole_number_however_it_is_written() {
+    assert_eq!(live(edited(":4", ":4.0")), SMALL_LIVE);
+    for count in [":-4", ":4.5", ":1e30"] {
+        assert_refused(edited(":4", count), "`node_count` is not a whole number");
+    }
+}
+
+#[test]
 fn an_unused_field_may_hold_any_number() {
     for number in [
         "-1",
