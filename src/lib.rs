@@ -16,7 +16,7 @@ mod cpu;
 #[cfg(feature = "std")]
 mod declare;
 #[cfg(any(feature = "std", feature = "serde"))]
-mod export;
+pub mod export;
 #[cfg(feature = "std")]
 mod phase;
 #[cfg(feature = "std")]

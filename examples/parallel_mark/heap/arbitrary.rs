@@ -58,10 +58,7 @@ fn graphs() -> impl Strategy<Value = Vec<Node>> {
             .prop_map(|(kind, target)| Edge { kind, target });
         let size = prop_oneof![9 => 0..200_u64, 1 => 0..1_u64 << 40];
         let edges = prop_oneof![19 => vec(edge.clone(), 0..5), 1 => vec(edge, 0..40)];
-        vec(
-            (size, edges).prop_map(|(size, edges)| Node { size, edges }),
-            count,
-        )
+        vec((size, edges).prop_map(|(size, edges)| Node { size, edges }), count)
     })
 }
 

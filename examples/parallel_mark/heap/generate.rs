@@ -45,10 +45,7 @@ fn size_with(references: usize) -> u64 {
 
 fn chain(heap: &mut HeapBuilder, objects: u32) {
     for next in 1..=objects {
-        heap.push(
-            size_with(1),
-            (next < objects).then_some(ObjectId::new(next)),
-        );
+        heap.push(size_with(1), (next < objects).then_some(ObjectId::new(next)));
     }
 }
 
@@ -65,13 +62,9 @@ fn tree(heap: &mut HeapBuilder, objects: u32) {
     while let Some(subtree) = pending.pop() {
         let first = subtree.start + 1;
         let middle = first + (subtree.end - first).div_ceil(2);
-        let children = [first..middle, middle..subtree.end]
-            .into_iter()
-            .filter(|child| !child.is_empty());
-        heap.push(
-            size_with(2),
-            children.clone().map(|child| ObjectId::new(child.start)),
-        );
+        let children =
+            [first..middle, middle..subtree.end].into_iter().filter(|child| !child.is_empty());
+        heap.push(size_with(2), children.clone().map(|child| ObjectId::new(child.start)));
         pending.extend(children.rev());
     }
 }
@@ -104,21 +97,12 @@ fn mixed(heap: &mut HeapBuilder, live: u32) {
     let id = |number: u32| ObjectId::new(number + number / LIVE_RUN);
     let mut rng = Rng::with_seed(SEED);
     let mut targets = Vec::new();
-    let mut pending = vec![Subtree {
-        kind: Kind::Root,
-        first: 0,
-        end: live,
-    }];
+    let mut pending = vec![Subtree { kind: Kind::Root, first: 0, end: live }];
     while let Some(subtree) = pending.pop() {
         let number = subtree.first;
         let siblings = pending.len();
         push_children(&subtree, &mut pending, &mut rng);
-        targets.extend(
-            pending[siblings..]
-                .iter()
-                .rev()
-                .map(|child| id(child.first)),
-        );
+        targets.extend(pending[siblings..].iter().rev().map(|child| id(child.first)));
 
         // Most shared objects were allocated just before the one that refers to them.
         match rng.u32(..32) {
@@ -126,16 +110,10 @@ fn mixed(heap: &mut HeapBuilder, live: u32) {
             1..12 => targets.push(id(rng.u32(number.saturating_sub(64)..=number))),
             _ => {}
         }
-        heap.push(
-            size_with(targets.len()) + payload_bytes(&mut rng),
-            targets.drain(..),
-        );
+        heap.push(size_with(targets.len()) + payload_bytes(&mut rng), targets.drain(..));
 
         if (number + 1) % LIVE_RUN == 0 {
-            heap.push(
-                size_with(1) + payload_bytes(&mut rng),
-                [id(rng.u32(..live))],
-            );
+            heap.push(size_with(1) + payload_bytes(&mut rng), [id(rng.u32(..live))]);
         }
     }
 }
@@ -163,11 +141,7 @@ fn push_children(parent: &Subtree, pending: &mut Vec<Subtree>, rng: &mut Rng) {
             _ if share <= MAX_LIST_LENGTH && rng.u32(..8) == 0 => Kind::List,
             _ => Kind::Record,
         };
-        pending.push(Subtree {
-            kind,
-            first: end - share,
-            end,
-        });
+        pending.push(Subtree { kind, first: end - share, end });
         end -= share;
     }
 }

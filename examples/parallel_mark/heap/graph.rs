@@ -122,19 +122,13 @@ impl HeapBuilder {
 
     /// Panics if there is no root, or if a target was never pushed.
     pub fn finish(self) -> Heap {
-        let Self {
-            objects,
-            references,
-        } = self;
+        let Self { objects, references } = self;
         assert!(!objects.is_empty(), "a heap needs a root");
         assert!(
             references.iter().all(|r| r.load().index() < objects.len()),
             "a reference points outside the heap"
         );
-        Heap {
-            objects,
-            references,
-        }
+        Heap { objects, references }
     }
 
     fn reference_count(&self) -> u32 {

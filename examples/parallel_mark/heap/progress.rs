@@ -24,22 +24,14 @@ impl<R> Progress<R> {
         let bar = ProgressBar::with_draw_target(total_bytes, ProgressDrawTarget::hidden())
             .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
             .with_finish(ProgressFinish::AndClear);
-        Self {
-            input,
-            bar,
-            hidden_until: Some(Instant::now() + QUIET_PERIOD),
-        }
+        Self { input, bar, hidden_until: Some(Instant::now() + QUIET_PERIOD) }
     }
 }
 
 impl<R: Read> Read for Progress<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let bytes = self.input.read(buffer)?;
-        if self
-            .hidden_until
-            .take_if(|end| *end <= Instant::now())
-            .is_some()
-        {
+        if self.hidden_until.take_if(|end| *end <= Instant::now()).is_some() {
             // This target draws nothing unless it is a terminal.
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }

@@ -61,13 +61,8 @@ impl TryFrom<Object<RawHeader>> for Header {
             raw.node_count,
             MAX_OBJECTS,
         )?;
-        let edges = Layout::new(
-            "edge",
-            &meta.edge_fields,
-            ["type", "to_node"],
-            raw.edge_count,
-            MAX_EDGES,
-        )?;
+        let edges =
+            Layout::new("edge", &meta.edge_fields, ["type", "to_node"], raw.edge_count, MAX_EDGES)?;
         let [kind, _] = &edges.fields;
         let kinds = meta.edge_types.items().get(kind.column);
         let weak = kinds.and_then(|kinds| kinds.position("weak"));
@@ -115,10 +110,7 @@ impl Layout {
         );
         let rows = numbers / width;
         if let Some(claimed) = self.claimed_rows {
-            ensure!(
-                claimed == rows,
-                "`{noun}_count` is {claimed}, but `{noun}s` holds {rows}"
-            );
+            ensure!(claimed == rows, "`{noun}_count` is {claimed}, but `{noun}s` holds {rows}");
         }
         self.check_limit(rows)?;
         Ok(rows)
@@ -126,10 +118,7 @@ impl Layout {
 
     fn check_limit(&self, rows: u64) -> Result<()> {
         let Self { noun, max_rows, .. } = *self;
-        ensure!(
-            rows <= max_rows.into(),
-            "{rows} {noun}s are more than the limit of {max_rows}"
-        );
+        ensure!(rows <= max_rows.into(), "{rows} {noun}s are more than the limit of {max_rows}");
         Ok(())
     }
 }

@@ -51,10 +51,7 @@ pub fn read(input: impl Read) -> Result<Heap> {
 }
 
 fn check_length(bytes: u64) -> Result<()> {
-    ensure!(
-        bytes <= MAX_BYTES,
-        "the file is longer than the limit of {MAX_GIB} GiB"
-    );
+    ensure!(bytes <= MAX_BYTES, "the file is longer than the limit of {MAX_GIB} GiB");
     Ok(())
 }
 

@@ -26,12 +26,10 @@ impl Numbers {
 
     /// Gives `None` for any but a whole number up to [`MAX_WHOLE`]. Unused fields may hold those.
     pub fn iter(&self) -> impl Iterator<Item = Option<u64>> {
-        self.packed
-            .split_inclusive(|byte| byte & MORE == 0)
-            .map(|bytes| {
-                let groups = bytes.iter().rev().map(|byte| u64::from(byte & !MORE));
-                groups.fold(0, |high, low| (high << 7) | low).checked_sub(1)
-            })
+        self.packed.split_inclusive(|byte| byte & MORE == 0).map(|bytes| {
+            let groups = bytes.iter().rev().map(|byte| u64::from(byte & !MORE));
+            groups.fold(0, |high, low| (high << 7) | low).checked_sub(1)
+        })
     }
 
     fn push(&mut self, Whole(number): Whole) {

@@ -81,21 +81,12 @@ struct Rows<'a, I> {
 
 impl<'a, I: Iterator<Item = Option<u64>>> Rows<'a, I> {
     fn new(layout: &'a Layout, numbers: I) -> Self {
-        Self {
-            layout,
-            numbers,
-            rows_read: 0,
-        }
+        Self { layout, numbers, rows_read: 0 }
     }
 
     /// The caller has counted the rows, and asks for no more than there are.
     fn next_row(&mut self) -> Result<[u64; 2]> {
-        let Layout {
-            noun,
-            width,
-            fields,
-            ..
-        } = self.layout;
+        let Layout { noun, width, fields, .. } = self.layout;
         let row = self.rows_read;
         let mut values = [0; 2];
         for (column, number) in self.numbers.by_ref().take(*width).enumerate() {

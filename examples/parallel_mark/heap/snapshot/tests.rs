@@ -30,10 +30,7 @@ fn live(file: impl AsRef<[u8]>) -> (u64, u64) {
 fn assert_names(error: anyhow::Error, cause: &str) {
     let line = format!("{error:#}");
     assert!(line.contains(cause), "{line:?} lacks {cause:?}");
-    assert!(
-        !line.contains(char::is_control) && line.len() < 1000,
-        "{line:?}"
-    );
+    assert!(!line.contains(char::is_control) && line.len() < 1000, "{line:?}");
 }
 
 #[track_caller]
@@ -75,18 +72,12 @@ fn lone_surrogates_change_nothing() {
             assert_eq!(live(edited(&format!("{name:?}"), surrogate)), SMALL_LIVE);
         }
     }
-    assert_eq!(
-        live(edited("{", r#"{"\uD800":{"\uD800":"\uD800"},"#)),
-        SMALL_LIVE
-    );
+    assert_eq!(live(edited("{", r#"{"\uD800":{"\uD800":"\uD800"},"#)), SMALL_LIVE);
 }
 
 #[test]
 fn the_counts_in_the_header_are_optional() {
-    assert_eq!(
-        live(edited(",\n\"node_count\":4,\"edge_count\":4", "")),
-        SMALL_LIVE
-    );
+    assert_eq!(live(edited(",\n\"node_count\":4,\"edge_count\":4", "")), SMALL_LIVE);
 }
 
 #[test]
@@ -99,13 +90,7 @@ fn a_count_in_the_header_is_a_whole_number_however_it_is_written() {
 
 #[test]
 fn an_unused_field_may_hold_any_number() {
-    for number in [
-        "-1",
-        "0.5",
-        "1e300",
-        "18446744073709551615",
-        "99999999999999999999999",
-    ] {
+    for number in ["-1", "0.5", "1e300", "18446744073709551615", "99999999999999999999999"] {
         assert_eq!(live(edited("72", number)), SMALL_LIVE);
         assert_eq!(live(edited("82", number)), SMALL_LIVE);
     }
@@ -118,10 +103,7 @@ fn a_size_is_exact_up_to_the_limit() {
     }
     assert_eq!(live(edited("300", "3.0e2")), SMALL_LIVE);
     for size in ["-1", "0.5", "9007199254740992", "1e30"] {
-        assert_refused(
-            edited("300", size),
-            "`self_size` of node 2 is not a whole number",
-        );
+        assert_refused(edited("300", size), "`self_size` of node 2 is not a whole number");
     }
 }
 
@@ -149,20 +131,14 @@ fn a_foreign_file_is_refused() {
     assert_refused(r#"{"name":"app"}"#, "missing field `snapshot`");
     assert_refused(SMALL.repeat(2), "trailing characters");
     assert_refused(edited("strings", "nodes"), "duplicate field `nodes`");
-    assert_refused(
-        edited("[\"element\"", &"[".repeat(100_000)),
-        "recursion limit",
-    );
+    assert_refused(edited("[\"element\"", &"[".repeat(100_000)), "recursion limit");
     assert_names(read(io::repeat(0)).unwrap_err(), "not JSON");
 }
 
 #[test]
 fn a_header_that_lacks_a_name_says_which() {
     for name in ["self_size", "type", "to_node", "weak"] {
-        assert_refused(
-            edited(&format!("{name:?}"), "\"x\""),
-            &format!("lacks `{name}`"),
-        );
+        assert_refused(edited(&format!("{name:?}"), "\"x\""), &format!("lacks `{name}`"));
     }
 }
 
@@ -177,25 +153,13 @@ fn an_edge_must_point_at_a_node_even_if_it_is_weak() {
 #[test]
 fn counts_that_disagree_with_the_arrays_are_refused() {
     for (from, to, cause) in [
-        (
-            "node_count\":4",
-            "node_count\":5",
-            "`node_count` is 5, but `nodes` holds 4",
-        ),
-        (
-            "edge_count\":4",
-            "edge_count\":3",
-            "`edge_count` is 3, but `edges` holds 4",
-        ),
+        ("node_count\":4", "node_count\":5", "`node_count` is 5, but `nodes` holds 4"),
+        ("edge_count\":4", "edge_count\":3", "`edge_count` is 3, but `edges` holds 4"),
         ("4000,0", "4000", "`nodes` holds 11 numbers"),
         ("84,0", "84,0,0", "`edges` holds 13 numbers"),
         ("300,1", "300,0", "add up to 3, but `edges` holds 4"),
         ("4000,0", "4000,1", "more than the 4 in `edges`"),
-        (
-            "300,1",
-            "300,9007199254740991",
-            "more than the 4 in `edges`",
-        ),
+        ("300,1", "300,9007199254740991", "more than the 4 in `edges`"),
     ] {
         assert_refused(edited(from, to), cause);
     }
@@ -242,10 +206,7 @@ fn loading_names_the_file_that_failed() {
     assert_eq!(load(&path).unwrap().reachable(), SMALL_LIVE);
 
     std::fs::write(&path, "").unwrap();
-    assert_names(
-        load(&path).unwrap_err(),
-        "app.heapsnapshot: the file is empty",
-    );
+    assert_names(load(&path).unwrap_err(), "app.heapsnapshot: the file is empty");
     assert_names(load(folder.path()).unwrap_err(), "cannot load");
     assert_names(load(&folder.path().join("a\nb")).unwrap_err(), r"a\nb");
 }
@@ -287,9 +248,8 @@ fn corrupt(file: &mut Vec<u8>, rng: &mut Rng) {
 /// Set `HEAP_FUZZ_ROUNDS` for a longer run.
 #[test]
 fn a_corrupted_file_gives_one_line_or_a_sound_heap() {
-    let rounds = std::env::var("HEAP_FUZZ_ROUNDS").map_or(5000, |rounds| {
-        rounds.parse().expect("HEAP_FUZZ_ROUNDS is a number")
-    });
+    let rounds = std::env::var("HEAP_FUZZ_ROUNDS")
+        .map_or(5000, |rounds| rounds.parse().expect("HEAP_FUZZ_ROUNDS is a number"));
     let marked = format!("\u{feff}{SMALL}");
     let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let uncounted = edited("_count\":4", "_other\":4");

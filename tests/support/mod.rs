@@ -1,0 +1,107 @@
+//! What several test programs share.
+
+#![allow(dead_code, reason = "each test program uses its own part")]
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use mark_stats::{
+    CpuCounters, CpuCountersBuilder, ManualClock, ManualCpuClock, Recorder, RecorderBuilder, Stamp,
+    Ticks,
+};
+
+/// Whether waits and split arrays are recorded in this build.
+pub const GATE: bool = cfg!(feature = "parallel-stats");
+
+pub fn ns(nanos: u64) -> Option<Duration> {
+    Some(Duration::from_nanos(nanos))
+}
+
+pub fn ms(millis: u64) -> Option<Duration> {
+    Some(Duration::from_millis(millis))
+}
+
+/// Manual clocks whose ticks are nanoseconds.
+#[derive(Clone, Default)]
+pub struct Clocks {
+    pub wall: ManualClock,
+    pub cpu: ManualCpuClock,
+}
+
+impl Clocks {
+    pub fn cpu_builder(&self) -> CpuCountersBuilder {
+        let mut builder = CpuCounters::builder();
+        builder.clock(self.cpu.clone());
+        builder
+    }
+
+    pub fn builder(&self, workers: usize) -> RecorderBuilder {
+        let mut builder = Recorder::builder(workers);
+        builder.clock(self.wall.clone()).cpu(self.cpu_builder().build().unwrap());
+        builder
+    }
+
+    pub fn recorder(&self, workers: usize) -> Recorder {
+        self.builder(workers).build().unwrap()
+    }
+
+    /// Makes the wall clock jump.
+    pub fn at(&self, nanos: u64) {
+        self.wall.set(Stamp::from_raw(nanos));
+    }
+
+    /// Time passes while the calling thread is off the CPU.
+    pub fn idle(&self, nanos: u64) {
+        self.wall.advance(Ticks::from_raw(nanos));
+    }
+
+    /// Time passes while the calling thread runs in user mode.
+    pub fn busy(&self, nanos: u64) {
+        self.idle(nanos);
+        self.cpu.advance_thread(Duration::from_nanos(nanos));
+        self.cpu.advance_process(Duration::from_nanos(nanos), Duration::ZERO);
+    }
+}
+
+/// The value of `key` in a line of `key=value` pairs.
+pub fn value<'a>(line: &'a str, key: &str) -> Option<&'a str> {
+    line.split(' ').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+}
+
+pub fn number(line: &str, key: &str) -> u64 {
+    value(line, key).unwrap_or_else(|| panic!("no {key} in {line}")).parse().unwrap()
+}
+
+/// A path from the environment, for the ignored tests that need something from outside.
+pub fn outside(variable: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}, as .ci/run does")).into()
+}
+
+/// Builds an example with the same features as the tests, and returns its path.
+pub fn example(name: &str) -> PathBuf {
+    let features = [
+        ("std", true),
+        ("parallel-stats", GATE),
+        ("hsperf", cfg!(feature = "hsperf")),
+        ("metrics", cfg!(feature = "metrics")),
+        ("serde", cfg!(feature = "serde")),
+        ("trace", cfg!(feature = "trace")),
+    ];
+    let features: Vec<_> =
+        features.into_iter().filter_map(|(name, on)| on.then_some(name)).collect();
+    let build = escargot::CargoBuild::new()
+        .manifest_path(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml"))
+        .example(name)
+        .no_default_features()
+        .features(features.join(","))
+        .current_release();
+    build.run().unwrap().path().to_owned()
+}
+
+/// The `parallel_mark` example.
+pub fn marker() -> Command {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    Command::new(PATH.get_or_init(|| example("parallel_mark")))
+}
