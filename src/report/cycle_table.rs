@@ -176,7 +176,7 @@ fn cpu(f: &mut fmt::Formatter<'_>, record: &CycleRecord) -> fmt::Result {
     let named =
         |name: &str, value: Option<Duration>| Some(format!("{} {}", text(name), time(value?)));
     let groups = |is_gc| cpu.groups().filter(move |group| group.is_gc() == is_gc);
-    let total = or_dash(cpu.gc_total(), time);
+    let total = or_dash(cpu.gc_total(), |total| format!("{} in all", time(total)));
     list(
         f,
         "GC CPU",

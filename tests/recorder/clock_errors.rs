@@ -1,0 +1,201 @@
+//! Clocks that run backward, jump and wrap.
+
+use std::time::Duration;
+
+use mark_stats::{
+    CpuCounters, CycleRecord, Limit, ManualClock, PhaseSpec, Recorder, TickRate, Ticks,
+};
+
+use crate::parallel_pause;
+use crate::support::{Clocks, ns, value};
+
+/// Runs a cycle of 5000 in which each worker times its intervals, once through handles and once
+/// through slots.
+fn cycles_with(intervals: &[&[(u64, u64)]]) -> [CycleRecord; 2] {
+    [true, false].map(|through_handles| {
+        let clocks = Clocks::default();
+        let recorder = clocks.recorder(intervals.len());
+        let cycle = recorder.begin_cycle().unwrap();
+        for (index, own) in intervals.iter().enumerate() {
+            clocks.at(0);
+            let mut worker = through_handles.then(|| recorder.join(index).unwrap());
+            for &(start, end) in *own {
+                clocks.at(start);
+                match &mut worker {
+                    Some(worker) => worker.scan(|_| clocks.at(end)),
+                    None => recorder.slot(index).unwrap().scan(|_| clocks.at(end)),
+                }
+            }
+        }
+        clocks.at(5000);
+        cycle.finish().unwrap().to_record()
+    })
+}
+
+fn scan_times(record: &CycleRecord) -> Vec<Option<Duration>> {
+    record.workers().map(|worker| worker.work().scan_time()).collect()
+}
+
+#[test]
+fn a_backward_interval_is_dropped_and_shown() {
+    for record in cycles_with(&[&[(100, 400)], &[(1000, 400)]]) {
+        assert_eq!(scan_times(&record), [ns(300), None]);
+        assert_eq!(
+            (record.work().scan_time(), record.clock_errors(), record.limit()),
+            (ns(300), 1, Limit::Unknown)
+        );
+        assert!(record.to_string().contains("warning: 1 clock error\n"));
+        assert_eq!(value(&record.line().to_string(), "clock_errors"), Some("1"));
+    }
+}
+
+#[test]
+fn an_interval_that_outlasts_its_cycle_is_dropped() {
+    for record in cycles_with(&[&[(0, 5000)], &[(0, 5001)], &[(0, 3_000_000)]]) {
+        assert_eq!(scan_times(&record), [ns(5000), None, None]);
+        assert!(record.to_string().contains("warning: 2 clock errors\n"));
+        assert!(record.phase("mark").unwrap().worker_times().max() <= ns(5000));
+    }
+}
+
+#[test]
+fn a_skew_of_one_tick_is_an_error_and_a_length_of_zero_is_not() {
+    for record in cycles_with(&[&[(701, 700)], &[(700, 700)]]) {
+        assert_eq!((scan_times(&record), record.clock_errors()), (vec![None, ns(0)], 1));
+    }
+}
+
+#[test]
+fn a_bad_interval_costs_a_worker_none_of_its_good_ones() {
+    for bad in [(50, 40), (50, 9000)] {
+        for record in cycles_with(&[&[(0, 30), (30, 40), bad, (60, 65)]]) {
+            assert_eq!((scan_times(&record), record.clock_errors()), (vec![ns(45)], 1));
+        }
+    }
+}
+
+#[test]
+fn intervals_that_together_outlast_the_cycle_are_all_dropped() {
+    for record in cycles_with(&[&[(0, 3000), (0, 2001)], &[(0, 3000), (3000, 5000)]]) {
+        assert_eq!((scan_times(&record), record.clock_errors()), (vec![None, ns(5000)], 1));
+    }
+}
+
+#[test]
+fn one_cycle_leaks_nothing_into_the_next() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(2);
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|_| clocks.at(10));
+    recorder.join(1).unwrap().scan(|_| clocks.at(30));
+    recorder.join(0).unwrap().scan(|_| clocks.at(29));
+    clocks.at(40);
+    assert_eq!(cycle.finish().unwrap().clock_errors(), 1);
+
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|_| clocks.idle(7));
+    let record = cycle.finish().unwrap();
+    assert_eq!(
+        (scan_times(&record), record.work().scan_time(), record.clock_errors()),
+        (vec![ns(7)], ns(7), 0)
+    );
+    assert_eq!(recorder.summary().kind("full").unwrap().clock_errors(), 1);
+}
+
+#[test]
+fn a_cycle_across_the_wrap_keeps_its_times() {
+    let clocks = Clocks::default();
+    clocks.at(u64::MAX - 30);
+    let recorder = clocks.recorder(1);
+    clocks.idle(20);
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|_| clocks.idle(25));
+    let record = cycle.finish().unwrap();
+    assert_eq!(
+        (Some(record.start()), record.wall(), record.work().scan_time()),
+        (ns(20), ns(25), ns(25))
+    );
+    assert_eq!(record.clock_errors(), 0);
+}
+
+#[test]
+fn a_cycle_that_runs_backward_keeps_its_counts_and_no_time() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    clocks.at(1000);
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|burst| {
+        burst.add_marked(4);
+        clocks.idle(10);
+    });
+    clocks.at(900);
+    let record = cycle.finish().unwrap();
+    assert_eq!(
+        (record.wall(), record.pause_time(), record.longest_pause(), record.work().scan_time()),
+        (None, None, None, None)
+    );
+    assert_eq!((record.work().objects_marked(), record.clock_errors()), (Some(4), 1));
+    assert_eq!(value(&record.line().to_string(), "wall_ns"), None);
+    let summary = recorder.summary();
+    assert_eq!((summary.cycles(), summary.kind("full").unwrap().wall_times().count()), (1, 0));
+}
+
+#[test]
+fn a_phase_that_outlasts_its_cycle_loses_its_times_and_keeps_its_counts() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let sound = builder.phase(PhaseSpec::pause("sound"));
+    let mark = parallel_pause(&mut builder, "mark");
+    let part = builder.part(mark, "part");
+    let recorder = builder.spans_per_worker(4).build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    crate::run(&clocks, &mut cycle, sound, 20);
+    cycle.begin(mark).unwrap();
+    let mut worker = recorder.join(0).unwrap();
+    worker.begin(part).unwrap();
+    worker.scan(|burst| {
+        burst.add_marked(4);
+        clocks.at(9000);
+    });
+    drop(worker);
+    cycle.end(mark).unwrap();
+    clocks.at(100);
+    let record = cycle.finish().unwrap();
+
+    let time = |path| record.phase(path).unwrap().time();
+    assert_eq!(
+        [time("sound"), time("mark"), time("mark/part"), record.work().scan_time()],
+        [ns(20), None, None, None]
+    );
+    assert_eq!((record.work().objects_marked(), record.clock_errors()), (Some(4), 1));
+    assert_eq!((record.pauses().count(), record.spans().count(), record.spans_lost()), (1, 0, 1));
+    assert_eq!(recorder.summary().kind("full").unwrap().pause_times().max(), ns(20));
+}
+
+#[test]
+fn ticks_are_converted_at_the_clocks_own_rate() {
+    let clock = ManualClock::with_rate(TickRate::from_hz(4).unwrap());
+    let recorder =
+        Recorder::builder(1).clock(clock.clone()).cpu(CpuCounters::unmeasured()).build().unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|_| clock.advance(Ticks::from_raw(6)));
+    let record = cycle.finish().unwrap();
+    assert_eq!((record.tick_rate().hz(), record.work().scan_time()), (4, ns(1_500_000_000)));
+    assert_eq!(recorder.summary().kind("full").unwrap().wall_times().sum(), ns(1_500_000_000));
+}
+
+#[test]
+fn the_default_clock_runs_at_the_rate_of_the_systems() {
+    let recorder = Recorder::new(1).unwrap();
+    let (outer, calendar) = (std::time::Instant::now(), std::time::SystemTime::now());
+    let cycle = recorder.begin_cycle().unwrap();
+    let inner = std::time::Instant::now();
+    while inner.elapsed() < Duration::from_millis(5) {}
+    let at_least = inner.elapsed();
+    let record = cycle.finish().unwrap();
+    // The cycle lies between the two spans however the thread is scheduled.
+    let wall = record.wall().unwrap();
+    assert!(at_least.mul_f64(0.98) <= wall && wall <= outer.elapsed().mul_f64(1.02), "{wall:?}");
+    let hour = Duration::from_secs(3600);
+    assert!((calendar - hour..calendar + hour).contains(&record.started_at().unwrap()));
+}

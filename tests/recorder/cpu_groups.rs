@@ -1,0 +1,291 @@
+//! The CPU counters on their own.
+
+use std::sync::Barrier;
+use std::thread;
+use std::time::Duration;
+
+use mark_stats::{CpuCounters, CpuError, CpuGroup, ManualCpuClock};
+
+use crate::on_a_thread;
+use crate::support::{Clocks, ms, ns, value};
+
+const WORKERS: CpuGroup = CpuGroup::GC_PARALLEL_WORKERS;
+const MARK: CpuGroup = CpuGroup::GC_CONC_MARK;
+
+fn counters() -> (ManualCpuClock, CpuCounters) {
+    let clocks = Clocks::default();
+    (clocks.cpu.clone(), clocks.cpu_builder().build().unwrap())
+}
+
+fn spend(clock: &ManualCpuClock, millis: u64) {
+    clock.advance_thread(Duration::from_millis(millis));
+}
+
+fn spend_on_a_thread(clock: &ManualCpuClock, counters: &CpuCounters, group: CpuGroup, millis: u64) {
+    let work = || {
+        counters.join(group).unwrap();
+        spend(clock, millis);
+    };
+    on_a_thread(work).unwrap();
+}
+
+#[test]
+fn hotspots_groups_and_declared_ones_count_as_gc_or_not() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.cpu_builder();
+    let declared = [builder.gc_group("sweep"), builder.other_group("jit")];
+    let counters = builder.build().unwrap();
+    let hotspot = [
+        WORKERS,
+        MARK,
+        CpuGroup::GC_CONC_REFINE,
+        CpuGroup::GC_SERVICE,
+        CpuGroup::VM,
+        CpuGroup::CONC_DEDUP,
+    ];
+    for (position, group) in hotspot.into_iter().chain(declared).enumerate() {
+        counters.join(group).unwrap();
+        spend(&clocks.cpu, 1 << position);
+    }
+    let snapshot = counters.snapshot();
+    let found: Vec<_> =
+        snapshot.groups().map(|group| (group.name(), group.is_gc(), group.time())).collect();
+    let expected = [
+        ("gc_parallel_workers", true, ms(1)),
+        ("gc_conc_mark", true, ms(2)),
+        ("gc_conc_refine", true, ms(4)),
+        ("gc_service", true, ms(8)),
+        ("vm", false, ms(16)),
+        ("conc_dedup", false, ms(32)),
+        ("sweep", true, ms(64)),
+        ("jit", false, ms(128)),
+    ];
+    assert_eq!((found, snapshot.gc_total()), (expected.into(), ms(79)));
+    assert_eq!(CpuCounters::new().join(declared[0]), Err(CpuError::UnknownGroup));
+}
+
+#[test]
+fn a_thread_that_exits_or_panics_leaves_its_time_in_the_group() {
+    let (clock, counters) = counters();
+    spend(&clock, 1000); // before joining, so not the group's
+    counters.join(WORKERS).unwrap();
+    spend(&clock, 12);
+    spend_on_a_thread(&clock, &counters, WORKERS, 30);
+    assert_eq!(counters.snapshot().group(WORKERS), ms(42));
+    spend(&clock, 5);
+    assert_eq!(counters.snapshot().group(WORKERS), ms(47));
+
+    let panicked = on_a_thread(|| {
+        std::mem::forget(counters.lend(WORKERS));
+        spend(&clock, 3);
+        panic!("on purpose");
+    });
+    assert!(panicked.is_err());
+    counters.leave();
+    spend(&clock, 1000);
+    assert_eq!(counters.snapshot().group(WORKERS), ms(50));
+}
+
+#[test]
+fn a_failed_reading_is_not_zero() {
+    let (clock, counters) = counters();
+    counters.join(WORKERS).unwrap();
+    spend(&clock, 30);
+    assert_eq!(counters.snapshot().group(WORKERS), ms(30));
+    clock.fail_thread();
+    on_a_thread(|| {
+        clock.fail_thread();
+        counters.join(MARK).unwrap();
+    })
+    .unwrap();
+    assert_eq!([WORKERS, MARK].map(|group| counters.snapshot().group(group)), [ms(30), None]);
+    counters.leave();
+    assert_eq!(counters.snapshot().gc_total(), ms(30));
+}
+
+#[test]
+fn other_threads_time_is_not_billed_to_gc() {
+    let (clock, counters) = counters();
+    spend_on_a_thread(&clock, &counters, WORKERS, 500);
+    clock.advance_process(Duration::from_millis(400), Duration::from_millis(100));
+    let before = counters.snapshot();
+    spend_on_a_thread(&clock, &counters, WORKERS, 15);
+    spend_on_a_thread(&clock, &counters, MARK, 5);
+    spend(&clock, 980);
+    clock.advance_process(Duration::from_millis(900), Duration::from_millis(100));
+
+    let used = counters.snapshot().since(&before);
+    assert_eq!(
+        (used.gc_total(), used.user(), used.system(), used.gc_share()),
+        (ms(20), ms(900), ms(100), Some(0.02))
+    );
+    assert_eq!(before.since(&counters.snapshot()).gc_total(), ms(0));
+}
+
+#[test]
+fn gcs_share_is_at_most_all_and_unknown_for_an_idle_process() {
+    let (clock, counters) = counters();
+    spend_on_a_thread(&clock, &counters, WORKERS, 105);
+    assert_eq!(counters.snapshot().gc_share(), None);
+    clock.advance_process(Duration::from_millis(100), Duration::ZERO);
+    assert_eq!(counters.snapshot().gc_share(), Some(1.0));
+}
+
+#[test]
+fn the_total_equals_its_groups_in_every_snapshot() {
+    let (clock, counters) = counters();
+    spend_on_a_thread(&clock, &counters, WORKERS, 30);
+    spend_on_a_thread(&clock, &counters, MARK, 12);
+    assert_eq!(counters.snapshot().gc_total(), ms(42));
+    spend_on_a_thread(&clock, &counters, WORKERS, 8);
+    assert_eq!(counters.snapshot().gc_total(), ms(50));
+
+    thread::scope(|scope| {
+        let (clock, counters) = (&clock, &counters);
+        let threads = [WORKERS, MARK, WORKERS, MARK].map(|group| {
+            scope.spawn(move || {
+                counters.join(group).unwrap();
+                (0..1000).for_each(|_| spend(clock, 1));
+            })
+        });
+        let mut last = [Duration::ZERO; 2];
+        while threads.iter().any(|thread| !thread.is_finished()) {
+            let snapshot = counters.snapshot();
+            let groups = [WORKERS, MARK].map(|group| snapshot.group(group).unwrap());
+            assert_eq!(snapshot.gc_total(), Some(groups[0] + groups[1]));
+            assert!(groups[0] >= last[0] && groups[1] >= last[1]);
+            last = groups;
+        }
+    });
+    assert_eq!(counters.snapshot().gc_total(), ms(4050));
+}
+
+#[test]
+fn an_unmeasured_total_is_absent_from_every_report_and_a_real_zero_is_zero() {
+    let recorder = Clocks::default().recorder(1);
+    for expected in [None, Some("0")] {
+        let record = recorder.begin_cycle().unwrap().finish().unwrap();
+        assert_eq!(record.cpu().gc_total(), expected.and(ns(0)));
+        assert_eq!(value(&record.line().to_string(), "gc_cpu_ns"), expected);
+        assert_eq!(
+            value(recorder.summary().lines().to_string().lines().next().unwrap(), "gc_cpu_ns"),
+            expected
+        );
+        assert!(record.to_string().contains(if expected.is_some() {
+            "GC CPU: 0 ns"
+        } else {
+            "GC CPU: -\n"
+        }));
+        recorder.cpu().join(WORKERS).unwrap();
+    }
+}
+
+#[test]
+fn a_snapshot_is_current_while_the_thread_works_on() {
+    let (clock, counters) = counters();
+    let barrier = Barrier::new(2);
+    let seen = thread::scope(|scope| {
+        scope.spawn(|| {
+            counters.join(MARK).unwrap();
+            for _ in 0..3 {
+                spend(&clock, 7);
+                barrier.wait();
+                barrier.wait();
+            }
+        });
+        [(); 3].map(|()| {
+            barrier.wait();
+            let time = counters.snapshot().group(MARK);
+            barrier.wait();
+            time
+        })
+    });
+    assert_eq!(seen, [ms(7), ms(14), ms(21)]);
+}
+
+#[test]
+fn lent_time_is_counted_once_whatever_order_the_loans_end_in() {
+    let groups = [CpuGroup::VM, WORKERS, MARK, CpuGroup::GC_SERVICE];
+    // Each step takes the next power of two, so a sum shows which steps went to its group.
+    for (order, expected) in
+        [([2, 1, 0], [65, 34, 20, 8]), ([0, 1, 2], [65, 2, 4, 56]), ([1, 2, 0], [65, 34, 4, 24])]
+    {
+        let (clock, counters) = counters();
+        let mut steps = (0..).map(|step| spend(&clock, 1 << step));
+        counters.join(groups[0]).unwrap();
+        steps.next();
+        let mut loans = [1, 2, 3].map(|group| {
+            let loan = counters.lend(groups[group]).unwrap();
+            steps.next();
+            Some(loan)
+        });
+        for loan in order {
+            loans[loan] = None;
+            steps.next();
+        }
+        assert_eq!(
+            groups.map(|group| counters.snapshot().group(group)),
+            expected.map(ms),
+            "{order:?}"
+        );
+    }
+}
+
+#[test]
+fn a_full_table_refuses_a_thread_until_another_leaves() {
+    let counters = Clocks::default().cpu_builder().max_threads(1).build().unwrap();
+    let join_elsewhere = || on_a_thread(|| counters.join(MARK)).unwrap();
+    counters.join(WORKERS).unwrap();
+    assert_eq!(join_elsewhere(), Err(CpuError::TooManyThreads));
+    counters.leave();
+    assert_eq!(join_elsewhere(), Ok(()));
+}
+
+#[test]
+fn a_worker_with_no_room_still_collects_and_the_groups_go_unreported() {
+    let clocks = Clocks::default();
+    let recorder = clocks
+        .builder(1)
+        .cpu(clocks.cpu_builder().max_threads(1).build().unwrap())
+        .build()
+        .unwrap();
+    recorder.cpu().join(CpuGroup::GC_SERVICE).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    on_a_thread(|| recorder.join(0).unwrap().scan(|_| clocks.busy(50))).unwrap();
+    let record = cycle.finish().unwrap();
+    assert_eq!((record.cpu().gc_total(), record.work().cpu_time()), (None, ns(50)));
+}
+
+#[test]
+fn a_thread_can_be_in_sixteen_live_counters_and_any_number_of_dead_ones() {
+    let join = || {
+        let counters = CpuCounters::unmeasured();
+        counters.join(MARK).map(|()| counters)
+    };
+    let live: Vec<_> = (0..16).map(|_| join().unwrap()).collect();
+    assert_eq!(join().unwrap_err(), CpuError::TooManyCounters);
+    drop(live);
+    assert!((0..100).all(|_| join().is_ok()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_systems_clocks_see_a_brief_pause_and_keep_a_busy_outsider_out_of_gc() {
+    let recorder = mark_stats::Recorder::new(1).unwrap();
+    // Spins until the calling thread has used `time`, by separate counters.
+    let burn = |time| {
+        let own = CpuCounters::new();
+        own.join(CpuGroup::VM).unwrap();
+        while own.snapshot().group(CpuGroup::VM).unwrap() < time {}
+    };
+    let (brief, long) = (Duration::from_micros(200), Duration::from_millis(100));
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|_| burn(brief));
+    on_a_thread(|| burn(long)).unwrap();
+    let record = cycle.finish().unwrap();
+
+    let cpu = record.cpu();
+    assert!((brief..long / 2).contains(&cpu.gc_total().unwrap()), "{cpu:?}");
+    assert_eq!(record.work().cpu_time(), cpu.gc_total());
+    assert!(cpu.user().unwrap() + cpu.system().unwrap() >= long, "{cpu:?}");
+}

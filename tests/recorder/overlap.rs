@@ -1,0 +1,117 @@
+//! A young cycle inside an old one.
+
+use mark_stats::{CpuGroup, PhaseSpec, Recorder};
+
+use crate::support::{Clocks, ns};
+use crate::{on_a_thread, parallel_pause};
+
+#[test]
+fn a_young_cycle_inside_an_old_one_keeps_its_figures_apart() {
+    for through_handles in [true, false] {
+        let clocks = Clocks::default();
+        let mut builder = clocks.builder(1);
+        let (old_kind, young_kind) = (builder.kind("old"), builder.young_kind("young"));
+        let mark = parallel_pause(&mut builder, "mark");
+        let recorder = builder.build().unwrap();
+        let work = |objects, nanos| {
+            let scan = |burst: &mut mark_stats::Burst<'_>| {
+                burst.add_marked(objects);
+                clocks.busy(nanos);
+            };
+            if through_handles {
+                recorder.join(0).unwrap().scan(scan)
+            } else {
+                recorder.slot(0).unwrap().scan(scan)
+            }
+        };
+        recorder.cpu().join(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+
+        let mut old = recorder.begin_cycle_of(old_kind).unwrap();
+        old.begin(mark).unwrap();
+        work(1, 200);
+        let mut young = recorder.begin_cycle_of(young_kind).unwrap();
+        young.begin(mark).unwrap();
+        work(10, 60);
+        young.end(mark).unwrap();
+        clocks.at(300);
+        let young = young.finish().unwrap();
+        work(100, 400);
+        old.end(mark).unwrap();
+        clocks.at(1000);
+        let old = old.finish().unwrap();
+
+        let expected = [
+            (&old, "old", false, 101, [1000, 700, 600, 600]),
+            (&young, "young", true, 10, [100, 60, 60, 60]),
+        ];
+        for (record, kind, is_young, marked, times) in expected {
+            assert_eq!(
+                (record.kind(), record.is_young(), record.work().objects_marked()),
+                (kind, is_young, Some(marked))
+            );
+            let found = [
+                record.wall(),
+                record.phase("mark").unwrap().time(),
+                record.work().scan_time(),
+                record.cpu().gc_total(),
+            ];
+            assert_eq!((found, record.clock_errors()), (times.map(ns), 0));
+            let summary = recorder.summary();
+            let kind = summary.kind(kind).unwrap();
+            assert_eq!(
+                (kind.cycles(), kind.phase("mark").unwrap().times().sum()),
+                (1, ns(times[1]))
+            );
+        }
+    }
+}
+
+#[test]
+fn cycles_side_by_side_keep_their_workers_and_concurrent_cpu_time() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let concurrent = builder.phase(PhaseSpec::concurrent("old_mark").parallel());
+    let pause = parallel_pause(&mut builder, "young_mark");
+    let recorder = builder.build().unwrap();
+    let work = |recorder: &Recorder, phase, nanos| {
+        recorder.join_phase(0, phase).unwrap().scan(|_| clocks.busy(nanos))
+    };
+
+    let mut old = recorder.begin_cycle().unwrap();
+    old.begin(concurrent).unwrap();
+    let mut young = recorder.begin_cycle().unwrap();
+    young.begin(pause).unwrap();
+    on_a_thread(|| work(&recorder, concurrent, 500)).unwrap();
+    work(&recorder, pause, 30);
+    // The older one ends first.
+    old.end(concurrent).unwrap();
+    let old = old.finish().unwrap();
+    young.end(pause).unwrap();
+    let young = young.finish().unwrap();
+
+    assert_eq!([old.work().scan_time(), old.cpu().gc_total()], [ns(500); 2]);
+    assert_eq!([young.work().scan_time(), young.cpu().gc_total()], [ns(30); 2]);
+}
+
+#[test]
+fn an_abandoned_young_cycle_leaves_nothing_in_the_old_one() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    slot.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    let work = |objects| {
+        slot.add_marked(objects);
+        clocks.busy(objects);
+    };
+    let old = recorder.begin_cycle().unwrap();
+    work(1);
+    let young = recorder.begin_cycle().unwrap();
+    work(10);
+    drop(young);
+    work(100);
+    let old = old.finish().unwrap();
+    assert_eq!(
+        (old.work().objects_marked(), old.work().cpu_time(), old.cpu().gc_total()),
+        (Some(101), ns(101), ns(101))
+    );
+}

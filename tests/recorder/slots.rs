@@ -1,0 +1,212 @@
+//! Counting through shared references.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use mark_stats::{Activity, CpuGroup, Limit, RecordError, Recorder, Share};
+
+use crate::support::{Clocks, GATE, ns, value};
+use crate::{on_a_thread, parallel_pause};
+
+fn marked_in_a_cycle(recorder: &Recorder, work: impl FnOnce()) -> Option<u64> {
+    let cycle = recorder.begin_cycle().unwrap();
+    work();
+    cycle.finish().unwrap().work().objects_marked()
+}
+
+#[test]
+fn what_a_framework_hides_is_absent() {
+    let recorder = Clocks::default().recorder(3);
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.slot(1).unwrap().add_scanned(2, 64);
+    let record = on_a_thread(|| cycle.finish()).unwrap().unwrap();
+    let line = record.line().to_string();
+    assert_eq!(
+        ["workers", "objects_scanned", "bytes_scanned"].map(|key| value(&line, key)),
+        ["1", "2", "64"].map(Some)
+    );
+    for key in [
+        "objects_marked",
+        "scan_ns",
+        "sync_stall_ns",
+        "work_stall_ns",
+        "late_start_ns",
+        "gc_cpu_ns",
+    ] {
+        assert_eq!(value(&line, key), None, "{key}");
+    }
+    assert_eq!(
+        (record.limit(), record.worker(1).unwrap().work().cpu_time()),
+        (Limit::Unknown, None)
+    );
+}
+
+#[test]
+fn each_call_on_a_slot_writes_its_own_count() {
+    let mut builder = Clocks::default().builder(1);
+    let steals = builder.counter("steals");
+    let recorder = builder.build().unwrap();
+    let slot = recorder.slot(0).unwrap();
+    for _ in 0..2 {
+        let cycle = recorder.begin_cycle().unwrap();
+        slot.add_marked(1);
+        slot.add_card_clean(2, 3);
+        slot.add(steals, 4);
+        slot.add_split_arrays(5);
+        let record = cycle.finish().unwrap();
+        let work = record.work();
+        let counts = [
+            work.objects_marked(),
+            work.objects_card_clean(),
+            work.bytes_card_clean(),
+            work.counter("steals"),
+        ];
+        assert_eq!(
+            (counts, work.split_arrays_processed()),
+            ([1, 2, 3, 4].map(Some), GATE.then_some(5))
+        );
+    }
+}
+
+#[test]
+fn nested_spans_count_each_moment_once() {
+    let clocks = Clocks::default();
+    let recorder = clocks.builder(1).spans_per_worker(8).build().unwrap();
+    let slot = recorder.slot(0).unwrap();
+    slot.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    slot.scan(|outer| {
+        outer.add_marked(1);
+        clocks.busy(1_000_000);
+        slot.wait_for_work(|| {
+            clocks.idle(2_000_000);
+            slot.scan(|inner| {
+                inner.add_marked(2);
+                clocks.busy(4_000_000);
+            });
+            clocks.busy(8_000_000);
+        });
+        clocks.busy(16_000_000);
+    });
+    slot.sync(|| clocks.idle(32_000_000));
+    let record = cycle.finish().unwrap();
+
+    assert_eq!((record.work().objects_marked(), record.clock_errors()), (Some(3), 0));
+    let spans: Vec<_> =
+        record.spans().map(|span| (span.activity(), span.interval().end.as_millis())).collect();
+    if GATE {
+        use Activity::{Barrier, OutOfWork, Scan};
+        assert_eq!(
+            spans,
+            [(Scan, 1), (OutOfWork, 3), (Scan, 7), (OutOfWork, 15), (Scan, 31), (Barrier, 63)]
+        );
+        let shares = [
+            Share::OnCpu,
+            Share::OutOfWorkBlocked,
+            Share::OutOfWorkSpinning,
+            Share::BarrierBlocked,
+        ];
+        assert_eq!(
+            shares.map(|share| record.split().unwrap().get(share).unwrap().as_millis()),
+            [21, 2, 8, 32]
+        );
+        assert_eq!(record.work().work_stall_count(), Some(1));
+    } else {
+        assert_eq!(spans, [3, 7, 31].map(|end| (Activity::Scan, end)));
+    }
+}
+
+#[test]
+fn a_wait_that_began_before_the_phase_counts_from_its_start() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    let cycle = slot.wait_for_work(|| {
+        clocks.idle(5000);
+        let cycle = recorder.begin_cycle().unwrap();
+        clocks.idle(30);
+        cycle
+    });
+    slot.add_marked(1);
+    let record = slot.wait_for_work(|| cycle.finish().unwrap());
+    assert_eq!(
+        (record.work().work_stall_time(), record.clock_errors()),
+        (ns(30).filter(|_| GATE), 0)
+    );
+}
+
+#[test]
+fn a_count_between_phases_goes_to_the_next_and_its_time_does_not() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let mark = parallel_pause(&mut builder, "mark");
+    let recorder = builder.build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    recorder.slot(0).unwrap().scan(|burst| {
+        burst.add_marked(3);
+        clocks.idle(100);
+    });
+    crate::run(&clocks, &mut cycle, mark, 10);
+    let record = cycle.finish().unwrap();
+    assert_eq!(
+        (record.work().objects_marked(), record.work().scan_time(), record.clock_errors()),
+        (Some(3), None, 0)
+    );
+}
+
+#[test]
+fn a_slots_cpu_time_survives_its_thread() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(2);
+    let slot = recorder.slot(1).unwrap();
+    let live_and_die = |nanos| {
+        let live = || {
+            slot.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+            clocks.busy(nanos);
+        };
+        on_a_thread(live).unwrap();
+    };
+    live_and_die(1000);
+    let cycle = recorder.begin_cycle().unwrap();
+    (1..=6).for_each(live_and_die);
+    slot.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    slot.detach();
+    clocks.busy(1000);
+    let record = cycle.finish().unwrap();
+    assert_eq!([record.worker(1).unwrap().work().cpu_time(), record.cpu().gc_total()], [ns(21); 2]);
+    assert_eq!(recorder.begin_cycle().unwrap().finish().unwrap().workers().count(), 0);
+}
+
+#[test]
+fn finishing_in_a_slots_scan_is_an_error_and_its_counts_reach_no_later_cycle() {
+    let recorder = Clocks::default().recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    let overlapped = slot.scan(|burst| {
+        burst.add_marked(100);
+        assert!(matches!(cycle.finish(), Err(RecordError::StillWorking { index: 0, .. })));
+        recorder.begin_cycle().unwrap()
+    });
+    assert!(matches!(overlapped.finish(), Err(RecordError::StillWorking { index: 0, .. })));
+    assert_eq!(marked_in_a_cycle(&recorder, || slot.add_marked(5)), Some(5));
+}
+
+#[test]
+fn what_slots_count_after_a_cycle_is_abandoned_is_discarded() {
+    let recorder = Clocks::default().recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    drop(recorder.begin_cycle());
+    slot.add_marked(100);
+    assert_eq!(marked_in_a_cycle(&recorder, || slot.add_marked(5)), Some(5));
+    slot.add_marked(1);
+    assert_eq!(marked_in_a_cycle(&recorder, || slot.add_marked(5)), Some(6));
+}
+
+#[test]
+fn a_panic_in_a_slots_scan_spoils_only_its_own_cycle() {
+    let recorder = Clocks::default().recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    catch_unwind(AssertUnwindSafe(|| slot.scan(|_| panic!("on purpose")))).unwrap_err();
+    assert!(matches!(cycle.finish(), Err(RecordError::WorkerPanicked { index: 0, .. })));
+    assert_eq!(marked_in_a_cycle(&recorder, || slot.scan(|burst| burst.add_marked(5))), Some(5));
+}
