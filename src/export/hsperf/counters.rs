@@ -1,0 +1,135 @@
+//! The name and value of every counter.
+
+use std::env;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::format::{Meaning, Visit};
+use super::name::{Dotted, Escaped};
+use super::totals::Totals;
+use crate::{CpuSnapshot, Limit, Recorder, Share};
+
+/// A tick in the file is a nanosecond, whatever the recorder's clock.
+const TICKS_PER_SECOND: u64 = 1_000_000_000;
+
+pub(super) fn strings() -> [(&'static str, String); 4] {
+    // The arguments are left out, since they can hold secrets.
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    [
+        // A leading 0 says "can't be attached to". Without it `jcmd` sends SIGQUIT, which kills.
+        ("sun.rt.jvmCapabilities", "0".repeat(64)),
+        ("sun.rt.javaCommand", program.file_name().unwrap_or_default().display().to_string()),
+        ("java.rt.vmArgs", String::new()),
+        ("java.rt.vmFlags", String::new()),
+    ]
+}
+
+/// Everything that one update shows.
+pub(super) struct Counters<'a> {
+    pub(super) recorder: &'a Recorder,
+    pub(super) totals: &'a Totals,
+    pub(super) cpu: &'a CpuSnapshot,
+}
+
+impl Counters<'_> {
+    pub(super) fn each(&self, visit: Visit<'_>) {
+        let out = &mut Out(visit);
+        self.clock(out);
+        self.cpu(out);
+        self.collectors(out);
+        self.cycles(out);
+        self.work(out);
+        self.kinds(out);
+    }
+
+    fn clock(&self, out: &mut Out<'_>) {
+        let began = self.recorder.layout().origin_time;
+        let millis = began
+            .and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok());
+        out.put("sun.os.hrt.frequency", Meaning::HERTZ, Some(TICKS_PER_SECOND));
+        out.time("sun.os.hrt.ticks", self.recorder.uptime());
+        out.put("sun.rt.createVmBeginTime", Meaning::PLAIN, millis);
+    }
+
+    fn cpu(&self, out: &mut Out<'_>) {
+        for group in self.cpu.groups() {
+            out.time(format_args!("sun.threads.cpu_time.{}", Escaped(group.name())), group.time());
+        }
+        out.time("sun.threads.total_gc_cpu_time", self.cpu.gc_total());
+        out.time("markstats.process.user_time", self.cpu.user());
+        out.time("markstats.process.system_time", self.cpu.system());
+    }
+
+    fn collectors(&self, out: &mut Out<'_>) {
+        for (index, collector) in self.totals.collectors.iter().enumerate() {
+            let (invocations, paused) = collector.map(|it| (it.invocations, it.paused)).unzip();
+            out.count(format_args!("sun.gc.collector.{index}.invocations"), invocations);
+            out.time(format_args!("sun.gc.collector.{index}.time"), paused);
+        }
+    }
+
+    fn cycles(&self, out: &mut Out<'_>) {
+        let summary = &self.totals.summary;
+        let clock_errors = summary.kinds().map(|kind| kind.clock_errors());
+        out.count("markstats.cycles", Some(summary.cycles()));
+        out.count("markstats.records_lost", Some(self.recorder.records_lost()));
+        out.count("markstats.clock_errors", clock_errors.reduce(u64::saturating_add));
+        for limit in Limit::ALL {
+            let named = summary.kinds().flat_map(|kind| kind.limits());
+            let cycles = named.filter_map(|(named, cycles)| (named == limit).then_some(cycles));
+            out.count(format_args!("markstats.limit.{limit}"), cycles.reduce(u64::saturating_add));
+        }
+        for (share, time) in Share::ALL.into_iter().zip(self.totals.shares) {
+            out.time(format_args!("markstats.worker_time.{share}"), time);
+        }
+    }
+
+    fn work(&self, out: &mut Out<'_>) {
+        let work = self.totals.summary.work();
+        out.count("markstats.objects_marked", work.objects_marked());
+        out.count("markstats.objects_scanned", work.objects_scanned());
+        out.put("markstats.bytes_scanned", Meaning::BYTES, work.bytes_scanned());
+        out.count("markstats.objects_card_clean", work.objects_card_clean());
+        out.put("markstats.bytes_card_clean", Meaning::BYTES, work.bytes_card_clean());
+        out.count("markstats.split_arrays_processed", work.split_arrays_processed());
+        out.time("markstats.scan_time", work.scan_time());
+        out.count("markstats.work_stall_count", work.work_stall_count());
+        out.time("markstats.work_stall_time", work.work_stall_time());
+        out.count("markstats.sync_stall_count", work.sync_stall_count());
+        out.time("markstats.sync_stall_time", work.sync_stall_time());
+        for name in &self.recorder.layout().counters {
+            out.count(format_args!("markstats.counter.{}", Escaped(name)), work.counter(name));
+        }
+    }
+
+    fn kinds(&self, out: &mut Out<'_>) {
+        for kind in self.totals.summary.kinds() {
+            let name = Escaped(kind.name());
+            out.count(format_args!("markstats.kind.{name}.cycles"), Some(kind.cycles()));
+            out.time(format_args!("markstats.kind.{name}.time"), kind.wall_times().sum());
+            for phase in kind.phases() {
+                let (path, times) = (Dotted(phase.path()), phase.times());
+                out.count(format_args!("markstats.phase.{name}{path}.count"), Some(times.count()));
+                out.time(format_args!("markstats.phase.{name}{path}.time"), times.sum());
+            }
+        }
+    }
+}
+
+struct Out<'a>(Visit<'a>);
+
+impl Out<'_> {
+    fn put(&mut self, name: impl Display, meaning: Meaning, value: Option<u64>) {
+        self.0(&name, meaning, value);
+    }
+
+    fn count(&mut self, name: impl Display, count: Option<u64>) {
+        self.put(name, Meaning::EVENTS, count);
+    }
+
+    fn time(&mut self, name: impl Display, time: Option<Duration>) {
+        let nanos = time.map(|time| time.as_nanos().try_into().unwrap_or(u64::MAX));
+        self.put(name, Meaning::TICKS, nanos);
+    }
+}

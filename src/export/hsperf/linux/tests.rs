@@ -1,0 +1,172 @@
+//! The rules for sharing a directory, each in a temporary one.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+use std::path::PathBuf;
+use std::process;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustix::fs::{CWD, FileType, FlockOperation, Mode, flock, mknodat};
+use rustix::process::geteuid;
+use tempfile::TempDir;
+
+use super::{Directory, SharedFile, complete, sys};
+
+const IMAGE: &[u8] = b"counters";
+
+struct Place {
+    root: TempDir,
+    directory: PathBuf,
+    file: PathBuf,
+}
+
+impl Place {
+    fn missing() -> Self {
+        let root = TempDir::new().unwrap();
+        let directory = root.path().join("hsperfdata_test");
+        Self { root, file: directory.join(process::id().to_string()), directory }
+    }
+
+    fn with_mode(mode: u32) -> Self {
+        let place = Self::missing();
+        fs::create_dir(&place.directory).unwrap();
+        fs::set_permissions(&place.directory, Permissions::from_mode(mode)).unwrap();
+        place
+    }
+
+    fn with_file(contents: &str) -> Self {
+        let place = Self::with_mode(0o755);
+        fs::write(&place.file, contents).unwrap();
+        place
+    }
+
+    fn create(&self) -> io::Result<SharedFile> {
+        SharedFile::create_in(&self.directory, IMAGE)
+    }
+
+    fn refusal(&self) -> ErrorKind {
+        self.create().unwrap_err().kind()
+    }
+
+    fn contents(&self) -> Vec<u8> {
+        fs::read(&self.file).unwrap()
+    }
+
+    fn files(&self) -> usize {
+        fs::read_dir(&self.directory).unwrap().count()
+    }
+
+    fn lock(&self) -> rustix::io::Result<File> {
+        let file = File::open(&self.file).unwrap();
+        flock(&file, FlockOperation::NonBlockingLockExclusive).map(|()| file)
+    }
+}
+
+#[test]
+fn the_file_is_private_locked_and_whole_pages_and_goes_when_dropped() {
+    let place = Place::missing();
+    let shared = place.create().unwrap();
+
+    let status = fs::metadata(&place.file).unwrap();
+    assert_eq!((status.mode() & 0o777, status.nlink()), (0o600, 1));
+    assert_eq!(status.len(), rustix::param::page_size() as u64);
+    assert!(place.lock().is_err());
+    shared.words().unwrap()[1].store(u64::from_ne_bytes(*b" updated"), Relaxed);
+    assert!(place.contents().starts_with(b"counters updated\0"));
+
+    drop(shared);
+    assert_eq!(place.files(), 0);
+}
+
+#[test]
+fn a_stale_file_is_replaced_and_not_written_to() {
+    let place = Place::with_file("stale");
+    let other_name = place.root.path().join("kept");
+    fs::hard_link(&place.file, &other_name).unwrap();
+
+    let _shared = place.create().unwrap();
+    assert!(place.contents().starts_with(IMAGE));
+    assert_eq!(fs::read(other_name).unwrap(), b"stale");
+}
+
+#[test]
+fn a_file_that_someone_has_locked_is_left_alone() {
+    let place = Place::with_file("alive");
+    let _lock = place.lock().unwrap();
+
+    let error = place.create().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::AlreadyExists);
+    assert!(error.to_string().contains(place.file.to_str().unwrap()), "{error}");
+    assert_eq!((place.contents(), place.files()), (b"alive".to_vec(), 1));
+}
+
+#[test]
+fn a_link_or_a_fifo_with_the_name_is_left_alone() {
+    let place = Place::with_mode(0o755);
+    let target = place.root.path().join("target");
+    fs::write(&target, "precious").unwrap();
+    symlink(&target, &place.file).unwrap();
+    assert_eq!(place.refusal(), ErrorKind::AlreadyExists);
+    assert_eq!(place.contents(), b"precious");
+
+    let place = Place::with_mode(0o755);
+    mknodat(CWD, &place.file, FileType::Fifo, Mode::RWXU, 0).unwrap();
+    assert_eq!(place.refusal(), ErrorKind::AlreadyExists);
+    assert_eq!(place.files(), 1);
+}
+
+#[test]
+fn a_file_that_has_taken_the_name_since_is_not_removed() {
+    let place = Place::missing();
+    let shared = place.create().unwrap();
+    fs::remove_file(&place.file).unwrap();
+    fs::write(&place.file, "newer").unwrap();
+
+    drop(shared);
+    assert_eq!(place.contents(), b"newer");
+}
+
+#[test]
+fn a_symlinked_directory_is_refused() {
+    let (place, real) = (Place::missing(), Place::with_mode(0o755));
+    symlink(&real.directory, &place.directory).unwrap();
+    assert_eq!((place.refusal(), real.files()), (ErrorKind::PermissionDenied, 0));
+}
+
+#[test]
+fn a_directory_that_others_can_write_is_refused() {
+    for place in [0o775, 0o757].map(Place::with_mode) {
+        assert_eq!((place.refusal(), place.files()), (ErrorKind::PermissionDenied, 0));
+    }
+}
+
+#[test]
+fn what_another_user_owns_is_left_alone() {
+    let (place, other_user) = (Place::with_file("theirs"), Some(geteuid().as_raw() + 1));
+    // Only root can give a file away.
+    if chown(&place.file, other_user, None).is_ok() {
+        assert_eq!(place.refusal(), ErrorKind::AlreadyExists);
+        chown(&place.directory, other_user, None).unwrap();
+        assert_eq!(place.refusal(), ErrorKind::PermissionDenied);
+        assert_eq!(place.contents(), b"theirs");
+    }
+}
+
+#[test]
+fn a_named_draft_replaces_only_a_stale_file_and_leaves_nothing_behind() {
+    let place = Place::with_file("stale");
+    let directory = Directory::open(&place.directory).unwrap();
+    let name = process::id().to_string();
+    let install = |image| complete(&directory.named_draft()?, &name, image);
+
+    let _first = install(IMAGE).unwrap();
+    assert_eq!(install(b"second").unwrap_err().kind(), ErrorKind::AlreadyExists);
+    assert!(place.contents().starts_with(IMAGE));
+    assert_eq!(place.files(), 1);
+}
+
+#[test]
+fn an_id_with_no_account_has_no_name() {
+    assert_eq!(sys::account_name(0x7654_3210), None);
+}

@@ -1,0 +1,97 @@
+//! Counters in HotSpot's `hsperfdata` file, which `jps`, `jstat` and `jcmd` read.
+
+mod counters;
+mod format;
+mod name;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
+mod os;
+mod totals;
+
+use std::sync::Arc;
+use std::{fmt, io};
+
+use static_assertions::assert_impl_all;
+
+use self::counters::Counters;
+use self::format::Entries;
+use self::os::SharedFile;
+use self::totals::Totals;
+use crate::{CpuSnapshot, CycleRecord, Recorder};
+
+/// Shows a recorder's counters to the JDK's `jps`, `jstat` and `jcmd PID PerfCounter.print`.
+///
+/// It keeps the file `/tmp/hsperfdata_USER/PID`, as a JVM does, and removes it when dropped. The
+/// tools read that file and never call the process. Only Linux is supported.
+///
+/// Counts of cycles are there from the start. Any other counter appears when it is first measured.
+///
+/// ```no_run
+/// use mark_stats::Recorder;
+/// use mark_stats::export::HsperfFile;
+///
+/// let recorder = Recorder::builder(4).queue(64).build()?;
+/// let mut file = HsperfFile::create(&recorder)?;
+///
+/// // A few times a second, outside any pause:
+/// recorder.drain_queue().for_each(|record| file.add_cycle(&record));
+/// file.publish(&recorder.cpu().snapshot());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "the file is removed when this is dropped"]
+pub struct HsperfFile {
+    recorder: Recorder,
+    totals: Totals,
+    entries: Entries,
+    file: SharedFile,
+}
+
+assert_impl_all!(HsperfFile: Send, Sync);
+
+impl HsperfFile {
+    /// Creates the file, with room for every counter that `recorder` can measure.
+    ///
+    /// A file that a dead process left under the same name is replaced.
+    ///
+    /// # Errors
+    /// - [`AlreadyExists`](io::ErrorKind::AlreadyExists) if the name is in use: by another
+    ///   `HsperfFile` or a JVM in this process, or by a process with the same ID in another
+    ///   container.
+    /// - [`PermissionDenied`](io::ErrorKind::PermissionDenied) if the directory is not a real
+    ///   directory that only this user can write.
+    /// - [`Unsupported`](io::ErrorKind::Unsupported) on systems other than Linux.
+    /// - Any error from writing or mapping the file.
+    pub fn create(recorder: &Recorder) -> io::Result<Self> {
+        let totals = Totals::new(recorder.layout());
+        let counters = Counters { recorder, totals: &totals, cpu: &recorder.cpu().snapshot() };
+        let (entries, image) = Entries::lay_out(&counters::strings(), |visit| counters.each(visit));
+        Ok(Self { recorder: recorder.clone(), totals, entries, file: SharedFile::create(&image)? })
+    }
+
+    /// Adds a cycle to the totals that the next [`publish`](Self::publish) shows.
+    ///
+    /// It touches only ordinary memory. A record of another recorder is ignored.
+    pub fn add_cycle(&mut self, record: &CycleRecord) {
+        self.totals.add(record);
+    }
+
+    /// Stores the totals in the file, with the CPU times of `cpu`, a fresh
+    /// [snapshot](crate::CpuCounters::snapshot) of the recorder's counters.
+    ///
+    /// Call it outside any pause, since a store to a mapped file can wait for the disk. Call it
+    /// between cycles and during them too, so that CPU time keeps moving in a long concurrent
+    /// phase. In a forked child it does nothing. A snapshot of other counters is ignored.
+    pub fn publish(&mut self, cpu: &CpuSnapshot) {
+        let Self { recorder, totals, entries, file } = self;
+        let Some(words) = file.words() else { return };
+        let blank = recorder.cpu().blank_snapshot();
+        let cpu = if Arc::ptr_eq(&cpu.groups, &blank.groups) { cpu } else { &blank };
+        entries.update(words, |visit| Counters { recorder, totals, cpu }.each(visit));
+    }
+}
+
+impl fmt::Debug for HsperfFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HsperfFile").field("file", &self.file).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,73 @@
+//! Sums over the cycles so far, in ordinary memory.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::phase::Mode;
+use crate::record::Layout;
+use crate::{CycleRecord, Distribution, Share, Summary, TimeSplit};
+
+/// HotSpot's numbers for its collectors, behind `jstat`'s columns YGC, FGC and CGC.
+const YOUNG: usize = 0;
+const FULL: usize = 1;
+const CONCURRENT: usize = 2;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Collector {
+    pub(super) invocations: u64,
+    pub(super) paused: Duration,
+}
+
+pub(super) struct Totals {
+    /// Not the recorder's own, which its user may reset.
+    pub(super) summary: Summary,
+    /// `None` for a collector that the recorder's declarations rule out.
+    pub(super) collectors: [Option<Collector>; 3],
+    /// In the order of [`Share::ALL`].
+    pub(super) shares: [Option<Duration>; Share::ALL.len()],
+    /// Stays empty: the file shows no distribution of pauses.
+    unlisted_pauses: Distribution,
+}
+
+impl Totals {
+    pub(super) fn new(layout: &Arc<Layout>) -> Self {
+        let has_kind = |is_young| layout.kinds.iter().any(|kind| kind.is_young == is_young);
+        let has_concurrent_phase = concurrent_phases(layout).next().is_some();
+        let can_run = [has_kind(true), has_kind(false), has_kind(false) && has_concurrent_phase];
+        Self {
+            summary: Summary::empty(layout),
+            collectors: can_run.map(|can_run| can_run.then(Collector::default)),
+            shares: Default::default(),
+            unlisted_pauses: Distribution::new(layout.rate),
+        }
+    }
+
+    pub(super) fn add(&mut self, record: &CycleRecord) {
+        if !Arc::ptr_eq(&record.layout, &self.summary.layout) {
+            return;
+        }
+        self.summary.add_cycle(record, &self.unlisted_pauses);
+
+        let (index, invocations) = if record.is_young() {
+            (YOUNG, 1)
+        } else if concurrent_phases(&record.layout).any(|phase| record.samples[phase].runs > 0) {
+            // HotSpot counts each pause of a concurrent cycle.
+            (CONCURRENT, record.pause_count())
+        } else {
+            (FULL, 1)
+        };
+        let collector = self.collectors[index].get_or_insert_default();
+        collector.invocations = collector.invocations.saturating_add(invocations);
+        collector.paused = collector.paused.saturating_add(record.pause_time().unwrap_or_default());
+
+        for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {
+            let total = self.shares[share as usize].get_or_insert_default();
+            *total = total.saturating_add(time);
+        }
+    }
+}
+
+fn concurrent_phases(layout: &Layout) -> impl Iterator<Item = usize> {
+    let phases = layout.phases.nodes().iter().enumerate();
+    phases.filter_map(|(index, node)| (node.decl.mode == Mode::Concurrent).then_some(index))
+}
