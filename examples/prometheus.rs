@@ -1,0 +1,132 @@
+//! A tiny mark-and-sweep collector whose statistics Prometheus can scrape.
+//!
+//! ```text
+//! cargo run --features metrics --example prometheus [ADDRESS]
+//! ```
+
+use std::convert::Infallible;
+use std::net::{SocketAddr, TcpListener};
+use std::time::Duration;
+use std::{mem, thread};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use mark_stats::export::MetricsExporter;
+use mark_stats::{Burst, CpuGroup, PhaseSpec, Recorder};
+use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
+
+const OBJECTS: usize = 50_000;
+const ROOTS: usize = 256;
+/// Upper bounds in seconds. Buckets, unlike quantiles, can be added up over a fleet.
+const BUCKETS: [f64; 9] = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0];
+const EXPORT_INTERVAL: Duration = Duration::from_millis(100);
+const IDLE_TIME: Duration = Duration::from_millis(50);
+
+/// Collects garbage until it is stopped, and serves the statistics over HTTP.
+#[derive(Parser)]
+struct Options {
+    /// Where to listen; port 0 picks a free one
+    #[arg(default_value = "127.0.0.1:9464")]
+    address: SocketAddr,
+}
+
+fn main() -> Result<Infallible> {
+    let address = serve(Options::parse().address)?;
+
+    let mut builder = Recorder::builder(1);
+    let pause = builder.phase(PhaseSpec::pause("pause"));
+    let mark = builder.phase(PhaseSpec::pause("mark").parallel().within(pause));
+    let sweep = builder.phase(PhaseSpec::pause("sweep").within(pause));
+    let recorder = builder.queue(64).build()?;
+
+    let mut exporter = MetricsExporter::new(&recorder, "example");
+    let source = recorder.clone();
+    thread::spawn(move || {
+        loop {
+            source.drain_queue().for_each(|record| exporter.add_cycle(&record));
+            exporter.publish(&source.cpu().snapshot());
+            thread::sleep(EXPORT_INTERVAL);
+        }
+    });
+    println!("listening on http://{address}/metrics");
+
+    let mut heap = Heap::new();
+    loop {
+        heap.fill();
+        thread::sleep(IDLE_TIME);
+
+        let mut cycle = recorder.begin_cycle()?;
+        cycle.begin(pause)?;
+        cycle.begin(mark)?;
+        recorder.join(0)?.scan(|burst| heap.mark(burst));
+        cycle.end(mark)?;
+        cycle.begin(sweep)?;
+        // A worker's CPU time counts as GC by itself. Other work on this thread has to say so.
+        let loan = recorder.cpu().lend(CpuGroup::GC_PARALLEL_WORKERS)?;
+        heap.sweep();
+        drop(loan);
+        cycle.end(sweep)?;
+        cycle.end(pause)?;
+        cycle.finish()?;
+    }
+}
+
+/// Installs the Prometheus backend, and returns where it listens.
+fn serve(address: SocketAddr) -> Result<SocketAddr> {
+    // The backend doesn't say which port it got, so port 0 is resolved first.
+    let address = TcpListener::bind(address)
+        .and_then(|listener| listener.local_addr())
+        .with_context(|| format!("can't listen on {address}"))?;
+    PrometheusBuilder::new()
+        .with_http_listener(address)
+        .set_buckets_for_metric(Matcher::Prefix("markstats_".into()), &BUCKETS)?
+        .install()?;
+    Ok(address)
+}
+
+#[derive(Clone, Default)]
+struct Object {
+    next: Option<usize>,
+    is_marked: bool,
+}
+
+/// Linked lists, each held by a root.
+struct Heap {
+    objects: Vec<Object>,
+    free: Vec<usize>,
+    roots: [Option<usize>; ROOTS],
+}
+
+impl Heap {
+    fn new() -> Self {
+        let objects = vec![Object::default(); OBJECTS];
+        Self { objects, free: (0..OBJECTS).collect(), roots: [None; ROOTS] }
+    }
+
+    /// The mutator: grows lists until the heap is full, then lets go of about half of them.
+    fn fill(&mut self) {
+        while let Some(new) = self.free.pop() {
+            self.objects[new].next = self.roots[fastrand::usize(..ROOTS)].replace(new);
+        }
+        self.roots.iter_mut().filter(|_| fastrand::bool()).for_each(|root| *root = None);
+    }
+
+    fn mark(&mut self, burst: &mut Burst<'_>) {
+        for mut next in self.roots {
+            while let Some(object) = next.map(|index| &mut self.objects[index]) {
+                object.is_marked = true;
+                burst.add_marked(1);
+                burst.add_scanned(1, size_of::<Object>() as u64);
+                next = object.next;
+            }
+        }
+    }
+
+    fn sweep(&mut self) {
+        for (index, object) in self.objects.iter_mut().enumerate() {
+            if !mem::take(&mut object.is_marked) {
+                self.free.push(index);
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Counters, gauges and distributions for the `metrics` crate.
+
+mod catalog;
+
+use std::slice;
+use std::time::Duration;
+
+use metrics::Label;
+use static_assertions::assert_impl_all;
+
+use crate::{CpuSnapshot, CycleRecord, Limit, Recorder, TimeSplit, Work};
+
+/// Reports a recorder's statistics through the [`metrics`](https://docs.rs/metrics/0.25) crate, to
+/// Prometheus or any other backend that the program has installed.
+///
+/// Names start with `markstats_` and follow Prometheus's conventions. Counts of cycles are there
+/// from the start. Any other series appears when it is first measured. Every label's values are
+/// fixed when the recorder is built.
+///
+/// Its methods allocate and call the backend, which may lock, so call them outside any pause.
+///
+/// ```
+/// use mark_stats::Recorder;
+/// use mark_stats::export::MetricsExporter;
+/// use metrics_exporter_prometheus::PrometheusBuilder;
+///
+/// let prometheus = PrometheusBuilder::new().install_recorder()?;
+/// let recorder = Recorder::builder(4).queue(64).build()?;
+/// let mut exporter = MetricsExporter::new(&recorder, "main");
+/// recorder.begin_cycle()?.finish()?;
+///
+/// // About once a second:
+/// recorder.drain_queue().for_each(|record| exporter.add_cycle(&record));
+/// exporter.publish(&recorder.cpu().snapshot());
+///
+/// assert!(prometheus.render().contains(r#"markstats_cycles_total{collector="main",kind="full"} 1"#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct MetricsExporter {
+    recorder: Recorder,
+    collector: Label,
+}
+
+assert_impl_all!(MetricsExporter: Send, Sync);
+
+impl MetricsExporter {
+    /// Describes the metrics to the backend, which must be installed by now.
+    ///
+    /// Every series has the label `collector`, with this value. Give each recorder in a process
+    /// its own.
+    pub fn new(recorder: &Recorder, collector: &str) -> Self {
+        catalog::describe_all();
+        let exporter =
+            Self { recorder: recorder.clone(), collector: label("collector", collector) };
+        // `increase()` misses the first event of a series that doesn't start at 0.
+        for kind in &recorder.layout().kinds {
+            let labels = exporter.labels("kind", &kind.name);
+            for counter in [catalog::CYCLES, catalog::PAUSES, catalog::CLOCK_ERRORS] {
+                counter.with(&labels).increment(0);
+            }
+            for limit in Limit::ALL {
+                catalog::LIMITS.with(&extended(&labels, "limit", limit.name())).increment(0);
+            }
+        }
+        exporter.publish_losses();
+        exporter
+    }
+
+    /// Reports a cycle of the recorder, at once. Give it each record once.
+    pub fn add_cycle(&mut self, record: &CycleRecord) {
+        let labels = self.labels("kind", record.kind());
+        catalog::CYCLES.with(&labels).increment(1);
+        catalog::LIMITS.with(&extended(&labels, "limit", record.limit().name())).increment(1);
+        catalog::PAUSES.with(&labels).increment(record.pause_count());
+        catalog::CLOCK_ERRORS.with(&labels).increment(record.clock_errors());
+        catalog::WORKERS.with(&labels).set(record.workers().count() as f64);
+        add_times(record, &labels);
+        add_work(&record.work(), &labels);
+    }
+
+    /// Reports the records lost so far, and the CPU times of `cpu`, a fresh
+    /// [snapshot](crate::CpuCounters::snapshot) of the recorder's counters.
+    ///
+    /// Call it several times between scrapes, whether or not a cycle has finished.
+    pub fn publish(&mut self, cpu: &CpuSnapshot) {
+        let set = |gauge: catalog::Gauge, labels: &[Label], time: Option<Duration>| {
+            if let Some(time) = time {
+                gauge.with(labels).set(time);
+            }
+        };
+        for group in cpu.groups() {
+            set(catalog::GROUP_CPU, &self.labels("group", group.name()), group.time());
+        }
+        set(catalog::GC_CPU, slice::from_ref(&self.collector), cpu.gc_total());
+        set(catalog::PROCESS_CPU, &self.labels("mode", "user"), cpu.user());
+        set(catalog::PROCESS_CPU, &self.labels("mode", "system"), cpu.system());
+        self.publish_losses();
+    }
+
+    fn publish_losses(&self) {
+        let lost = self.recorder.records_lost();
+        catalog::RECORDS_LOST.with(slice::from_ref(&self.collector)).absolute(lost);
+    }
+
+    fn labels(&self, key: &'static str, value: &str) -> [Label; 2] {
+        [self.collector.clone(), label(key, value)]
+    }
+}
+
+fn add_times(record: &CycleRecord, labels: &[Label]) {
+    if let Some(wall) = record.wall() {
+        catalog::CYCLE_DURATION.with(labels).record(wall);
+    }
+    if let Some(paused) = record.pause_time() {
+        catalog::PAUSED.with(labels).increment(paused);
+        let pauses = catalog::PAUSE_DURATION.with(labels);
+        record.pauses().for_each(|(_, pause)| pauses.record(pause.end.saturating_sub(pause.start)));
+    }
+    for phase in record.phases() {
+        if let Some(time) = phase.time() {
+            catalog::PHASE_DURATION.with(&extended(labels, "phase", phase.path())).record(time);
+        }
+    }
+    for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {
+        catalog::WORKER_TIME.with(&extended(labels, "share", share.name())).increment(time);
+    }
+}
+
+fn add_work(work: &Work<'_>, labels: &[Label]) {
+    let counts = [
+        (catalog::MARKED_OBJECTS, work.objects_marked()),
+        (catalog::SCANNED_OBJECTS, work.objects_scanned()),
+        (catalog::SCANNED_BYTES, work.bytes_scanned()),
+        (catalog::CARD_OBJECTS, work.objects_card_clean()),
+        (catalog::CARD_BYTES, work.bytes_card_clean()),
+        (catalog::ARRAY_SPLITS, work.split_arrays_processed()),
+        (catalog::WORK_STALLS, work.work_stall_count()),
+        (catalog::SYNC_STALLS, work.sync_stall_count()),
+    ];
+    for (counter, count) in counts {
+        if let Some(count) = count {
+            counter.with(labels).increment(count);
+        }
+    }
+    for (name, count) in work.counters() {
+        catalog::EVENTS.with(&extended(labels, "counter", name)).increment(count);
+    }
+}
+
+fn extended(labels: &[Label], key: &'static str, value: &str) -> Vec<Label> {
+    labels.iter().cloned().chain([label(key, value)]).collect()
+}
+
+/// The Prometheus exporter takes `\\` and `\"` as already escaped, which would give two names one
+/// series. With each backslash doubled, it shows every name as declared.
+fn label(key: &'static str, value: &str) -> Label {
+    Label::new(key, value.replace('\\', r"\\"))
+}
