@@ -124,7 +124,7 @@ fn entry(
     data: &[u8],
 ) -> Vec<u8> {
     let length = (data_offset + data.len()).next_multiple_of(WORD);
-    // HotSpot flags its `sun.` counters as unsupported, and `jstat` lists only the others by default.
+    // As in HotSpot, `sun.` counters are "unsupported": `jstat` lists them only when asked.
     let is_supported = !name.starts_with("sun.");
     let mut entry = [length, NAME_OFFSET, vector_length].map(field).concat();
     entry.extend([data_type, is_supported.into(), units, variability]);

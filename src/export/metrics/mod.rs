@@ -33,7 +33,8 @@ use crate::{CpuSnapshot, CycleRecord, Limit, Recorder, TimeSplit, Work};
 /// recorder.drain_queue().for_each(|record| exporter.add_cycle(&record));
 /// exporter.publish(&recorder.cpu().snapshot());
 ///
-/// assert!(prometheus.render().contains(r#"markstats_cycles_total{collector="main",kind="full"} 1"#));
+/// let page = prometheus.render();
+/// assert!(page.contains(r#"markstats_cycles_total{collector="main",kind="full"} 1"#));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
