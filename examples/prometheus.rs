@@ -44,7 +44,7 @@ fn main() -> Result<Infallible> {
     thread::spawn(move || {
         loop {
             source.drain_queue().for_each(|record| exporter.add_cycle(&record));
-            exporter.publish(&source.cpu().snapshot());
+            exporter.publish();
             thread::sleep(EXPORT_INTERVAL);
         }
     });

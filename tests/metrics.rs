@@ -34,7 +34,7 @@ impl Backend {
     fn export(&self, recorder: &Recorder, exporter: &mut MetricsExporter) -> Page {
         with_local_recorder(&self.0, || {
             recorder.drain_queue().for_each(|record| exporter.add_cycle(&record));
-            exporter.publish(&recorder.cpu().snapshot());
+            exporter.publish();
         });
         Page(self.0.handle().render())
     }

@@ -37,7 +37,7 @@ pub enum Share {
 }
 
 impl Share {
-    const ALL: [Self; 11] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::Scanning,
         Self::OnCpu,
         Self::OffCpu,

@@ -178,6 +178,26 @@ impl Recorder {
     }
 }
 
+#[cfg(any(feature = "hsperf", feature = "metrics"))]
+impl Recorder {
+    pub(crate) fn layout(&self) -> &Arc<Layout> {
+        &self.0.layout
+    }
+
+    /// Records that the queue has turned away so far, those since its newest record included.
+    pub(crate) fn records_lost(&self) -> u64 {
+        self.0.queue.lost()
+    }
+
+    /// Time since the recorder was built; `None` if the clock ran backward.
+    #[cfg(feature = "hsperf")]
+    pub(crate) fn uptime(&self) -> Option<std::time::Duration> {
+        let Shared { layout, instruments, .. } = &*self.0;
+        let ticks = crate::clock::forward(layout.origin, instruments.ticker.now())?;
+        Some(layout.rate.to_duration(ticks))
+    }
+}
+
 impl Shared {
     fn check_owner(&self, owner: Owner) -> Result<(), RecordError> {
         if owner == self.owner { Ok(()) } else { Err(RecordError::ForeignHandle) }

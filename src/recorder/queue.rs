@@ -49,6 +49,11 @@ impl Queue {
         true
     }
 
+    #[cfg(any(feature = "hsperf", feature = "metrics"))]
+    pub(super) fn lost(&self) -> u64 {
+        self.lost.get()
+    }
+
     pub(super) fn pop(&self) -> Option<CycleRecord> {
         let mut position = self.next_to_read.lock();
         let cell = self.cells.get(*position).filter(|cell| cell.is_full.load(Acquire))?;

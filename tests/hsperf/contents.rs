@@ -81,7 +81,7 @@ fn cpu_time_is_absent_until_measured_and_then_moves_within_a_cycle() {
 }
 
 #[test]
-fn the_total_and_the_groups_are_those_of_the_snapshot_given() {
+fn the_total_and_the_groups_are_those_at_the_last_publish() {
     let clocks = Clocks::default();
     let recorder = clocks.recorder(1);
     let mut watched = Watched::new(&recorder);
@@ -91,10 +91,9 @@ fn the_total_and_the_groups_are_those_of_the_snapshot_given() {
         recorder.cpu().join(group).unwrap();
         clocks.busy(nanos);
     }
-    let snapshot = recorder.cpu().snapshot();
+    watched.file.publish();
     clocks.busy(1000);
 
-    watched.file.publish(&snapshot);
     Counters::of(process::id()).assert(&[
         ("sun.threads.cpu_time.vm", 5),
         ("sun.threads.cpu_time.gc_service", 30),
@@ -257,7 +256,7 @@ fn lost_records_clock_errors_and_huge_counts_are_shown() {
 }
 
 #[test]
-fn another_recorders_records_and_snapshots_are_ignored() {
+fn another_recorders_records_are_ignored() {
     let mut watched = Watched::new(&Clocks::default().recorder(1));
     let before = watched.publish();
     let (other, collect) = generational();
@@ -283,15 +282,14 @@ fn a_process_has_one_file_at_a_time() {
 #[allow(unsafe_code, reason = "there is no safe way to fork")]
 fn a_forked_child_neither_stores_to_the_file_nor_removes_it() {
     let clocks = Clocks::default();
-    let Watched { recorder, _turn, mut file } = Watched::new(&clocks.recorder(1));
+    let Watched { _turn, mut file, .. } = Watched::new(&clocks.recorder(1));
     let before = bytes_of(process::id());
     clocks.cpu.advance_process(Duration::from_secs(1), Duration::ZERO);
-    let snapshot = recorder.cpu().snapshot();
 
     // SAFETY: the child takes no lock but the allocator's, which the C library resets at a fork.
     let child = unsafe { libc::fork() };
     if child == 0 {
-        file.publish(&snapshot);
+        file.publish();
         drop(file);
         // SAFETY: it only ends the process, without the parent's exit handlers.
         unsafe { libc::_exit(0) }
@@ -302,6 +300,6 @@ fn a_forked_child_neither_stores_to_the_file_nor_removes_it() {
     assert_eq!((ended, status), (child, 0));
 
     assert_eq!(bytes_of(process::id()), before);
-    file.publish(&snapshot);
+    file.publish();
     assert_ne!(bytes_of(process::id()), before);
 }

@@ -81,5 +81,5 @@ pub fn plain() -> (Recorder, impl FnOnce()) {
 
 pub fn export(recorder: &Recorder, file: &mut HsperfFile) {
     recorder.drain_queue().for_each(|record| file.add_cycle(&record));
-    file.publish(&recorder.cpu().snapshot());
+    file.publish();
 }

@@ -2,20 +2,11 @@
 //!
 //! A read brings a running thread's count up to date, whichever thread asks.
 
-use super::rusage::{nanos, process_time};
+use super::unix::{process_time, read};
 use crate::cpu::source::{CpuSource, ProcessTime, ThreadToken};
 
 #[derive(Debug, Default)]
 pub(crate) struct SystemClocks;
-
-fn read(clock: libc::clockid_t) -> Option<u64> {
-    let mut time = libc::timespec::default();
-    // SAFETY: the call writes one `timespec`, into `time`. A stale clock id is only an error.
-    if unsafe { libc::clock_gettime(clock, &mut time) } != 0 {
-        return None;
-    }
-    nanos(time.tv_sec, time.tv_nsec, 1)
-}
 
 impl CpuSource for SystemClocks {
     fn current_thread(&self) -> Option<u64> {

@@ -1,10 +1,12 @@
-//! macOS: Mach's `thread_info`, in steps of 1 µs.
+//! macOS: the kernel's two timers for each thread, in steps of 1 µs.
 //!
-//! A thread that runs on another core is read as of its last entry into the kernel.
+//! Mach's `thread_info` reads them as they stand, which for a running thread can be as old as its
+//! last entry into the kernel or its last time slice. The POSIX clock brings the same timers up to
+//! date first, but only for the caller.
 
 use std::mem::MaybeUninit;
 
-use super::rusage::{nanos, process_time};
+use super::unix::{nanos, process_time, read};
 use crate::cpu::source::{CpuSource, ProcessTime, ThreadToken};
 
 #[derive(Debug, Default)]
@@ -12,7 +14,7 @@ pub(crate) struct SystemClocks;
 
 impl CpuSource for SystemClocks {
     fn current_thread(&self) -> Option<u64> {
-        self.thread(self.open()?)
+        read(libc::CLOCK_THREAD_CPUTIME_ID)
     }
 
     fn open(&self) -> Option<ThreadToken> {

@@ -7,7 +7,7 @@ mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
 #[cfg(any(target_os = "linux", target_os = "android", target_os = "macos"))]
-mod rusage;
+mod unix;
 #[cfg(windows)]
 mod windows;
 

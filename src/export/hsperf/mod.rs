@@ -8,7 +8,6 @@ mod name;
 mod os;
 mod totals;
 
-use std::sync::Arc;
 use std::{fmt, io};
 
 use static_assertions::assert_impl_all;
@@ -17,7 +16,7 @@ use self::counters::Counters;
 use self::format::Entries;
 use self::os::SharedFile;
 use self::totals::Totals;
-use crate::{CpuSnapshot, CycleRecord, Recorder};
+use crate::{CycleRecord, Recorder};
 
 /// Shows a recorder's counters to the JDK's `jps`, `jstat` and `jcmd PID PerfCounter.print`.
 ///
@@ -35,7 +34,7 @@ use crate::{CpuSnapshot, CycleRecord, Recorder};
 ///
 /// // A few times a second, outside any pause:
 /// recorder.drain_queue().for_each(|record| file.add_cycle(&record));
-/// file.publish(&recorder.cpu().snapshot());
+/// file.publish();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "the file is removed when this is dropped"]
@@ -75,17 +74,15 @@ impl HsperfFile {
         self.totals.add(record);
     }
 
-    /// Stores the totals in the file, with the CPU times of `cpu`, a fresh
-    /// [snapshot](crate::CpuCounters::snapshot) of the recorder's counters.
+    /// Stores the totals in the file, with the CPU times of one fresh snapshot.
     ///
     /// Call it outside any pause, since a store to a mapped file can wait for the disk. Call it
     /// between cycles and during them too, so that CPU time keeps moving in a long concurrent
-    /// phase. In a forked child it does nothing. A snapshot of other counters is ignored.
-    pub fn publish(&mut self, cpu: &CpuSnapshot) {
+    /// phase. In a forked child it does nothing.
+    pub fn publish(&mut self) {
         let Self { recorder, totals, entries, file } = self;
         let Some(words) = file.words() else { return };
-        let blank = recorder.cpu().blank_snapshot();
-        let cpu = if Arc::ptr_eq(&cpu.groups, &blank.groups) { cpu } else { &blank };
+        let cpu = &recorder.cpu().snapshot();
         entries.update(words, |visit| Counters { recorder, totals, cpu }.each(visit));
     }
 }

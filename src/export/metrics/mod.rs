@@ -8,7 +8,7 @@ use std::time::Duration;
 use metrics::Label;
 use static_assertions::assert_impl_all;
 
-use crate::{CpuSnapshot, CycleRecord, Limit, Recorder, TimeSplit, Work};
+use crate::{CycleRecord, Limit, Recorder, TimeSplit, Work};
 
 /// Reports a recorder's statistics through the [`metrics`](https://docs.rs/metrics/0.25) crate, to
 /// Prometheus or any other backend that the program has installed.
@@ -31,7 +31,7 @@ use crate::{CpuSnapshot, CycleRecord, Limit, Recorder, TimeSplit, Work};
 ///
 /// // About once a second:
 /// recorder.drain_queue().for_each(|record| exporter.add_cycle(&record));
-/// exporter.publish(&recorder.cpu().snapshot());
+/// exporter.publish();
 ///
 /// let page = prometheus.render();
 /// assert!(page.contains(r#"markstats_cycles_total{collector="main",kind="full"} 1"#));
@@ -80,11 +80,11 @@ impl MetricsExporter {
         add_work(&record.work(), &labels);
     }
 
-    /// Reports the records lost so far, and the CPU times of `cpu`, a fresh
-    /// [snapshot](crate::CpuCounters::snapshot) of the recorder's counters.
+    /// Reports the records lost so far, and the CPU times of one fresh snapshot.
     ///
     /// Call it several times between scrapes, whether or not a cycle has finished.
-    pub fn publish(&mut self, cpu: &CpuSnapshot) {
+    pub fn publish(&mut self) {
+        let cpu = self.recorder.cpu().snapshot();
         let set = |gauge: catalog::Gauge, labels: &[Label], time: Option<Duration>| {
             if let Some(time) = time {
                 gauge.with(labels).set(time);

@@ -1,4 +1,4 @@
-//! The process's CPU time on Unix, from `getrusage`, in steps of 1 µs.
+//! The POSIX calls that Linux and macOS share.
 
 use std::mem::MaybeUninit;
 
@@ -16,6 +16,16 @@ pub(super) fn nanos(
     whole.checked_add(fraction.to_u64()?.checked_mul(nanos_per_fraction)?)
 }
 
+pub(super) fn read(clock: libc::clockid_t) -> Option<u64> {
+    let mut time = libc::timespec::default();
+    // SAFETY: the call writes one `timespec`, into `time`. A stale clock id is only an error.
+    if unsafe { libc::clock_gettime(clock, &mut time) } != 0 {
+        return None;
+    }
+    nanos(time.tv_sec, time.tv_nsec, 1)
+}
+
+/// In steps of 1 µs.
 pub(super) fn process_time() -> Option<ProcessTime> {
     let mut usage = MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: the call writes one `rusage`, and `usage` has room for one.
