@@ -1,0 +1,150 @@
+//! The events that tell of one cycle.
+
+use std::ops::Range;
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::chunk::Chunk;
+use super::chunk::Value::{self, Bytes, Count, Flag, Id, Length, Text, Thread, Time, Timestamp};
+use super::schema::{self, EventType};
+use crate::record::{CycleRecord, PhaseRecord, TimeSplit, Work};
+
+pub(super) fn add_cycle(chunk: &mut Chunk, record: &CycleRecord) {
+    let unix_start = record.started_at().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let cycle = CycleEvents { record, start: unix_start.unwrap_or(record.start()) };
+    cycle.collection(chunk);
+    cycle.phases(chunk);
+    cycle.workers(chunk);
+    cycle.cpu_times(chunk);
+    cycle.statistics(chunk);
+    chunk.extend_to(cycle.end());
+}
+
+struct CycleEvents<'a> {
+    record: &'a CycleRecord,
+    /// From the Unix epoch.
+    start: Duration,
+}
+
+impl CycleEvents<'_> {
+    fn collection(&self, chunk: &mut Chunk) {
+        let record = self.record;
+        let names = [Text(Some(record.kind())), Text(record.cause())];
+        let pauses = [Time(record.pause_time()), Time(record.longest_pause())];
+        chunk.add(&schema::COLLECTION, &[&self.whole_cycle(None), &names, &pauses]);
+    }
+
+    fn phases(&self, chunk: &mut Chunk) {
+        let mut add_run = |event, path, run: Range<Duration>| {
+            let span = self.span(run.start, Some(run.end - run.start), None);
+            chunk.add(event, &[&span, &[Text(Some(path))]]);
+        };
+        for (path, run) in self.record.pauses() {
+            add_run(&schema::PAUSE_LEVELS[0], path, run);
+        }
+        for phase in self.record.phases().filter(|phase| !phase.node().is_whole_pause) {
+            phase.intervals().for_each(|run| add_run(self.type_of(&phase), phase.path(), run));
+        }
+    }
+
+    /// A pause's levels count from the whole pause, which may itself lie in a concurrent phase.
+    fn type_of(&self, phase: &PhaseRecord<'_>) -> &'static EventType {
+        let (tree, node) = (&self.record.layout.phases, phase.node());
+        let parent = |index: &usize| tree[*index].decl.parent;
+        let ancestors = std::iter::successors(node.decl.parent, parent);
+        let level = ancestors.filter(|&above| tree[above].decl.mode == node.decl.mode).count();
+        let levels =
+            if phase.is_pause() { schema::PAUSE_LEVELS } else { schema::CONCURRENT_LEVELS };
+        &levels[level.min(levels.len() - 1)]
+    }
+
+    fn workers(&self, chunk: &mut Chunk) {
+        for phase in self.record.phases() {
+            for worker in phase.workers() {
+                let Some((start, time)) = worker.start().zip(worker.time()) else { continue };
+                let span = self.span(start, Some(time), Some(worker.index()));
+                let own = [Id(worker.index() as u64), Text(Some(phase.path()))];
+                chunk.add(&schema::PARALLEL_PHASE, &[&span, &own]);
+            }
+        }
+        for worker in self.record.workers() {
+            let (span, id) = (self.whole_cycle(Some(worker.index())), Id(worker.index() as u64));
+            chunk.add(&schema::MARK_STATISTICS, &[&span, &[id], &work_values(worker.work())]);
+            for (name, value) in worker.work().counters() {
+                let own = [id, Text(Some(name)), Count(Some(value))];
+                chunk.add(&schema::COUNTER, &[&self.at_end(), &own]);
+            }
+        }
+    }
+
+    fn cpu_times(&self, chunk: &mut Chunk) {
+        let cpu = self.record.cpu();
+        // `jfr view gc-cpu-time` adds `N/A` in as a number, and one is enough to make it overflow.
+        let times = [cpu.user(), cpu.system(), self.record.wall()];
+        if times.iter().all(Option::is_some) {
+            chunk.add(&schema::GC_CPU_TIME, &[&self.at_end(), &times.map(Time)]);
+        }
+        for group in cpu.groups().filter(|group| group.time().is_some()) {
+            let own = [Text(Some(group.name())), Flag(group.is_gc()), Time(group.time())];
+            chunk.add(&schema::GROUP_CPU_TIME, &[&self.at_end(), &own]);
+        }
+    }
+
+    fn statistics(&self, chunk: &mut Chunk) {
+        let (record, cpu) = (self.record, self.record.cpu());
+        let own = [
+            Count(Some(record.workers().count() as u64)),
+            Text(Some(record.limit().name())),
+            Time(cpu.gc_total()),
+            Time(cpu.user()),
+            Time(cpu.system()),
+            Count(Some(record.clock_errors())),
+            Count(Some(record.spans_lost())),
+            Count(Some(record.records_lost())),
+        ];
+        chunk.add(&schema::CYCLE_STATISTICS, &[&self.whole_cycle(None), &own]);
+        for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {
+            let own = [Text(Some(share.name())), Time(Some(time))];
+            chunk.add(&schema::TIME_SHARE, &[&self.at_end(), &own]);
+        }
+    }
+
+    fn end(&self) -> Duration {
+        self.start.saturating_add(self.record.wall().unwrap_or_default())
+    }
+
+    fn at_end(&self) -> [Value<'static>; 2] {
+        [Timestamp(self.end()), Id(self.record.number())]
+    }
+
+    fn whole_cycle(&self, worker: Option<usize>) -> [Value<'static>; 4] {
+        self.span(Duration::ZERO, self.record.wall(), worker)
+    }
+
+    /// `offset` is from the start of the cycle.
+    fn span(
+        &self,
+        offset: Duration,
+        length: Option<Duration>,
+        worker: Option<usize>,
+    ) -> [Value<'static>; 4] {
+        let start = self.start.saturating_add(offset);
+        [Timestamp(start), Length(length), Thread(worker), Id(self.record.number())]
+    }
+}
+
+fn work_values(work: &Work<'_>) -> [Value<'static>; 12] {
+    [
+        Count(work.objects_marked()),
+        Count(work.objects_scanned()),
+        Bytes(work.bytes_scanned()),
+        Count(work.objects_card_clean()),
+        Bytes(work.bytes_card_clean()),
+        Count(work.split_arrays_processed()),
+        Time(work.scan_time()),
+        Count(work.work_stall_count()),
+        Time(work.work_stall_time()),
+        Count(work.sync_stall_count()),
+        Time(work.sync_stall_time()),
+        Time(work.cpu_time()),
+    ]
+}

@@ -1,0 +1,82 @@
+//! Java Flight Recorder files, format 2.1.
+//!
+//! A file is a series of chunks, each of which declares its own types. [`events`] turns a record
+//! into the events of the [`schema`], a [`chunk`] encodes them, and the [`recording`] appends it.
+
+mod chunk;
+mod events;
+mod metadata;
+mod recording;
+mod schema;
+mod wire;
+
+use std::borrow::Borrow;
+use std::fs::File;
+use std::path::Path;
+use std::time::SystemTime;
+use std::{fmt, io};
+
+use static_assertions::assert_impl_all;
+
+use self::recording::Recording;
+use crate::record::CycleRecord;
+
+/// Writes cycles to a Java Flight Recorder file, for the JDK's `jfr` tool.
+///
+/// The file is a whole recording after every call, so there is nothing to flush or close. Writing
+/// allocates and waits for the disk: do it outside pauses, such as on a thread that
+/// [drains the queue](crate::Recorder::drain_queue) a few times a second.
+///
+/// Collections, phases and the process's CPU time are HotSpot's `jdk.*` events, and the rest are
+/// `markstats.*` events. What was not measured has no event, or reads `N/A`.
+///
+/// ```
+/// use mark_stats::Recorder;
+/// use mark_stats::export::JfrWriter;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("gc.jfr");
+/// let recorder = Recorder::builder(1).queue(64).build()?;
+/// let mut jfr = JfrWriter::create(path)?;
+///
+/// let cycle = recorder.begin_cycle()?;
+/// recorder.join(0)?.scan(|burst| burst.add_scanned(1, 64));
+/// cycle.finish()?;
+///
+/// jfr.append(recorder.drain_queue())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct JfrWriter(Recording<File>);
+
+assert_impl_all!(JfrWriter: Send, Sync);
+
+impl JfrWriter {
+    /// Starts a recording with no cycles at `path`, replacing any file there.
+    ///
+    /// # Errors
+    /// If the file can't be created or written.
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        Recording::start(File::create(path)?, SystemTime::now()).map(Self)
+    }
+
+    /// Adds `records` to the file. With none, it writes nothing.
+    ///
+    /// Each call writes at least one chunk, and each chunk repeats a few kilobytes of type
+    /// declarations, so pass all the records that are waiting.
+    ///
+    /// # Errors
+    /// If a write fails. The records of that chunk are lost, and no more are taken from `records`.
+    /// The file is cut back to the chunks before it, and later calls carry on from there.
+    pub fn append(
+        &mut self,
+        records: impl IntoIterator<Item = impl Borrow<CycleRecord>>,
+    ) -> io::Result<()> {
+        self.0.append(records)
+    }
+}
+
+impl fmt::Debug for JfrWriter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JfrWriter").finish_non_exhaustive()
+    }
+}
