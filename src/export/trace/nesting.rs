@@ -1,0 +1,84 @@
+//! Arranges spans so that viewers draw them all.
+//!
+//! Of two spans on a track that overlap in part, viewers drop one. They add times as doubles, so
+//! spans that merely touch can overlap too.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use super::spans::Subject;
+
+/// A span to be drawn.
+pub(super) struct Bar<'a> {
+    pub(super) subject: Subject<'a>,
+    /// From the start of the cycle.
+    pub(super) start: Duration,
+    /// `None` if the clock ran backward, which leaves an instant.
+    pub(super) length: Option<Duration>,
+    /// How many bars of its strand it lies within.
+    depth: usize,
+}
+
+impl<'a> Bar<'a> {
+    pub(super) fn new(subject: Subject<'a>, start: Duration, length: Option<Duration>) -> Self {
+        Self { subject, start, length, depth: 0 }
+    }
+
+    /// Short by a nanosecond for each level, so that it touches neither the next bar nor the end
+    /// of the one around it.
+    pub(super) fn drawn_length(&self) -> Option<Duration> {
+        Some(self.length?.saturating_sub(Duration::from_nanos(self.depth as u64 + 1)))
+    }
+
+    fn end(&self) -> Duration {
+        self.start.saturating_add(self.length.unwrap_or_default())
+    }
+}
+
+/// Bars that can share a track: any two are apart, or one lies within the other.
+pub(super) struct Strand<'a> {
+    pub(super) start: Duration,
+    pub(super) end: Duration,
+    pub(super) bars: Vec<Bar<'a>>,
+    /// The bars that a later one may lie within, each with its end, outermost first.
+    open: Vec<(Subject<'a>, Duration)>,
+}
+
+impl<'a> Strand<'a> {
+    fn new(first: Bar<'a>) -> Self {
+        let (start, end) = (first.start, first.end());
+        Self { start, end, open: vec![(first.subject, end)], bars: vec![first] }
+    }
+
+    /// Whether it has room for `bar`, which starts no earlier than those before it.
+    fn admits(&self, bar: &Bar<'_>) -> bool {
+        self.open.iter().all(|&(_, end)| end <= bar.start || bar.end() <= end)
+    }
+
+    fn has_parent_of(&self, bar: &Bar<'_>) -> bool {
+        self.open.iter().any(|&(subject, end)| end > bar.start && subject.is_parent_of(bar.subject))
+    }
+
+    fn push(&mut self, bar: Bar<'a>) {
+        self.open.retain(|&(_, end)| end > bar.start);
+        let depth = self.open.len();
+        self.open.push((bar.subject, bar.end()));
+        self.end = self.end.max(bar.end());
+        self.bars.push(Bar { depth, ..bar });
+    }
+}
+
+/// Puts each bar in its parent's strand if that has room, or else in the first that has. Of bars
+/// that coincide, the first is outermost.
+pub(super) fn strands(mut bars: Vec<Bar<'_>>) -> Vec<Strand<'_>> {
+    bars.sort_by_key(|bar| (bar.start, Reverse(bar.end())));
+    let mut strands: Vec<Strand<'_>> = Vec::new();
+    for bar in bars {
+        let with_room = strands.iter_mut().filter(|strand| strand.admits(&bar));
+        match with_room.min_by_key(|strand| !strand.has_parent_of(&bar)) {
+            Some(strand) => strand.push(bar),
+            None => strands.push(Strand::new(bar)),
+        }
+    }
+    strands
+}

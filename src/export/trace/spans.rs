@@ -1,0 +1,82 @@
+//! What a record has to draw.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::nesting::Bar;
+use crate::record::{Activity, CycleRecord};
+
+/// What a span stands for. A phase is known by its path.
+#[derive(Clone, Copy)]
+pub(super) enum Subject<'a> {
+    Cycle,
+    Pause(&'a str),
+    Concurrent(&'a str),
+    Worker(Activity),
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn name(self, record: &'a CycleRecord) -> Cow<'a, str> {
+        match (self, record.spans_lost()) {
+            (Self::Cycle, 0) => record.kind().into(),
+            // Said where it can't be missed, since a gap in a track looks like an idle worker.
+            (Self::Cycle, lost) => format!("{} (spans lost: {lost})", record.kind()).into(),
+            (Self::Pause(path) | Self::Concurrent(path), _) => path.into(),
+            (Self::Worker(activity), _) => activity.name().into(),
+        }
+    }
+
+    /// Whether both are phases, and `other` was declared within this one.
+    pub(super) fn is_parent_of(self, other: Subject<'_>) -> bool {
+        use Subject::{Concurrent, Pause};
+        match (self, other) {
+            (Pause(parent) | Concurrent(parent), Pause(path) | Concurrent(path)) => {
+                path.rsplit_once('/').is_some_and(|(above, _)| above == parent)
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn category(self) -> &'static str {
+        match self {
+            Self::Cycle => "cycle",
+            Self::Pause(_) => "pause",
+            Self::Concurrent(_) => "concurrent",
+            Self::Worker(_) => "worker",
+        }
+    }
+}
+
+/// The cycle and each run of its phases, every one after those that it was declared within.
+pub(super) fn of_cycle(record: &CycleRecord) -> Vec<Bar<'_>> {
+    // Only `pauses` lists a parallel pause that no worker joined.
+    let mut runs: Vec<_> =
+        record.pauses().map(|(path, run)| (path, Subject::Pause(path), run)).collect();
+    for phase in record.phases().filter(|phase| !phase.node().is_whole_pause) {
+        let path = phase.path();
+        let subject =
+            if phase.is_pause() { Subject::Pause(path) } else { Subject::Concurrent(path) };
+        runs.extend(phase.intervals().map(|run| (path, subject, run)));
+    }
+    runs.sort_by_key(|&(path, ..)| path);
+
+    let cycle = Bar::new(Subject::Cycle, Duration::ZERO, record.wall());
+    let phases = runs.into_iter().map(|(_, subject, run)| bar(subject, run));
+    std::iter::once(cycle).chain(phases).collect()
+}
+
+/// Each worker's spans, by its index.
+pub(super) fn of_workers(record: &CycleRecord) -> BTreeMap<usize, Vec<Bar<'_>>> {
+    let mut workers = BTreeMap::<_, Vec<_>>::new();
+    for span in record.spans() {
+        let bars = workers.entry(span.worker()).or_default();
+        bars.push(bar(Subject::Worker(span.activity()), span.interval()));
+    }
+    workers
+}
+
+fn bar(subject: Subject<'_>, interval: Range<Duration>) -> Bar<'_> {
+    Bar::new(subject, interval.start, Some(interval.end - interval.start))
+}
