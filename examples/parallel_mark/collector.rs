@@ -1,0 +1,107 @@
+//! Runs cycles: begins each phase, hands its job to the workers, and ends it.
+
+use std::thread::Scope;
+
+use anyhow::Result;
+use mark_stats::{CpuGroup, FinishedCycle, Recorder};
+
+use crate::mark::Marking;
+use crate::mutator::Mutator;
+use crate::plan::Plan;
+use crate::pool::Pool;
+
+pub struct Collector<'a> {
+    recorder: &'a Recorder,
+    plan: Plan,
+    pool: Pool<'a>,
+    mutator: Option<Mutator>,
+}
+
+impl<'a> Collector<'a> {
+    /// Starts the threads, which end when the collector is dropped.
+    pub fn start(
+        scope: &'a Scope<'a, '_>,
+        marking: &'a Marking<'a>,
+        recorder: &'a Recorder,
+        plan: Plan,
+    ) -> Result<Self> {
+        let is_concurrent = plan.steps.iter().any(|step| step.is_concurrent);
+        let mutator = is_concurrent.then(|| Mutator::start(scope, marking)).transpose()?;
+        Ok(Self { recorder, plan, pool: Pool::start(scope, marking, recorder)?, mutator })
+    }
+
+    pub fn collect(&mut self) -> Result<FinishedCycle> {
+        // This thread does other things between cycles, so it only lends its time.
+        let _loan = self.recorder.cpu().lend(CpuGroup::GC_SERVICE)?;
+        let mut cycle = self.recorder.begin_cycle()?;
+        cycle.set_cause("requested");
+        for step in &self.plan.steps {
+            cycle.repeat(step.phase)?;
+            // Inside the phase, since the time that the mutator takes to stop is part of a pause.
+            if let Some(mutator) = &mut self.mutator {
+                mutator.set_running(step.is_concurrent)?;
+            }
+            self.pool.run(step.job)?;
+            cycle.end(step.phase)?;
+        }
+        Ok(cycle.finish()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::heap::{self, Heap, Shape, arbitrary};
+
+    /// Objects marked, objects scanned and bytes scanned, in each of three cycles.
+    fn mark(heap: &Heap, workers: usize, concurrent: bool) -> [[Option<u64>; 3]; 3] {
+        let mut builder = Recorder::builder(workers);
+        let plan = Plan::declare(&mut builder, concurrent);
+        let recorder = builder.build().unwrap();
+        let marking = Marking::new(heap, workers, plan.steals);
+        thread::scope(|scope| {
+            let mut collector = Collector::start(scope, &marking, &recorder, plan).unwrap();
+            std::array::from_fn(|_| {
+                let record = collector.collect().unwrap();
+                let work = record.work();
+                [work.objects_marked(), work.objects_scanned(), work.bytes_scanned()]
+            })
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, ..arbitrary::config() })]
+
+        #[test]
+        fn the_marker_finds_what_a_serial_walk_finds(
+            sample in arbitrary::snapshots(),
+            workers in 1..5usize,
+            concurrent: bool,
+        ) {
+            let heap = heap::read(sample.json.as_bytes()).unwrap();
+            let (objects, bytes) = sample.reachable;
+            prop_assert_eq!(mark(&heap, workers, concurrent), [[objects, objects, bytes].map(Some); 3]);
+        }
+    }
+
+    #[test]
+    fn every_shape_is_marked_exactly_with_or_without_a_mutator() {
+        for shape in [Shape::Mixed, Shape::Tree, Shape::Chain, Shape::Array] {
+            let heap = heap::generate(shape, 40_000);
+            let (objects, bytes) = heap.reachable();
+            for (workers, concurrent) in [(1, false), (3, false), (8, false), (1, true), (3, true)]
+            {
+                let expected = [[objects, objects, bytes].map(Some); 3];
+                assert_eq!(
+                    mark(&heap, workers, concurrent),
+                    expected,
+                    "{shape:?} {workers} {concurrent}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! The `parallel_mark` example, run as a user runs it.
+
+mod support;
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use support::{GATE, marker, number, outside, value};
+use tempfile::tempdir;
+
+/// The root holds object 1, which holds object 2 weakly. Object 3 is garbage.
+const SNAPSHOT: &str = r#"{"snapshot": {"meta": {"node_fields": ["self_size", "edge_count"],
+    "edge_fields": ["type", "to_node"], "edge_types": [["property", "weak"], "node"]}},
+    "nodes": [1,1, 20,1, 300,0, 4000,1], "edges": [0,2, 1,4, 0,0]}"#;
+
+fn with(arguments: &str) -> Command {
+    let mut command = marker();
+    command.args(arguments.split_whitespace());
+    command
+}
+
+fn stdout(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn cycle_lines(output: &str) -> Vec<&str> {
+    output.lines().filter(|line| line.starts_with("gc=")).collect()
+}
+
+#[track_caller]
+fn assert_refused(command: &mut Command, cause: &str) {
+    let output = command.output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(), "{message}");
+    assert!(message.lines().count() == 1 && message.contains(cause), "{message}");
+}
+
+/// Starts a marker that would run for ever, and waits for its first cycle.
+fn endless(command: &mut Command) -> (Child, BufReader<ChildStdout>) {
+    command.args(["--objects", "2000", "--format", "line", "--cycles", &u64::MAX.to_string()]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap());
+    assert!(lines.fill_buf().unwrap().starts_with(b"gc=1 "));
+    (child, lines)
+}
+
+fn jfr_cycles(path: &Path) -> usize {
+    let mut file = jfrs::reader::JfrReader::new(fs::File::open(path).unwrap());
+    let in_chunks = file.chunks().map(Result::unwrap).map(|(mut reader, chunk)| {
+        reader
+            .events(&chunk)
+            .filter(|event| event.as_ref().unwrap().class.name() == "jdk.GCCPUTime")
+            .count()
+    });
+    in_chunks.sum()
+}
+
+#[test]
+fn lines_give_each_cycle_and_then_each_phase() {
+    let output = stdout(&mut with("--objects 5000 --workers 3 --cycles 4 --format line"));
+    let cycles = cycle_lines(&output);
+    assert!(cycles.iter().map(|line| number(line, "gc")).eq(1..=4));
+    for line in &cycles {
+        assert_eq!(
+            ["workers", "objects_marked", "objects_scanned"].map(|key| number(line, key)),
+            [3, 5000, 5000]
+        );
+        assert_eq!(value(line, "sync_stall_ns").is_some(), GATE);
+    }
+
+    let phases: Vec<_> = output
+        .lines()
+        .skip(4)
+        .map(|line| (value(line, "phase").unwrap(), number(line, "count")))
+        .collect();
+    assert_eq!(
+        phases,
+        ["cycle", "pauses", "mark", "mark/clear_marks", "mark/roots", "mark/trace"]
+            .map(|name| (name, 4))
+    );
+    let wall: u64 = cycles.iter().map(|line| number(line, "wall_ns")).sum();
+    // The sum is of ticks, so it keeps the fraction of a nanosecond that each line drops.
+    assert!((wall..wall + 4).contains(&number(output.lines().nth(4).unwrap(), "sum_ns")));
+}
+
+#[test]
+fn a_concurrent_mark_finds_what_a_stopped_one_does_and_reports_its_cards_and_pauses() {
+    let run =
+        |flag| stdout(&mut with(&format!("--objects 30000 --workers 2 --format line {flag}")));
+    let bytes = number(cycle_lines(&run(""))[0], "bytes_scanned");
+    for line in cycle_lines(&run("--concurrent")) {
+        assert_eq!(
+            ["objects_marked", "bytes_scanned", "pauses"].map(|key| number(line, key)),
+            [30_000, bytes, 2]
+        );
+        assert!(
+            number(line, "objects_card_clean") > 0 && value(line, "cpu.gc_conc_mark_ns").is_some(),
+            "{line}"
+        );
+    }
+    let table = stdout(&mut with("--objects 30000 --concurrent --cycles 1"));
+    for expected in [
+        "\ninitial_pause ",
+        "\nfinal_pause ",
+        "card cleaning",
+        "gc_conc_mark",
+        "\nlimit: ",
+        "1 cycle finished",
+    ] {
+        assert!(table.contains(expected), "{expected} in {table}");
+    }
+    assert!(table.lines().all(|line| line.chars().count() <= 100), "{table}");
+}
+
+#[test]
+fn a_wide_array_is_one_object_in_several_chunks() {
+    let output = stdout(&mut with("--shape array --objects 10000 --cycles 1 --format line"));
+    let line = cycle_lines(&output)[0];
+    assert_eq!(
+        (number(line, "objects_scanned"), value(line, "split_arrays_processed")),
+        (10_000, GATE.then_some("2"))
+    );
+}
+
+#[test]
+fn a_snapshot_is_marked_over_its_strong_edges() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("small.heapsnapshot");
+    fs::write(&path, SNAPSHOT).unwrap();
+    let output = stdout(with("--format line --cycles 1").arg(&path));
+    assert_eq!(
+        ["objects_marked", "bytes_scanned"].map(|key| number(cycle_lines(&output)[0], key)),
+        [2, 21]
+    );
+}
+
+#[test]
+fn a_mistake_gets_one_line_that_names_it() {
+    for (arguments, cause) in [
+        ("--workers 0", "--workers"),
+        ("--workers 1025", "1..=1024"),
+        ("--workers -1", "--workers"),
+        ("--objects 0", "--objects"),
+        ("--objects 100000001", "1..=100000000"),
+        ("--cycles 0", "--cycles"),
+        ("--shape ring", "mixed, tree, chain, array"),
+        ("a.heapsnapshot --shape tree", "cannot be used with"),
+        ("missing.heapsnapshot", "missing.heapsnapshot"),
+        ("--jfr missing/out.jfr", "can't write \"missing/out.jfr\""),
+        (
+            "--trace missing/out.json",
+            if cfg!(feature = "trace") { "can't write" } else { "the feature `trace`" },
+        ),
+        (
+            "--hsperf missing.heapsnapshot",
+            if cfg!(feature = "hsperf") { "missing" } else { "the feature `hsperf`" },
+        ),
+    ] {
+        assert_refused(&mut with(arguments), cause);
+    }
+}
+
+#[test]
+fn a_refused_run_harms_no_file() {
+    let folder = tempdir().unwrap();
+    let [heap, cut, earlier, new] =
+        ["a.heapsnapshot", "cut.heapsnapshot", "earlier.jfr", "new.jfr"]
+            .map(|name| folder.path().join(name));
+    fs::write(&heap, SNAPSHOT).unwrap();
+    fs::write(&cut, &SNAPSHOT[..150]).unwrap();
+    fs::write(&earlier, "kept").unwrap();
+
+    assert_refused(marker().arg(&heap).arg("--jfr").arg(&heap), "named twice");
+    assert_refused(marker().arg(&cut).arg("--jfr").arg(&earlier), "cut.heapsnapshot");
+    assert_refused(marker().arg(&cut).arg("--jfr").arg(&new), "cut.heapsnapshot");
+    assert_eq!(
+        [&heap, &earlier, &new].map(|path| fs::read_to_string(path).ok()),
+        [Some(SNAPSHOT.into()), Some("kept".into()), None]
+    );
+}
+
+#[test]
+fn every_one_of_many_quick_cycles_is_exported() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("out.jfr");
+    stdout(with("--objects 10 --cycles 300 --format line --jfr").arg(&path));
+    assert_eq!(jfr_cycles(&path), 300);
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let (child, lines) = endless(&mut marker());
+    drop(lines);
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[cfg(all(target_os = "linux", feature = "trace", feature = "hsperf"))]
+#[test]
+fn ctrl_c_finishes_the_cycle_prints_the_summary_and_closes_every_file() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let folder = tempdir().unwrap();
+    let [jfr, trace] = ["out.jfr", "out.json"].map(|name| folder.path().join(name));
+    let (mut child, lines) =
+        endless(with("--concurrent --hsperf --jfr").arg(&jfr).arg("--trace").arg(&trace));
+    let folders = fs::read_dir("/tmp")
+        .unwrap()
+        .flatten()
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with("hsperfdata_"));
+    let counters = folders
+        .map(|entry| entry.path().join(child.id().to_string()))
+        .find(|path| path.exists())
+        .unwrap();
+
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let output = std::io::read_to_string(lines).unwrap();
+    assert!(child.wait().unwrap().success());
+
+    let cycles = cycle_lines(&output).len();
+    assert!(output.contains(&format!("\nphase=cycle count={cycles} ")));
+    assert_eq!(jfr_cycles(&jfr), cycles);
+    let events: Vec<serde_json::Value> = serde_json::from_slice(&fs::read(trace).unwrap()).unwrap();
+    assert_eq!(events.iter().filter(|event| event["name"] == "final_pause").count(), cycles);
+    assert!(!counters.exists());
+}
+
+#[test]
+#[ignore = "needs Node.js, Python and the tools under SHARED_DIR"]
+fn real_snapshots_give_what_an_independent_walk_gives() {
+    let (tools, folder) = (outside("SHARED_DIR").join("tools"), tempdir().unwrap());
+    for shape in ["plain", "records", "list", "array"] {
+        let path = folder.path().join(shape);
+        stdout(
+            Command::new("node")
+                .arg(tools.join("make-snapshot.js"))
+                .arg(&path)
+                .args([shape, "50000"]),
+        );
+        let expected = stdout(Command::new("python3").arg(tools.join("reachable.py")).arg(&path));
+        for flags in ["--workers 1", "--workers 2", "--workers 3", "--workers 8", "--concurrent"] {
+            let output = stdout(with(&format!("--format line {flags}")).arg(&path));
+            let totals = |line| ["objects_marked", "bytes_scanned"].map(|key| number(line, key));
+            let found: Vec<_> = cycle_lines(&output).into_iter().map(totals).collect();
+            assert_eq!(found, [totals(expected.trim()); 3], "{shape} {flags}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs JDK 17 and JDK 25"]
+fn the_jdk_reads_each_lines_cpu_times_to_the_nanosecond() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("out.jfr");
+    for flags in ["--workers 1", "--workers 3", "--concurrent"] {
+        let output =
+            stdout(with(&format!("--objects 50000 --format line {flags} --jfr")).arg(&path));
+        let expected: Vec<_> = cycle_lines(&output)
+            .iter()
+            .map(|line| ["gc", "user_ns", "system_ns", "wall_ns"].map(|key| number(line, key)))
+            .collect();
+        for jdk in ["JDK17_HOME", "JDK25_HOME"] {
+            let mut jfr = Command::new(outside(jdk).join("bin/jfr"));
+            let json: serde_json::Value =
+                stdout(jfr.args(["print", "--json", "--events", "jdk.GCCPUTime"]).arg(&path))
+                    .parse()
+                    .unwrap();
+            let read = |event: &serde_json::Value| {
+                let seconds = |key: &str| {
+                    event["values"][key]
+                        .as_str()
+                        .unwrap()
+                        .trim_matches(['P', 'T', 'S'])
+                        .parse::<f64>()
+                        .unwrap()
+                };
+                let [user, system, real] = ["userTime", "systemTime", "realTime"]
+                    .map(|key| (seconds(key) * 1e9).round() as u64);
+                [event["values"]["gcId"].as_u64().unwrap(), user, system, real]
+            };
+            assert_eq!(
+                json["recording"]["events"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(read)
+                    .collect::<Vec<_>>(),
+                expected
+            );
+        }
+    }
+}
