@@ -1,0 +1,214 @@
+//! `loom` models of seats, against the threads that read them.
+//!
+//! ```text
+//! RUSTFLAGS="--cfg mark_stats_loom" cargo test --lib --target-dir target/loom models
+//! ```
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use loom::sync::atomic::{AtomicBool, AtomicU64};
+use loom::thread::{self, JoinHandle};
+
+use super::group::GroupSpec;
+use super::source::{CpuSource, NoCpuClocks, ThreadToken};
+use super::table::{CpuError, Table};
+use super::{CpuCounters, CpuGroup};
+
+/// A system with one clock id, which goes to one thread after another.
+///
+/// The flags are relaxed, so they are seen in time only if the code under test orders the calls.
+#[derive(Debug, Default)]
+struct OneClock {
+    nanos: AtomicU64,
+    is_open: AtomicBool,
+    reads: AtomicU64,
+}
+
+impl OneClock {
+    fn set(&self, nanos: u64) {
+        self.nanos.store(nanos, Release);
+    }
+}
+
+impl CpuSource for OneClock {
+    fn current_thread(&self) -> Option<u64> {
+        Some(self.nanos.load(Acquire))
+    }
+
+    fn open(&self) -> Option<ThreadToken> {
+        assert!(!self.is_open.load(Relaxed), "the last token was not closed");
+        self.is_open.store(true, Relaxed);
+        Some(ThreadToken(7))
+    }
+
+    fn thread(&self, token: ThreadToken) -> Option<u64> {
+        self.reads.fetch_add(1, Relaxed);
+        assert!(token.0 == 7 && self.is_open.load(Relaxed), "a closed clock was read");
+        let nanos = self.current_thread();
+        self.reads.fetch_sub(1, Relaxed);
+        nanos
+    }
+
+    fn close(&self, _token: ThreadToken) {
+        assert_eq!(self.reads.load(Relaxed), 0, "a clock was closed during a read");
+        assert!(self.is_open.load(Relaxed), "a clock was closed twice");
+        self.is_open.store(false, Relaxed);
+    }
+}
+
+/// Tries each schedule with up to four forced switches. `LOOM_MAX_PREEMPTIONS` allows more.
+fn explore(model: fn()) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(4);
+    builder.check(model);
+}
+
+fn groups(count: usize) -> Arc<[GroupSpec]> {
+    GroupSpec::hotspot()[..count].into()
+}
+
+/// A table whose only seat the caller has taken, billing group 0 from a clock at 0.
+fn seated(group_count: usize) -> (Arc<OneClock>, Arc<Table>) {
+    let clock = Arc::new(OneClock::default());
+    let table = Table::new(clock.clone(), groups(group_count), 1);
+    table.seats[table.take_seat(0).unwrap()].switch(None, Some(0), Some(0));
+    (clock, Arc::new(table))
+}
+
+fn spawn<T: 'static>(table: &Arc<Table>, run: fn(&Table) -> T) -> JoinHandle<T> {
+    let table = Arc::clone(table);
+    thread::spawn(move || run(&table))
+}
+
+/// Group 0's time at the second of two readings.
+fn read_twice(table: &Table) -> Option<u64> {
+    let [first, second] = [(); 2].map(|()| table.group_times()[0]);
+    assert!(first <= second, "the group went down from {first:?} to {second:?}");
+    second
+}
+
+#[test]
+fn a_switch_bills_no_more_than_its_own_instant_to_both_groups() {
+    explore(|| {
+        let (clock, table) = seated(2);
+        let reader = spawn(&table, |table| table.group_times());
+
+        // The thread reads 10, and has run on to 11 when it switches.
+        clock.set(11);
+        table.seats[0].switch(Some(0), Some(1), Some(10));
+        clock.set(50);
+
+        let (seen, last) = (reader.join().unwrap(), table.group_times());
+        assert!(seen[0] <= last[0] && seen[1] <= last[1]);
+        assert!(matches!(last[..2], [Some(10 | 11), Some(40)]), "{last:?}");
+    });
+}
+
+#[test]
+fn a_group_never_goes_down_while_its_thread_stops_and_starts() {
+    explore(|| {
+        let (clock, table) = seated(1);
+        let reader = spawn(&table, read_twice);
+
+        clock.set(11);
+        table.seats[0].switch(Some(0), None, Some(10));
+        clock.set(100);
+        table.seats[0].switch(None, Some(0), Some(100));
+
+        assert!(reader.join().unwrap() <= Some(11));
+        clock.set(105);
+        assert_eq!(table.group_times()[0], Some(15), "the instant is not carried forward");
+    });
+}
+
+#[test]
+fn an_ending_thread_closes_its_clock_only_after_the_last_read() {
+    explore(|| {
+        let (clock, table) = seated(1);
+        let reader = spawn(&table, read_twice);
+
+        clock.set(10);
+        table.seats[0].switch(Some(0), None, Some(10));
+        table.seats[0].vacate(&*clock);
+
+        reader.join().unwrap();
+        assert_eq!(table.group_times()[0], Some(10));
+    });
+}
+
+#[test]
+fn a_reused_seat_never_mixes_one_threads_start_with_the_next_ones_clock() {
+    explore(|| {
+        let (clock, table) = seated(1);
+        let reader = spawn(&table, |table| table.group_times()[0]);
+        let seat = &table.seats[0];
+
+        clock.set(10);
+        seat.switch(Some(0), None, Some(10));
+        if !seat.try_vacate(&*clock) {
+            seat.vacate(&*clock);
+        }
+        clock.set(1000);
+        assert_eq!(table.take_seat(0), Ok(0));
+        seat.switch(None, Some(0), Some(1000));
+        clock.set(1005);
+
+        assert!(reader.join().unwrap() <= Some(15));
+        assert_eq!(table.group_times()[0], Some(15));
+    });
+}
+
+#[test]
+fn threads_that_compete_for_one_seat_add_to_each_others_time() {
+    fn use_seat_for_5(table: &Table) -> Result<u64, CpuError> {
+        let seat = &table.seats[table.take_seat(0)?];
+        seat.switch(None, Some(0), Some(100));
+        seat.switch(Some(0), None, Some(105));
+        assert!(seat.try_vacate(&*table.source));
+        Ok(5)
+    }
+    explore(|| {
+        let table = Arc::new(Table::new(Arc::new(OneClock::default()), groups(1), 1));
+        let rival = spawn(&table, use_seat_for_5);
+        let used = [use_seat_for_5(&table), rival.join().unwrap()];
+        assert_eq!(table.group_times()[0], used.into_iter().flatten().reduce(|a, b| a + b));
+    });
+}
+
+#[test]
+fn readers_reach_every_seat_whichever_was_taken_first() {
+    fn bill(table: &Table, preferred: usize, nanos: u64) {
+        let seat = &table.seats[table.take_seat(preferred).unwrap()];
+        seat.switch(None, Some(0), Some(0));
+        seat.switch(Some(0), None, Some(nanos));
+    }
+    explore(|| {
+        let table = Arc::new(Table::new(Arc::new(NoCpuClocks), groups(1), 2));
+        let other = spawn(&table, |table| bill(table, 1, 30));
+        bill(&table, 0, 12);
+        other.join().unwrap();
+        assert_eq!(table.group_times()[0], Some(42));
+    });
+}
+
+#[test]
+fn a_thread_that_ends_in_a_loan_keeps_its_time_whoever_is_reading() {
+    explore(|| {
+        let clock = Arc::new(OneClock::default());
+        let counters = CpuCounters::with(clock.clone(), groups(1), 1);
+        let lender = thread::spawn({
+            let counters = counters.clone();
+            move || {
+                std::mem::forget(counters.lend(CpuGroup(0)).unwrap());
+                clock.set(10);
+            }
+        });
+
+        let seen = counters.total();
+        lender.join().unwrap();
+        assert!(seen <= Some(10));
+        // `loom`'s join doesn't wait for destructors, so this too races with the thread's end.
+        assert_eq!(counters.total(), Some(10));
+    });
+}

@@ -1,0 +1,359 @@
+//! `loom` models of all that a recorder's threads share.
+//!
+//! ```text
+//! RUSTFLAGS="--cfg mark_stats_loom" cargo test --lib --target-dir target/loom models
+//! ```
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use loom::sync::atomic::AtomicU64;
+use loom::thread::{self, JoinHandle};
+
+use super::desk::{Attendance, Desk, Run, Visit};
+use super::shelf::SPARE_RECORDS;
+use super::spans::SpanRing;
+use super::{FinishedCycle, RecordError, Recorder, RecorderBuilder};
+use crate::record::{Activity, CycleRecord, Figure};
+use crate::{Clock, CpuCounters, ManualClock, ManualCpuClock, Stamp, TickRate, Ticks};
+
+/// A whole recorder takes too many steps for every schedule, so this tries those with few switches.
+fn with_preemptions(bound: usize, model: fn()) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(bound);
+    builder.max_branches = 10_000;
+    // Only a spawned thread's stack can be sized.
+    builder.check(move || spawn(&(), move |()| model()).join().unwrap());
+}
+
+fn spawn<S, T>(shared: &S, run: impl FnOnce(&S) -> T + Send + 'static) -> JoinHandle<T>
+where
+    S: Clone + Send + 'static,
+    T: Send + 'static,
+{
+    let shared = shared.clone();
+    thread::Builder::new().stack_size(1 << 16).spawn(move || run(&shared)).unwrap()
+}
+
+/// Moves on at each reading, and never jumps back. Being relaxed, it orders nothing else.
+#[derive(Clone, Default)]
+struct Metronome(Arc<AtomicU64>);
+
+impl Clock for Metronome {
+    fn now(&self) -> Stamp {
+        Stamp::from_raw(self.0.fetch_add(1, Relaxed))
+    }
+
+    fn rate(&self) -> TickRate {
+        TickRate::NANOSECONDS
+    }
+}
+
+/// For one worker, on a clock that stands still and so adds no schedules.
+fn builder() -> RecorderBuilder {
+    let mut builder = Recorder::builder(1);
+    let cpu = CpuCounters::builder().clock(ManualCpuClock::new()).max_threads(2).build().unwrap();
+    builder.clock(ManualClock::new()).cpu(cpu);
+    builder
+}
+
+fn empty_cycle(recorder: &Recorder) -> FinishedCycle {
+    recorder.begin_cycle().unwrap().finish().unwrap()
+}
+
+fn marked(record: &CycleRecord) -> u64 {
+    record.work().objects_marked().unwrap_or(0)
+}
+
+mod desk {
+    use super::*;
+
+    fn open_desk(run: Run) -> Arc<Desk> {
+        let desk = Desk::new(0, 0);
+        desk.door.open(run);
+        Arc::new(desk)
+    }
+
+    /// Does as a worker does, and returns what it counted.
+    fn visit(desk: &Desk, run: Run, objects: u64) -> u64 {
+        let Some(visit) = desk.door.enter(run) else { return 0 };
+        if visit == Visit::First {
+            desk.clear();
+        }
+        desk.ledger.add(Figure::OBJECTS_MARKED, objects);
+        desk.door.leave();
+        objects
+    }
+
+    /// `None` if the desk can't be read.
+    fn close(desk: &Desk) -> Option<u64> {
+        match desk.door.close() {
+            Attendance::Absent => Some(0),
+            Attendance::Left => Some(desk.ledger.get(Figure::OBJECTS_MARKED)),
+            Attendance::StillThere => None,
+        }
+    }
+
+    #[test]
+    fn a_closing_door_finds_all_of_a_visit_or_says_that_it_is_not_over() {
+        with_preemptions(4, || {
+            let run = Run::new(1, 0);
+            let desk = open_desk(run);
+            let worker = spawn(&desk, move |desk| visit(desk, run, 5));
+            let (found, counted) = (close(&desk), worker.join().unwrap());
+            assert_eq!(found.unwrap_or(5), counted);
+        });
+    }
+
+    #[test]
+    fn two_threads_with_one_index_take_turns_and_lose_no_count() {
+        with_preemptions(4, || {
+            let run = Run::new(1, 0);
+            let desk = open_desk(run);
+            let rival = spawn(&desk, move |desk| visit(desk, run, 30));
+            let counted = visit(&desk, run, 12) + rival.join().unwrap();
+            assert_eq!(close(&desk), Some(counted));
+        });
+    }
+
+    #[test]
+    fn a_worker_that_overstays_adds_nothing_to_the_next_run() {
+        with_preemptions(4, || {
+            let [first, second] = [1, 2].map(|sequence| Run::new(sequence, 0));
+            let desk = open_desk(first);
+            let straggler = spawn(&desk, move |desk| visit(desk, first, 100));
+            close(&desk);
+
+            desk.door.open(second);
+            let counted = visit(&desk, second, 1);
+            assert_eq!(close(&desk), Some(counted));
+            straggler.join().unwrap();
+        });
+    }
+
+    #[test]
+    fn a_worker_that_races_the_finish_is_in_the_record_or_refused_or_reported() {
+        with_preemptions(2, || {
+            let recorder = builder().clock(Metronome::default()).build().unwrap();
+            let cycle = recorder.begin_cycle().unwrap();
+            let worker = spawn(&recorder, |recorder| {
+                recorder.join(0).map(|mut worker| worker.scan(|burst| burst.add_marked(5)))
+            });
+
+            match (cycle.finish(), worker.join().unwrap()) {
+                (Ok(record), Ok(())) => {
+                    assert_eq!((marked(&record), record.clock_errors()), (5, 0))
+                }
+                (Ok(record), Err(RecordError::NoOpenPhase)) => assert_eq!(marked(&record), 0),
+                (Err(RecordError::StillWorking { .. }), Ok(())) => {}
+                outcome => panic!("{outcome:?}"),
+            }
+            assert_eq!(marked(&empty_cycle(&recorder)), 0);
+        });
+    }
+}
+
+mod slot {
+    use super::*;
+
+    #[test]
+    fn each_count_falls_in_exactly_one_cycle() {
+        with_preemptions(2, || {
+            let recorder = builder().build().unwrap();
+            let cycle = recorder.begin_cycle().unwrap();
+            let worker = spawn(&recorder, |recorder| {
+                let slot = recorder.slot(0).unwrap();
+                slot.add_marked(30);
+                slot.add_marked(12);
+            });
+
+            let first = cycle.finish().unwrap();
+            let cycle = recorder.begin_cycle().unwrap();
+            worker.join().unwrap();
+            assert_eq!(marked(&first) + marked(&cycle.finish().unwrap()), 42);
+        });
+    }
+
+    #[test]
+    fn a_scan_that_races_the_finish_is_whole_in_its_cycle_or_in_none() {
+        with_preemptions(2, || {
+            let recorder = builder().build().unwrap();
+            let cycle = recorder.begin_cycle().unwrap();
+            let finisher = recorder.slot(0).unwrap().scan(|burst| {
+                burst.add_marked(5);
+                spawn(&(), |()| cycle.finish())
+            });
+
+            match finisher.join().unwrap() {
+                Ok(record) => assert_eq!(marked(&record), 5),
+                Err(error) => assert_eq!(error, RecordError::StillWorking { index: 0 }),
+            }
+            assert_eq!(marked(&empty_cycle(&recorder)), 0);
+        });
+    }
+
+    #[test]
+    fn a_scan_from_an_abandoned_cycle_never_counts_in_the_next() {
+        with_preemptions(2, || {
+            let recorder = builder().build().unwrap();
+            let abandoned = recorder.begin_cycle().unwrap();
+            let collector = recorder.slot(0).unwrap().scan(|burst| {
+                burst.add_marked(5);
+                drop(abandoned);
+                spawn(&recorder, |recorder| recorder.begin_cycle().unwrap())
+            });
+
+            match collector.join().unwrap().finish() {
+                Ok(record) => assert_eq!(marked(&record), 0),
+                Err(error) => assert_eq!(error, RecordError::StillWorking { index: 0 }),
+            }
+            assert_eq!(marked(&empty_cycle(&recorder)), 0);
+        });
+    }
+
+    #[test]
+    fn a_long_wait_that_ends_as_a_cycle_begins_is_no_clock_error() {
+        with_preemptions(2, || {
+            let clock = Metronome::default();
+            let recorder = builder().clock(clock.clone()).build().unwrap();
+            let collector = recorder.slot(0).unwrap().wait_for_work(|| {
+                clock.0.fetch_add(1000, Relaxed);
+                spawn(&recorder, |recorder| recorder.begin_cycle().unwrap())
+            });
+            assert_eq!(collector.join().unwrap().finish().unwrap().clock_errors(), 0);
+        });
+    }
+
+    #[test]
+    fn each_span_arrives_whole_and_in_order_or_is_counted_as_lost() {
+        with_preemptions(3, || {
+            let ring = Arc::new(SpanRing::new(1));
+            let writer = spawn(&ring, |ring| {
+                for n in 1..=3 {
+                    ring.push(Activity::Barrier, Stamp::from_raw(n), Ticks::from_raw(10 * n));
+                }
+            });
+
+            let mut starts = Vec::new();
+            let mut take = |activity, start: Stamp, length: Ticks| {
+                assert_eq!((activity, length.raw()), (Activity::Barrier, 10 * start.raw()));
+                starts.push(start.raw());
+            };
+            let mut lost = ring.drain(&mut take);
+            writer.join().unwrap();
+            lost += ring.drain(&mut take);
+            assert!(starts.is_sorted_by(|earlier, later| earlier < later), "{starts:?}");
+            assert_eq!(starts.len() as u64 + lost, 3);
+        });
+    }
+}
+
+mod records {
+    use super::*;
+
+    #[test]
+    fn each_record_reaches_one_reader_of_the_queue_or_is_counted_as_lost() {
+        with_preemptions(2, || {
+            let recorder = builder().queue(1).build().unwrap();
+            let mut record = empty_cycle(&recorder).to_record();
+            let pop = |recorder: &Recorder| recorder.0.queue.pop().map(|record| record.number());
+            let readers = [(); 2].map(|()| spawn(&recorder, pop));
+
+            let mut queued = vec![1];
+            for number in [2, 3] {
+                record.number = number;
+                queued.extend(recorder.0.queue.push(&mut record).then_some(number));
+            }
+
+            let popped = readers.map(|reader| reader.join().unwrap());
+            let mut received: Vec<_> = popped.into_iter().flatten().collect();
+            received.sort_unstable();
+            received.extend(recorder.drain_queue().map(|record| record.number()));
+            assert_eq!(received, queued);
+            recorder.0.queue.push(&mut record);
+            assert_eq!(received.len() as u64 + record.records_lost(), 3);
+        });
+    }
+
+    #[test]
+    fn a_record_on_its_way_back_keeps_no_cycle_from_a_free_one() {
+        with_preemptions(3, || {
+            let recorder = builder().max_open_cycles(1).build().unwrap();
+            let borrow = || FinishedCycle::borrow(&recorder.0);
+            let mut held: Vec<_> = (0..SPARE_RECORDS).map(|_| borrow().unwrap()).collect();
+            let returned = held.remove(0);
+            let holder = spawn(&(), |()| drop(returned));
+
+            held.push(borrow().expect("one was free all along"));
+            holder.join().unwrap();
+            held.push(borrow().expect("one came back"));
+            assert!(borrow().is_none(), "a record was lent twice");
+        });
+    }
+
+    #[test]
+    fn an_abandoned_cycle_returns_its_record_before_it_frees_its_lane() {
+        with_preemptions(2, || {
+            let recorder = builder().max_open_cycles(1).build().unwrap();
+            let _held = [(); SPARE_RECORDS].map(|()| FinishedCycle::borrow(&recorder.0));
+            let abandoned = recorder.begin_cycle().unwrap();
+            let rival = spawn(&recorder, |recorder| recorder.begin_cycle().err());
+            drop(abandoned);
+            assert_ne!(rival.join().unwrap(), Some(RecordError::RecordsInUse));
+        });
+    }
+
+    #[test]
+    fn each_cycle_is_in_one_window_and_no_reader_sees_a_later_one_without_it() {
+        with_preemptions(2, || {
+            let recorder = builder().build().unwrap();
+            let reader = spawn(&recorder, |recorder| recorder.summary().records_lost());
+            let taker = spawn(&recorder, |recorder| recorder.take_summary().records_lost());
+            // A bit for each cycle, so that a sum says which are in it.
+            for cycle in [0b001, 0b010, 0b100] {
+                recorder.0.tallies.update(|summary| summary.records_lost += cycle);
+            }
+
+            let (read, taken) = (reader.join().unwrap(), taker.join().unwrap());
+            let is_prefix = |cycles: u64| (cycles + 1).is_power_of_two();
+            assert!(is_prefix(taken), "took {taken:03b}");
+            assert!(is_prefix(read) || is_prefix(read + taken), "read {read:03b}");
+            assert_eq!(taken + recorder.summary().records_lost(), 0b111);
+        });
+    }
+}
+
+mod control {
+    use super::*;
+
+    #[test]
+    fn cycles_on_two_threads_get_their_own_numbers_and_share_a_slots_count_once() {
+        with_preemptions(2, || {
+            let recorder = builder().queue(2).build().unwrap();
+            recorder.slot(0).unwrap().add_marked(5);
+            let rival = spawn(&recorder, empty_cycle);
+            let records = [empty_cycle(&recorder), rival.join().unwrap()];
+
+            assert_eq!(records[0].number() + records[1].number(), 1 + 2);
+            assert_eq!(marked(&records[0]) + marked(&records[1]), 5);
+            assert_eq!((recorder.summary().cycles(), recorder.drain_queue().count()), (2, 2));
+        });
+    }
+
+    #[test]
+    fn a_cycle_abandoned_on_another_thread_takes_nothing_from_an_open_one() {
+        with_preemptions(2, || {
+            let recorder = builder().build().unwrap();
+            let cycle = recorder.begin_cycle().unwrap();
+            let mut worker = recorder.join(0).unwrap();
+            let rival = spawn(&recorder, |recorder| drop(recorder.begin_cycle().unwrap()));
+            worker.scan(|burst| burst.add_marked(5));
+            drop(worker);
+
+            assert_eq!(marked(&cycle.finish().unwrap()), 5);
+            rival.join().unwrap();
+            let summary = recorder.summary();
+            assert_eq!((summary.cycles(), summary.abandoned()), (1, 1));
+        });
+    }
+}
