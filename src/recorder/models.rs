@@ -3,6 +3,10 @@
 //! ```text
 //! RUSTFLAGS="--cfg mark_stats_loom" cargo test --lib --target-dir target/loom models
 //! ```
+//!
+//! Roles matter. `loom` runs the spawning thread first, and misses some schedules if that thread
+//! only loads, or if a `try_lock` comes before the `lock` that it should meet. So the spawner is
+//! the one that stores or holds. After changing a model, break the code to see that it still fails.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -161,16 +165,15 @@ mod slot {
         with_preemptions(2, || {
             let recorder = builder().build().unwrap();
             let cycle = recorder.begin_cycle().unwrap();
-            let worker = spawn(&recorder, |recorder| {
-                let slot = recorder.slot(0).unwrap();
-                slot.add_marked(30);
-                slot.add_marked(12);
+            let collector = spawn(&recorder, |recorder| {
+                (cycle.finish().unwrap(), recorder.begin_cycle().unwrap())
             });
+            let slot = recorder.slot(0).unwrap();
+            slot.add_marked(30);
+            slot.add_marked(12);
 
-            let first = cycle.finish().unwrap();
-            let cycle = recorder.begin_cycle().unwrap();
-            worker.join().unwrap();
-            assert_eq!(marked(&first) + marked(&cycle.finish().unwrap()), 42);
+            let (first, second) = collector.join().unwrap();
+            assert_eq!(marked(&first) + marked(&second.finish().unwrap()), 42);
         });
     }
 
@@ -226,24 +229,25 @@ mod slot {
 
     #[test]
     fn each_span_arrives_whole_and_in_order_or_is_counted_as_lost() {
-        with_preemptions(3, || {
-            let ring = Arc::new(SpanRing::new(1));
-            let writer = spawn(&ring, |ring| {
-                for n in 1..=3 {
-                    ring.push(Activity::Barrier, Stamp::from_raw(n), Ticks::from_raw(10 * n));
-                }
-            });
-
+        fn drain(ring: &SpanRing) -> (Vec<u64>, u64) {
             let mut starts = Vec::new();
-            let mut take = |activity, start: Stamp, length: Ticks| {
+            let lost = ring.drain(|activity, start, length| {
                 assert_eq!((activity, length.raw()), (Activity::Barrier, 10 * start.raw()));
                 starts.push(start.raw());
-            };
-            let mut lost = ring.drain(&mut take);
-            writer.join().unwrap();
-            lost += ring.drain(&mut take);
+            });
+            (starts, lost)
+        }
+        with_preemptions(4, || {
+            let ring = Arc::new(SpanRing::new(1));
+            let reader = spawn(&ring, |ring| drain(ring));
+            for n in 1..=3 {
+                ring.push(Activity::Barrier, Stamp::from_raw(n), Ticks::from_raw(10 * n));
+            }
+
+            let ((early, lost_early), (late, lost_late)) = (reader.join().unwrap(), drain(&ring));
+            let starts = [early, late].concat();
             assert!(starts.is_sorted_by(|earlier, later| earlier < later), "{starts:?}");
-            assert_eq!(starts.len() as u64 + lost, 3);
+            assert_eq!(starts.len() as u64 + lost_early + lost_late, 3);
         });
     }
 }
@@ -253,14 +257,14 @@ mod records {
 
     #[test]
     fn each_record_reaches_one_reader_of_the_queue_or_is_counted_as_lost() {
-        with_preemptions(2, || {
+        with_preemptions(3, || {
             let recorder = builder().queue(1).build().unwrap();
-            let mut record = empty_cycle(&recorder).to_record();
+            let mut record = FinishedCycle::borrow(&recorder.0).unwrap().to_record();
             let pop = |recorder: &Recorder| recorder.0.queue.pop().map(|record| record.number());
             let readers = [(); 2].map(|()| spawn(&recorder, pop));
 
-            let mut queued = vec![1];
-            for number in [2, 3] {
+            let mut queued = Vec::new();
+            for number in 1..=3 {
                 record.number = number;
                 queued.extend(recorder.0.queue.push(&mut record).then_some(number));
             }
@@ -279,15 +283,14 @@ mod records {
     fn a_record_on_its_way_back_keeps_no_cycle_from_a_free_one() {
         with_preemptions(3, || {
             let recorder = builder().max_open_cycles(1).build().unwrap();
-            let borrow = || FinishedCycle::borrow(&recorder.0);
-            let mut held: Vec<_> = (0..SPARE_RECORDS).map(|_| borrow().unwrap()).collect();
-            let returned = held.remove(0);
-            let holder = spawn(&(), |()| drop(returned));
+            let borrow = |recorder: &Recorder| FinishedCycle::borrow(&recorder.0);
+            let mut held: Vec<_> = (0..SPARE_RECORDS).map(|_| borrow(&recorder).unwrap()).collect();
+            let collector = spawn(&recorder, borrow);
+            held.remove(0);
 
-            held.push(borrow().expect("one was free all along"));
-            holder.join().unwrap();
-            held.push(borrow().expect("one came back"));
-            assert!(borrow().is_none(), "a record was lent twice");
+            held.push(collector.join().unwrap().expect("one was free all along"));
+            held.push(borrow(&recorder).expect("one came back"));
+            assert!(borrow(&recorder).is_none(), "a record was lent twice");
         });
     }
 
@@ -305,17 +308,22 @@ mod records {
 
     #[test]
     fn each_cycle_is_in_one_window_and_no_reader_sees_a_later_one_without_it() {
-        with_preemptions(2, || {
+        with_preemptions(3, || {
             let recorder = builder().build().unwrap();
-            let reader = spawn(&recorder, |recorder| recorder.summary().records_lost());
-            let taker = spawn(&recorder, |recorder| recorder.take_summary().records_lost());
             // A bit for each cycle, so that a sum says which are in it.
-            for cycle in [0b001, 0b010, 0b100] {
+            let finish = |recorder: &Recorder, cycle: u64| {
                 recorder.0.tallies.update(|summary| summary.records_lost += cycle);
-            }
+            };
+            finish(&recorder, 0b001);
+            let writer = spawn(&recorder, move |recorder| {
+                finish(recorder, 0b010);
+                finish(recorder, 0b100);
+            });
+            let taker = spawn(&recorder, |recorder| recorder.take_summary().records_lost());
+            let read = recorder.summary().records_lost();
 
-            let (read, taken) = (reader.join().unwrap(), taker.join().unwrap());
-            let is_prefix = |cycles: u64| (cycles + 1).is_power_of_two();
+            let (taken, ()) = (taker.join().unwrap(), writer.join().unwrap());
+            let is_prefix = |cycles: u64| cycles != 0 && (cycles + 1).is_power_of_two();
             assert!(is_prefix(taken), "took {taken:03b}");
             assert!(is_prefix(read) || is_prefix(read + taken), "read {read:03b}");
             assert_eq!(taken + recorder.summary().records_lost(), 0b111);
