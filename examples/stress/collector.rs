@@ -12,7 +12,7 @@ use crate::clock::JumpyClock;
 use crate::crew::{Halt, Member};
 
 /// One cycle in so many has every worker. Each live thread slows every snapshot, so most have few.
-const CYCLES_PER_CROWD: u64 = 256;
+const CYCLES_PER_CROWD: u64 = 1024;
 const SMALL_CREW: usize = 4;
 
 /// A kind of cycle, with its one parallel phase and that phase's part.

@@ -8,7 +8,7 @@ use mark_stats::Recorder;
 use crate::checks::{self, Totals};
 
 /// A summary costs as much as dozens of snapshots, which would be starved if they took equal turns.
-const SNAPSHOTS_PER_TURN: u64 = 256;
+const SNAPSHOTS_PER_TURN: u64 = 512;
 const TURNS_PER_WINDOW: u64 = 16;
 
 /// How long the readers go on: for their snapshots, and until the run has been worth making.
