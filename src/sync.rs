@@ -12,6 +12,18 @@ pub(crate) use imp::sync::MutexGuard;
 pub(crate) use imp::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 pub(crate) use imp::thread::yield_now;
 
+/// `loom`'s threads share one of the system's, and its own macro takes no `const` block.
+#[cfg(all(test, mark_stats_loom))]
+macro_rules! loom_thread_local {
+    (static $name:ident: $type:ty = const $init:block;) => {
+        loom::thread_local!(static $name: $type = $init);
+    };
+}
+#[cfg(all(test, mark_stats_loom))]
+pub(crate) use loom_thread_local as thread_local;
+#[cfg(not(all(test, mark_stats_loom)))]
+pub(crate) use std::thread_local;
+
 /// A mutex that never panics or allocates once it is made.
 ///
 /// Poison is ignored: only a user's clock can panic under one of these, and statistics must not
@@ -28,7 +40,11 @@ impl<T> Mutex<T> {
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        let guard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // `loom` switches threads only at an operation. Without one, no `try_lock` finds this held.
+        #[cfg(all(test, mark_stats_loom))]
+        drop(self.0.try_lock());
+        guard
     }
 
     pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {

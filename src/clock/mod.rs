@@ -11,7 +11,8 @@ use crate::tick::{Stamp, TickRate, Ticks};
 
 /// A source of ticks, for a recorder that should not use the processor's counter.
 ///
-/// Every GC thread reads it, inside pauses, so it should be quick and must agree between threads.
+/// Every GC thread reads it, inside pauses, so it should be quick. It must agree between threads
+/// and must not panic.
 /// It may wrap at 2^64. An interval that runs backward is dropped and counted as a clock error.
 ///
 /// ```

@@ -69,7 +69,11 @@ impl CpuCounters {
         Self::with(Arc::clone(&self.0.source), Arc::clone(&self.0.groups), threads)
     }
 
-    fn with(source: Arc<dyn CpuSource>, groups: Arc<[GroupSpec]>, threads: usize) -> Self {
+    pub(super) fn with(
+        source: Arc<dyn CpuSource>,
+        groups: Arc<[GroupSpec]>,
+        threads: usize,
+    ) -> Self {
         prepare_thread();
         Self(Arc::new(Table::new(source, groups, threads)))
     }
@@ -228,6 +232,9 @@ impl CpuCountersBuilder {
     }
 
     /// How many threads can be in groups at once; 1024 by default. A thread that ends makes room.
+    ///
+    /// So does one that leaves its last group, unless a snapshot is reading its clock just then. It
+    /// keeps its place until it next leaves or ends, so allow for every thread that lends.
     pub fn max_threads(&mut self, threads: usize) -> &mut Self {
         self.max_threads = threads;
         self

@@ -3,12 +3,16 @@
 mod counters;
 mod group;
 mod manual;
+#[cfg(all(test, mark_stats_loom))]
+mod models;
 mod os;
 mod seat;
 mod snapshot;
 mod source;
 mod table;
 mod tenancy;
+#[cfg(all(test, not(mark_stats_loom)))]
+mod tests;
 
 pub use counters::{CpuCounters, CpuCountersBuilder, CpuLoan};
 pub use group::CpuGroup;

@@ -105,14 +105,14 @@ impl Seat {
     /// Frees the seat, unless a reader is at its clock. Never waits.
     pub(super) fn try_vacate(&self, source: &dyn CpuSource) -> bool {
         let unread = |state| (state < READER).then_some(TAKEN);
-        let closed = self.state.fetch_update(Acquire, Relaxed, unread);
+        let closed = self.state.fetch_update(AcqRel, Relaxed, unread);
         closed.map(|before| self.release(before, source)).is_ok()
     }
 
     /// Frees the seat for a thread that is ending. Waits out any read of its clock that has begun,
     /// since the system may give the clock's id to another thread next.
     pub(super) fn vacate(&self, source: &dyn CpuSource) {
-        let before = self.state.fetch_and(!READABLE, Acquire);
+        let before = self.state.fetch_and(!READABLE, AcqRel);
         while self.state.load(Acquire) >= READER {
             yield_now();
         }
@@ -129,7 +129,8 @@ impl Seat {
     /// Runs `read` with the seated thread's token, which stays open meanwhile.
     fn with_token<R>(&self, read: impl FnOnce(ThreadToken) -> Option<R>) -> Option<R> {
         let enter = |state| (state & READABLE != 0).then_some(state + READER);
-        self.state.fetch_update(Acquire, Relaxed, enter).ok()?;
+        // A reader that is turned away must see the balance that the thread left.
+        self.state.fetch_update(Acquire, Acquire, enter).ok()?;
         let result = read(ThreadToken(self.token.get()));
         self.state.fetch_sub(READER, Release);
         result

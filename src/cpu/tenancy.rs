@@ -10,7 +10,7 @@ use super::table::{CpuError, Table};
 /// Sets of counters that can measure one thread at once. Inline, so that joining never allocates.
 const MAX_TENANCIES: usize = 16;
 
-thread_local! {
+crate::sync::thread_local! {
     static TENANCIES: RefCell<[Option<Tenancy>; MAX_TENANCIES]> =
         const { RefCell::new([const { None }; MAX_TENANCIES]) };
 }

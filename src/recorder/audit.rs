@@ -1,6 +1,7 @@
 //! Turns what workers wrote into a record's rows, dropping each time that can't be true.
 
 use super::Shared;
+use super::control::Control;
 use super::desk::{Attendance, Desk};
 use super::error::RecordError;
 use super::ledger::{Incident, Ledger, Reading};
@@ -34,9 +35,27 @@ pub(super) struct RunAudit<'a> {
 }
 
 impl RunAudit<'_> {
-    /// Closes a desk, and takes in what its worker did.
-    pub(super) fn desk(&mut self, index: usize, desk: &Desk) -> Result<(), RecordError> {
-        match desk.door.close() {
+    /// Takes in every desk and slot of the lane.
+    pub(super) fn take_in(&mut self, control: &Control, lane: usize) -> Result<(), RecordError> {
+        let shared = self.shared;
+        let desks = shared.lanes[lane].iter().zip(&control.lanes[lane].attendance);
+        for (index, (desk, &attendance)) in desks.enumerate() {
+            self.desk(index, desk, attendance)?;
+        }
+        for index in 0..shared.used_slots().len() {
+            let has_joined = control.lanes[lane].attendance[index] != Attendance::Absent;
+            self.slot(index, control.slot_books[index].reading(lane), has_joined)?;
+        }
+        Ok(())
+    }
+
+    fn desk(
+        &mut self,
+        index: usize,
+        desk: &Desk,
+        attendance: Attendance,
+    ) -> Result<(), RecordError> {
+        match attendance {
             Attendance::Absent => return Ok(()),
             Attendance::StillThere => return Err(RecordError::StillWorking { index }),
             Attendance::Left => {}
@@ -69,8 +88,17 @@ impl RunAudit<'_> {
     }
 
     /// Takes in what a slot did. It took part if it counted, timed or used CPU time.
-    pub(super) fn slot(&mut self, index: usize, reading: &Reading) -> Result<(), RecordError> {
-        let figures = self.checked(index, reading)?;
+    fn slot(
+        &mut self,
+        index: usize,
+        reading: &Reading,
+        has_joined: bool,
+    ) -> Result<(), RecordError> {
+        let mut figures = self.checked(index, reading)?;
+        if has_joined {
+            // The thread's CPU time is in the desk's figures already.
+            figures.forget(CPU_TIME);
+        }
         if !reading.figures.is_zero() {
             self.add_row(self.phase, index, Row { start: None, figures });
             self.take_spans(index, &self.shared.slots[index].ledger);

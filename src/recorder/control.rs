@@ -1,13 +1,12 @@
-//! What open cycles share: the rules for whose slot counts and CPU time are whose.
-
-use std::sync::atomic::Ordering::Relaxed;
+//! What open cycles share: their lanes, their runs, and whose CPU time is whose.
 
 use super::Shared;
-use super::desk::Run;
-use super::ledger::{Incident, Reading};
+use super::desk::{Attendance, Run};
+use super::slot::SlotState;
+use super::slot_book::SlotBook;
 use crate::cpu::{CpuGroup, CpuSnapshot, MAX_GROUPS};
 use crate::phase::Distribution;
-use crate::record::{FIGURES, Figure, FigureSet, Layout};
+use crate::record::{FigureSet, Layout};
 use crate::tick::Stamp;
 
 /// What is kept for one open cycle, apart from its record.
@@ -18,19 +17,10 @@ pub(super) struct Lane {
     pub(super) has_run_concurrently: bool,
     /// Nanoseconds.
     pub(super) group_cpu: [u64; MAX_GROUPS],
-    /// What each slot has done in the open run.
-    pub(super) slot_readings: Box<[Reading]>,
+    /// What each door found when the last run ended.
+    pub(super) attendance: Box<[Attendance]>,
     /// Pauses that the record had no room to list.
     pub(super) unlisted_pauses: Distribution,
-}
-
-/// How far a slot has been read.
-#[derive(Clone)]
-struct Bookmark {
-    figures: [u64; FIGURES],
-    cpu_nanos: u64,
-    /// It is in a scan that belongs to an abandoned cycle.
-    is_straggler: bool,
 }
 
 pub(super) struct Control {
@@ -39,9 +29,7 @@ pub(super) struct Control {
     pub(super) seen: FigureSet,
     cycles_begun: u64,
     runs_begun: u64,
-    bookmarks: Box<[Bookmark]>,
-    /// What the slots count before the next phase is the tail of an abandoned cycle.
-    discard_unclaimed: bool,
+    pub(super) slot_books: Box<[SlotBook]>,
     /// Each group's nanoseconds when a cycle last began or ended.
     cpu_shared_out: [u64; MAX_GROUPS],
 }
@@ -53,17 +41,15 @@ impl Control {
             run: None,
             has_run_concurrently: false,
             group_cpu: [0; MAX_GROUPS],
-            slot_readings: vec![Reading::NONE; layout.workers].into(),
+            attendance: vec![Attendance::Absent; layout.workers].into(),
             unlisted_pauses: Distribution::new(layout.rate),
         };
-        let bookmark = Bookmark { figures: [0; FIGURES], cpu_nanos: 0, is_straggler: false };
         Self {
             lanes: (0..lanes).map(lane).collect(),
             seen: FigureSet::counters(layout.counters.len()),
             cycles_begun: 0,
             runs_begun: 0,
-            bookmarks: vec![bookmark; layout.workers].into(),
-            discard_unclaimed: false,
+            slot_books: (0..layout.workers).map(|_| SlotBook::new(lanes)).collect(),
             cpu_shared_out: [0; MAX_GROUPS],
         }
     }
@@ -109,16 +95,8 @@ impl Control {
 
     /// Lets workers join `phase`, and returns when it began.
     pub(super) fn begin_run(&mut self, shared: &Shared, lane: usize, phase: usize) -> Stamp {
-        let start = shared.instruments.ticker.now();
-        if shared.slots_used.load(Relaxed) {
-            shared.slots.iter().for_each(|slot| slot.floor.set(start.raw()));
-            self.lanes[lane].slot_readings.fill(Reading::NONE);
-            match self.newest_run() {
-                Some(interrupted) => self.read_slots(shared, interrupted),
-                None => self.claim_unclaimed(shared, lane),
-            }
-        }
-        self.discard_unclaimed = false;
+        let (start, newest) = (shared.instruments.ticker.now(), self.newest_run());
+        self.slots(shared).for_each(|(book, slot)| book.begin_run(slot, lane, newest, start));
         self.runs_begun += 1;
         let run = Run::new(self.runs_begun, phase);
         self.lanes[lane].run = Some(run);
@@ -126,39 +104,14 @@ impl Control {
         start
     }
 
-    /// Counts made between phases go to the next one, so that none is lost. Times stay behind.
-    fn claim_unclaimed(&mut self, shared: &Shared, lane: usize) {
-        self.read_slots(shared, lane);
-        let readings = self.lanes[lane].slot_readings.iter_mut();
-        for ((reading, slot), bookmark) in readings.zip(&shared.slots).zip(&self.bookmarks) {
-            let mut counts = std::mem::replace(reading, Reading::NONE).figures;
-            if !self.discard_unclaimed {
-                counts.forget(
-                    FigureSet::TIMES | FigureSet::of(&[Figure::CPU_NANOS, Figure::CLOCK_ERRORS]),
-                );
-                reading.figures = counts;
-            }
-            if bookmark.is_straggler {
-                reading.note(Incident::StillScanning);
-            }
-            slot.ledger.spans.discard();
+    /// Closes the lane's doors, and completes its slots' readings.
+    pub(super) fn end_run(&mut self, shared: &Shared, lane: usize) {
+        for (found, desk) in self.lanes[lane].attendance.iter_mut().zip(&shared.lanes[lane]) {
+            *found = desk.door.close();
         }
-    }
-
-    /// Completes the lane's slot readings. Returns whether they hold anything.
-    pub(super) fn end_run(&mut self, shared: &Shared, lane: usize) -> bool {
-        let slots_used = shared.slots_used.load(Relaxed);
-        // Slots count for the newest run. An older one got its last when the newest began.
-        if slots_used && self.newest_run() == Some(lane) {
-            for (reading, slot) in self.lanes[lane].slot_readings.iter_mut().zip(&shared.slots) {
-                if slot.is_scanning() {
-                    reading.note(Incident::StillScanning);
-                }
-            }
-            self.read_slots(shared, lane);
-        }
+        let newest = self.newest_run();
+        self.slots(shared).for_each(|(book, slot)| book.end_run(slot, lane, newest));
         self.lanes[lane].run = None;
-        slots_used
     }
 
     /// Keeps whatever the lane's workers have done, or still do, out of later cycles.
@@ -166,14 +119,8 @@ impl Control {
         if self.lanes[lane].run.is_some() {
             self.end_run(shared, lane);
         }
-        for desk in &shared.lanes[lane] {
-            desk.door.close();
-        }
         if self.newest_run().is_none() {
-            self.discard_unclaimed = true;
-            for (bookmark, slot) in self.bookmarks.iter_mut().zip(&shared.slots) {
-                bookmark.is_straggler = slot.is_scanning();
-            }
+            self.slots(shared).for_each(|(book, slot)| book.disown(slot));
         }
     }
 
@@ -183,22 +130,10 @@ impl Control {
         runs.max().map(|(_, index)| index)
     }
 
-    /// Adds what each slot has done since it was last read to the lane's readings.
-    fn read_slots(&mut self, shared: &Shared, lane: usize) {
-        let totals = self.lanes[lane].slot_readings.iter_mut();
-        for ((total, slot), bookmark) in totals.zip(&shared.slots).zip(&mut self.bookmarks) {
-            let still_straggling = bookmark.is_straggler && slot.is_scanning();
-            let mut reading = slot.ledger.read_since(&mut bookmark.figures);
-            match slot.cpu.total() {
-                Some(now) => {
-                    let used = now.saturating_sub(std::mem::replace(&mut bookmark.cpu_nanos, now));
-                    reading.figures.set(Figure::CPU_NANOS, used);
-                }
-                None => reading.note(Incident::CpuUnread),
-            }
-            if !std::mem::replace(&mut bookmark.is_straggler, still_straggling) {
-                total.merge(&reading);
-            }
-        }
+    fn slots<'a>(
+        &'a mut self,
+        shared: &'a Shared,
+    ) -> impl Iterator<Item = (&'a mut SlotBook, &'a SlotState)> {
+        self.slot_books.iter_mut().zip(shared.used_slots().iter().map(|slot| &**slot))
     }
 }

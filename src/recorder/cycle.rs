@@ -44,8 +44,9 @@ use crate::tick::{Stamp, Ticks};
 /// ```
 #[must_use = "a cycle that is dropped counts as abandoned; call `finish`"]
 pub struct Cycle {
-    lane: LaneClaim,
+    /// Dropped first, so that whoever takes the lane next finds a record for it.
     draft: Draft,
+    lane: LaneClaim,
 }
 
 assert_impl_all!(Cycle: Send, Sync);
@@ -266,19 +267,14 @@ impl Draft {
         phase: usize,
     ) -> Result<(Stamp, Option<Interval>), RecordError> {
         let shared = &*lane.shared;
-        let has_slots = control.end_run(shared, lane.index);
-        // Read after the slots, so that no interval of theirs ends later than the phase.
+        control.end_run(shared, lane.index);
+        // Read after the doors and slots, so that no interval of theirs ends later than the phase.
         let end = shared.instruments.ticker.now();
         let Stopped { run, unlisted } = self.stop(phase, end);
 
         let (record, cpu_unbilled) = (self.storage.record_mut(), &mut self.cpu_unbilled);
         let mut audit = RunAudit { shared, record, phase, run, cpu_unbilled };
-        let mut desks = shared.lanes[lane.index].iter().enumerate();
-        let mut slots =
-            control.lanes[lane.index].slot_readings.iter().enumerate().take_while(|_| has_slots);
-        let outcome = desks
-            .try_for_each(|(index, desk)| audit.desk(index, desk))
-            .and_then(|()| slots.try_for_each(|(index, reading)| audit.slot(index, reading)));
+        let outcome = audit.take_in(control, lane.index);
         if let Err(fault) = &outcome {
             control.disown_run(shared, lane.index);
             self.fault.get_or_insert_with(|| fault.clone());

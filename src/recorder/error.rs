@@ -8,7 +8,8 @@ use std::sync::Arc;
 ///
 /// [`StillWorking`](Self::StillWorking) and [`WorkerPanicked`](Self::WorkerPanicked) spoil the
 /// cycle, and any error from [`Cycle::finish`](crate::Cycle::finish) abandons it. Every other error
-/// changes nothing. The next cycle is sound in either case.
+/// changes nothing. No later record holds a spoiled cycle's figures; a cycle that begins while a
+/// slot is still in the spoiled one's scan fails too.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RecordError {

@@ -12,9 +12,12 @@ mod cycle;
 mod desk;
 mod error;
 mod ledger;
+#[cfg(all(test, mark_stats_loom))]
+mod models;
 mod queue;
 mod shelf;
 mod slot;
+mod slot_book;
 mod spans;
 mod tallies;
 mod wait_meter;
@@ -199,6 +202,11 @@ impl Recorder {
 }
 
 impl Shared {
+    /// None, for a collector that has never asked for a slot.
+    fn used_slots(&self) -> &[CachePadded<slot::SlotState>] {
+        if self.slots_used.load(Relaxed) { &self.slots } else { &[] }
+    }
+
     fn check_owner(&self, owner: Owner) -> Result<(), RecordError> {
         if owner == self.owner { Ok(()) } else { Err(RecordError::ForeignHandle) }
     }

@@ -56,6 +56,9 @@ impl SlotState {
 /// rayon. There is no joining or leaving: a count goes to the open parallel phase that began last,
 /// or if there is none, to the next. The thread that ends the phase collects every slot.
 ///
+/// A slot that is in a scan when a newer cycle's phase begins stays with its own phase. Any other
+/// goes to the newer one, so cycles that run side by side need [`Worker`](crate::Worker)s.
+///
 /// **One thread at a time may write a slot.** Two at once are safe, but lose counts.
 ///
 /// Timing is optional, and what is never timed is reported as not measured. Spans may nest, as when
@@ -173,8 +176,10 @@ impl<'a> Slot<'a> {
     /// Credits the innermost span up to now, makes `next` the innermost, and returns the former.
     fn switch(&self, next: Option<Activity>, completes: bool) -> Option<Activity> {
         let Self { instruments, state } = *self;
-        let [since, floor] = [&state.since, &state.floor].map(|word| Stamp::from_raw(word.get()));
         let start = |end| {
+            // Loaded as late as can be: a phase may begin while the thread reads its CPU clock.
+            let [since, floor] =
+                [&state.since, &state.floor].map(|word| Stamp::from_raw(word.get()));
             if forward(since, floor).and(forward(floor, end)).is_some() { floor } else { since }
         };
 

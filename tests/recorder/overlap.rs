@@ -1,6 +1,6 @@
 //! A young cycle inside an old one.
 
-use mark_stats::{CpuGroup, PhaseSpec, Recorder};
+use mark_stats::{CpuGroup, PhaseSpec, RecordError, Recorder};
 
 use crate::support::{Clocks, ns};
 use crate::{on_a_thread, parallel_pause};
@@ -114,4 +114,50 @@ fn an_abandoned_young_cycle_leaves_nothing_in_the_old_one() {
         (old.work().objects_marked(), old.work().cpu_time(), old.cpu().gc_total()),
         (Some(101), ns(101), ns(101))
     );
+}
+
+#[test]
+fn a_slot_that_is_in_an_old_scan_stays_with_the_old_cycle() {
+    for ends_inside in [true, false] {
+        let clocks = Clocks::default();
+        let recorder = clocks.recorder(2);
+        let [old_slot, young_slot] = [0, 1].map(|index| recorder.slot(index).unwrap());
+        let old = recorder.begin_cycle().unwrap();
+        let (open, finished) = old_slot.scan(|burst| {
+            burst.add_marked(100);
+            clocks.idle(50);
+            let young = recorder.begin_cycle().unwrap();
+            young_slot.add_marked(1);
+            clocks.idle(5);
+            if ends_inside { (Some(young), None) } else { (None, Some(young.finish().unwrap())) }
+        });
+        let young = finished.unwrap_or_else(|| open.unwrap().finish().unwrap());
+        young_slot.add_marked(10);
+        let old = old.finish().unwrap();
+        assert_eq!(
+            [&old, &young].map(|record| record.work().objects_marked()),
+            [Some(110), Some(1)]
+        );
+        assert_eq!(
+            (old.work().scan_time(), old.clock_errors(), young.clock_errors()),
+            (ns(55), 0, 0)
+        );
+    }
+}
+
+#[test]
+fn a_scan_that_outlives_an_abandoned_young_cycle_is_not_taken_for_the_old_ones() {
+    let recorder = Clocks::default().recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    let old = recorder.begin_cycle().unwrap();
+    let young = recorder.begin_cycle().unwrap();
+    slot.scan(|burst| {
+        burst.add_marked(100);
+        drop(young);
+    });
+    assert!(matches!(old.finish(), Err(RecordError::StillWorking { index: 0, .. })));
+
+    let next = recorder.begin_cycle().unwrap();
+    slot.add_marked(5);
+    assert_eq!(next.finish().unwrap().work().objects_marked(), Some(5));
 }

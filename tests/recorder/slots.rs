@@ -210,3 +210,14 @@ fn a_panic_in_a_slots_scan_spoils_only_its_own_cycle() {
     assert!(matches!(cycle.finish(), Err(RecordError::WorkerPanicked { index: 0, .. })));
     assert_eq!(marked_in_a_cycle(&recorder, || slot.scan(|burst| burst.add_marked(5))), Some(5));
 }
+
+#[test]
+fn a_thread_that_is_attached_and_joins_has_its_cpu_time_counted_once() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    recorder.slot(0).unwrap().attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|_| clocks.busy(30));
+    let record = cycle.finish().unwrap();
+    assert_eq!([record.work().cpu_time(), record.cpu().gc_total()], [ns(30); 2]);
+}

@@ -1,0 +1,119 @@
+//! Decides which phase the slots' counts belong to, since slots never join one.
+
+use super::ledger::{Incident, Reading};
+use super::slot::SlotState;
+use crate::record::{FIGURES, Figure, FigureSet};
+use crate::tick::Stamp;
+
+/// Whose a slot's next counts are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Claim {
+    /// The newest open run's; or if there is none, the next one's.
+    Newest,
+    /// The run's in this lane, for which the slot was in a scan when a newer one began.
+    Lane(usize),
+    /// Nobody's until the next run begins: they are the tail of an abandoned cycle.
+    Tail,
+    /// Nobody's: the slot is in a scan that began in a failed cycle.
+    Straggler,
+}
+
+/// How far one slot has been read, and what it has done in the open run of each lane.
+pub(super) struct SlotBook {
+    claim: Claim,
+    figures: [u64; FIGURES],
+    cpu_nanos: u64,
+    readings: Box<[Reading]>,
+}
+
+impl SlotBook {
+    pub(super) fn new(lanes: usize) -> Self {
+        Self {
+            claim: Claim::Newest,
+            figures: [0; FIGURES],
+            cpu_nanos: 0,
+            readings: vec![Reading::NONE; lanes].into(),
+        }
+    }
+
+    pub(super) fn reading(&self, lane: usize) -> &Reading {
+        &self.readings[lane]
+    }
+
+    /// A run begins in `lane` at `start`. Until now, that in `newest` was the newest.
+    pub(super) fn begin_run(
+        &mut self,
+        slot: &SlotState,
+        lane: usize,
+        newest: Option<usize>,
+        start: Stamp,
+    ) {
+        self.readings[lane] = Reading::NONE;
+        let is_scanning = slot.is_scanning();
+        let owner = self.owner(newest);
+        if let Some(owner) = owner.filter(|_| is_scanning) {
+            self.claim = Claim::Lane(owner);
+            return;
+        }
+
+        slot.floor.set(start.raw());
+        let mut reading = self.read(slot);
+        match (owner, self.claim) {
+            (Some(owner), _) => self.readings[owner].merge(&reading),
+            (None, claim) => {
+                slot.ledger.spans.discard();
+                if claim == Claim::Newest {
+                    // Counts made between phases go to the next, so none is lost. Times don't.
+                    let untimely = FigureSet::of(&[Figure::CPU_NANOS, Figure::CLOCK_ERRORS]);
+                    reading.figures.forget(FigureSet::TIMES | untimely);
+                    self.readings[lane].figures = reading.figures;
+                }
+            }
+        }
+        if !(self.claim == Claim::Straggler && is_scanning) {
+            self.claim = Claim::Newest;
+        }
+    }
+
+    /// The run in `lane` ends. Until now, that in `newest` was the newest.
+    pub(super) fn end_run(&mut self, slot: &SlotState, lane: usize, newest: Option<usize>) {
+        if self.claim == Claim::Straggler {
+            // What it has done for this run can't be told from what it did for the failed one.
+            self.readings[lane].note(Incident::StillScanning);
+        } else if self.owner(newest) == Some(lane) {
+            self.claim = Claim::Newest;
+            if slot.is_scanning() {
+                self.readings[lane].note(Incident::StillScanning);
+                self.claim = Claim::Straggler;
+            }
+            let reading = self.read(slot);
+            self.readings[lane].merge(&reading);
+        }
+    }
+
+    /// A cycle is abandoned, and no run is left open.
+    pub(super) fn disown(&mut self, slot: &SlotState) {
+        self.claim = if slot.is_scanning() { Claim::Straggler } else { Claim::Tail };
+    }
+
+    fn owner(&self, newest: Option<usize>) -> Option<usize> {
+        match self.claim {
+            Claim::Newest => newest,
+            Claim::Lane(lane) => Some(lane),
+            Claim::Tail | Claim::Straggler => None,
+        }
+    }
+
+    /// What the slot has done since it was last read.
+    fn read(&mut self, slot: &SlotState) -> Reading {
+        let mut reading = slot.ledger.read_since(&mut self.figures);
+        match slot.cpu.total() {
+            Some(now) => {
+                let used = now.saturating_sub(std::mem::replace(&mut self.cpu_nanos, now));
+                reading.figures.set(Figure::CPU_NANOS, used);
+            }
+            None => reading.note(Incident::CpuUnread),
+        }
+        reading
+    }
+}
