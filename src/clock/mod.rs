@@ -1,11 +1,13 @@
 //! Where ticks come from.
 
 mod manual;
+mod tsc;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use manual::ManualClock;
+pub(crate) use tsc::Tsc;
 
 use crate::tick::{Stamp, TickRate, Ticks};
 
@@ -44,6 +46,8 @@ pub trait Clock: Send + Sync + 'static {
 /// A recorder's clock. An enum, so that the default costs a branch and no virtual call.
 #[derive(Clone)]
 pub(crate) enum Ticker {
+    /// `quanta` has chosen the time-stamp counter and knows its rate, but it is read directly.
+    Tsc(Tsc, quanta::Clock),
     Counter(quanta::Clock),
     Custom(Arc<dyn Clock>),
 }
@@ -51,12 +55,25 @@ pub(crate) enum Ticker {
 impl Ticker {
     /// The first call in a process calibrates the counter, which takes up to 200 ms.
     pub(crate) fn calibrated() -> Self {
-        Self::Counter(quanta::Clock::new())
+        let counter = quanta::Clock::new();
+        match Tsc::behind(|| counter.raw()) {
+            Some(tsc) => Self::Tsc(tsc, counter),
+            None => Self::Counter(counter),
+        }
+    }
+
+    /// For a caller that asks once which clock it is, and reads it many times.
+    pub(crate) fn tsc(&self) -> Option<Tsc> {
+        match self {
+            Self::Tsc(tsc, _) => Some(*tsc),
+            Self::Counter(_) | Self::Custom(_) => None,
+        }
     }
 
     #[inline]
     pub(crate) fn now(&self) -> Stamp {
         match self {
+            Self::Tsc(tsc, _) => tsc.now(),
             Self::Counter(counter) => Stamp::from_raw(counter.raw()),
             Self::Custom(clock) => clock.now(),
         }
@@ -64,7 +81,7 @@ impl Ticker {
 
     pub(crate) fn rate(&self) -> TickRate {
         match self {
-            Self::Counter(counter) => {
+            Self::Tsc(_, counter) | Self::Counter(counter) => {
                 // `quanta` shows its rate only by converting. A long probe keeps every digit.
                 const PROBE_TICKS: u64 = 1 << 48;
                 let nanos = counter.delta_as_nanos(0, PROBE_TICKS).max(1);
@@ -79,6 +96,7 @@ impl Ticker {
 impl fmt::Debug for Ticker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Self::Tsc(..) => "Tsc",
             Self::Counter(_) => "Counter",
             Self::Custom(_) => "Custom",
         })

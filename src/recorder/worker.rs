@@ -9,6 +9,7 @@ use super::burst::Burst;
 use super::desk::{Desk, PartTimer, Visit};
 use super::error::RecordError;
 use super::ledger::{Incident, Tripwire};
+use crate::clock::Tsc;
 use crate::cpu::{CpuGroup, CpuLoan};
 use crate::mark::{MarkStats, gate};
 use crate::phase::{Mode, Phase};
@@ -46,6 +47,8 @@ use crate::tick::Stamp;
 pub struct Worker<'a> {
     shared: &'a Shared,
     desk: &'a Desk,
+    /// The recorder's clock, if a burst can read it directly.
+    tsc: Option<Tsc>,
     index: usize,
     phase: usize,
     joined: Stamp,
@@ -105,6 +108,7 @@ impl<'a> Worker<'a> {
         Ok(Self {
             shared,
             desk,
+            tsc: shared.instruments.ticker.tsc(),
             index,
             phase: run.phase(),
             joined,
@@ -125,10 +129,24 @@ impl<'a> Worker<'a> {
     /// runs out, and not just for one object.
     #[inline]
     pub fn scan<R>(&mut self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        let (ticker, ledger) = (&self.shared.instruments.ticker, &self.desk.ledger);
-        let start = ticker.now();
+        match self.tsc {
+            Some(tsc) => self.time_burst(|| tsc.now(), scan),
+            None => self.scan_on_any_clock(scan),
+        }
+    }
+
+    /// Kept apart, so that the usual path saves no registers for calls to a clock.
+    #[inline(never)]
+    fn scan_on_any_clock<R>(&self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        self.time_burst(|| self.shared.instruments.ticker.now(), scan)
+    }
+
+    #[inline(always)]
+    fn time_burst<R>(&self, now: impl Fn() -> Stamp, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        let ledger = &self.desk.ledger;
+        let start = now();
         let result = Burst::run(ledger, scan);
-        ledger.credit_burst(start, ticker.now());
+        ledger.credit_burst(start, now());
         result
     }
 
