@@ -18,8 +18,15 @@ pub struct Burst<'a> {
 impl Burst<'_> {
     #[inline(always)]
     pub(super) fn run<R>(ledger: &Ledger, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        Tripwire::around(ledger, || Self::count(ledger, scan))
+    }
+
+    /// The mark loop gets a function of its own. Inlined, it would share its registers with the
+    /// timing and the tripwire's landing pad, and the counts would be the first to be spilled.
+    #[inline(never)]
+    fn count<R>(ledger: &Ledger, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
         let mut burst = Burst { stats: MarkStats::new(), ledger };
-        let result = Tripwire::around(ledger, || scan(&mut burst));
+        let result = scan(&mut burst);
 
         // The test lets the compiler drop the counts that a loop never touches.
         let flush = |figure, amount| {
