@@ -1,0 +1,102 @@
+//! Runs the mark loop on some threads, and times it.
+
+use std::iter::{repeat_n, repeat_with};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Mutex, MutexGuard};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+use super::heap::{Counts, Heap, ROOTS};
+use super::marker::Marker;
+use super::measured_region;
+
+/// Marks a heap several times over, with the roots divided between the threads.
+pub struct Job<'a> {
+    heap: &'a Heap,
+    /// A bitmap for each pass, so that none is cleared while the clock runs.
+    bitmaps: Vec<Box<[AtomicU64]>>,
+    /// Kept from run to run, so that every way of counting works on the same memory.
+    stacks: Vec<CachePadded<Mutex<Vec<u32>>>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(heap: &'a Heap, threads: usize, passes: usize) -> Self {
+        assert_eq!(ROOTS % threads, 0, "the threads can't share the roots evenly");
+        let (words, objects) = (heap.words.len(), heap.live.marked as usize);
+        let bitmap = || repeat_with(AtomicU64::default).take(words.div_ceil(64)).collect();
+        let stack = || CachePadded::new(Mutex::new(vec![0; objects]));
+        Self {
+            heap,
+            bitmaps: repeat_with(bitmap).take(passes).collect(),
+            stacks: repeat_with(stack).take(threads).collect(),
+        }
+    }
+
+    /// What one run must count.
+    pub fn expected(&self) -> Counts {
+        repeat_n(self.heap.live, self.bitmaps.len()).sum()
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        self.stacks.len()
+    }
+
+    /// Bursts in one run, on all threads together.
+    pub(super) fn bursts(&self) -> usize {
+        self.bitmaps.len() * ROOTS
+    }
+
+    /// Calls `work` on each thread, and returns the slowest thread's time.
+    pub(super) fn run(&self, work: impl Fn(Share<'_>) -> Duration + Sync) -> Duration {
+        let words = || self.bitmaps.iter().flatten();
+        words().for_each(|word| word.store(0, Relaxed));
+
+        let ready = AtomicUsize::new(0);
+        let work = |thread: usize| {
+            let stack = self.stacks[thread].lock().unwrap();
+            work(Share { job: self, thread, stack, ready: &ready })
+        };
+        let time = thread::scope(|scope| {
+            let spawn = |thread| scope.spawn(move || work(thread));
+            let others: Vec<_> = (1..self.threads()).map(spawn).collect();
+            others.into_iter().fold(work(0), |slowest, other| slowest.max(other.join().unwrap()))
+        });
+
+        let marked: u64 = words().map(|word| u64::from(word.load(Relaxed).count_ones())).sum();
+        assert_eq!(marked, self.expected().marked, "the mark bits disagree with the graph");
+        time
+    }
+}
+
+/// One thread's part of a run.
+pub(super) struct Share<'a> {
+    job: &'a Job<'a>,
+    pub(super) thread: usize,
+    stack: MutexGuard<'a, Vec<u32>>,
+    ready: &'a AtomicUsize,
+}
+
+impl Share<'_> {
+    /// Waits for the other threads, then times one call of `burst` for each root in each pass.
+    pub(super) fn mark(self, burst: &mut dyn FnMut(Marker<'_>)) -> Duration {
+        let Self { job, thread, mut stack, ready } = self;
+        // A barrier that sleeps would wake the threads too far apart for them to contend.
+        ready.fetch_add(1, Relaxed);
+        while ready.load(Relaxed) < job.threads() {
+            thread::yield_now();
+        }
+
+        let each = ROOTS / job.threads();
+        let roots = &job.heap.roots[thread * each..][..each];
+        measured_region(&mut || {
+            for marks in &job.bitmaps {
+                for &root in roots {
+                    burst(Marker { heap: &job.heap.words, marks, stack: &mut stack, root });
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! One mark loop, and every way of counting what it does. Shared by the benchmarks.
+
+mod heap;
+mod job;
+mod marker;
+pub mod omr;
+mod ways;
+
+pub use heap::Heap;
+pub use job::Job;
+pub use ways::Way;
+
+use std::time::{Duration, Instant};
+
+/// Times `run`. Callgrind finds this function by its name, and counts only what runs inside it.
+#[inline(never)]
+pub fn measured_region(run: &mut dyn FnMut()) -> Duration {
+    let start = Instant::now();
+    run();
+    start.elapsed()
+}

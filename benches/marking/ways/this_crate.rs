@@ -1,0 +1,101 @@
+//! Counting with a recorder, on its default clocks.
+
+use mark_stats::{Burst, Counter, CycleRecord, Recorder, Slot, Worker};
+
+use super::Outcome;
+use crate::marking::heap::Counts;
+use crate::marking::job::Job;
+use crate::marking::marker::{Count, Marker};
+
+fn counts(record: &CycleRecord) -> Option<Counts> {
+    let work = record.work();
+    Some(Counts {
+        marked: work.objects_marked()?,
+        scanned: work.objects_scanned()?,
+        bytes: work.bytes_scanned()?,
+    })
+}
+
+impl Count for Burst<'_> {
+    fn marked(&mut self) {
+        self.add_marked(1);
+    }
+
+    fn scanned(&mut self, bytes: u64) {
+        self.add_scanned(1, bytes);
+    }
+}
+
+#[inline(never)]
+fn worker_burst(marker: Marker<'_>, worker: &mut Worker<'_>) {
+    worker.scan(|burst| marker.drain(burst));
+}
+
+/// `spans` is 0, or the number of bursts.
+pub fn worker(job: &Job<'_>, spans: usize) -> Outcome {
+    let recorder = Recorder::builder(job.threads()).spans_per_worker(spans).build().unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    let time = job.run(|share| {
+        let mut worker = recorder.join(share.thread).unwrap();
+        share.mark(&mut |marker| worker_burst(marker, &mut worker))
+    });
+    let record = cycle.finish().unwrap();
+    assert_eq!(record.spans().count(), spans, "not every burst left a span");
+    (time, counts(&record))
+}
+
+impl Count for (&mut Burst<'_>, Counter) {
+    fn marked(&mut self) {
+        self.0.marked();
+    }
+
+    fn scanned(&mut self, bytes: u64) {
+        self.0.scanned(bytes);
+        self.0.add(self.1, 1);
+    }
+}
+
+#[inline(never)]
+fn declared_burst(marker: Marker<'_>, worker: &mut Worker<'_>, counter: Counter) {
+    worker.scan(|burst| marker.drain(&mut (burst, counter)));
+}
+
+pub fn declared(job: &Job<'_>) -> Outcome {
+    let mut builder = Recorder::builder(job.threads());
+    // A collector keeps the handle in its state, where the compiler can't see its value.
+    let pops = std::hint::black_box(builder.counter("pops"));
+    let recorder = builder.build().unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    let time = job.run(|share| {
+        let mut worker = recorder.join(share.thread).unwrap();
+        share.mark(&mut |marker| declared_burst(marker, &mut worker, pops))
+    });
+    let record = cycle.finish().unwrap();
+    assert_eq!(record.work().counter("pops"), Some(job.expected().scanned));
+    (time, counts(&record))
+}
+
+impl Count for &Slot<'_> {
+    fn marked(&mut self) {
+        self.add_marked(1);
+    }
+
+    fn scanned(&mut self, bytes: u64) {
+        self.add_scanned(1, bytes);
+    }
+}
+
+#[inline(never)]
+fn slot_burst(marker: Marker<'_>, mut slot: &Slot<'_>) {
+    marker.drain(&mut slot);
+}
+
+pub fn slot(job: &Job<'_>) -> Outcome {
+    let recorder = Recorder::new(job.threads()).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    let time = job.run(|share| {
+        let slot = recorder.slot(share.thread).unwrap();
+        share.mark(&mut |marker| slot_burst(marker, &slot))
+    });
+    (time, counts(&cycle.finish().unwrap()))
+}
