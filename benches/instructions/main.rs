@@ -1,0 +1,98 @@
+//! Counts instructions with callgrind, and fails if a target is missed.
+//!
+//! Unlike times, the counts don't depend on the machine's load. Run it both ways:
+//!
+//! ```text
+//! cargo bench --bench instructions
+//! cargo bench --bench instructions --no-default-features --features std
+//! ```
+
+mod callgrind;
+mod calls;
+#[expect(dead_code, reason = "the random graph is only for timing")]
+#[path = "../marking/mod.rs"]
+mod marking;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use calls::Call;
+use marking::{Heap, Job, Way};
+
+/// Deep enough that what is done once in a burst rounds to nothing for each object.
+const TREE_DEPTH: u32 = 16;
+
+const MAX_BURST_INSTRUCTIONS: f64 = 25.0;
+
+fn main() -> Result<ExitCode> {
+    if cfg!(debug_assertions) {
+        println!("skipped: the targets are for optimized builds; use `cargo bench`");
+        return Ok(ExitCode::SUCCESS);
+    }
+    let heap = Heap::tree(TREE_DEPTH);
+    let job = Job::new(&heap, 1, 1);
+    if std::env::args().any(|argument| argument == callgrind::INSIDE) {
+        for way in Way::ALL {
+            way.run(&job);
+        }
+        Call::ALL.into_iter().for_each(Call::run);
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let regions = callgrind::count_regions()?;
+    let (found, expected) = (regions.len(), Way::ALL.len() + Call::ALL.len());
+    ensure!(found == expected, "callgrind counted {found} regions, not {expected}");
+    let (ways, calls) = regions.split_at(Way::ALL.len());
+    let missed = report_ways(ways, job.expected().scanned) + report_calls(calls);
+    Ok(if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Returns the number of targets missed.
+fn report_ways(counts: &[u64], objects: u64) -> usize {
+    let bare = counts[Way::None as usize];
+    let added = |way: Way| added_to_each(counts[way as usize], bare, objects);
+    println!("Instructions added to each object's {:.2}:", bare as f64 / objects as f64);
+    let mut missed = 0;
+    for way in Way::ALL.into_iter().filter(|&way| way != Way::None) {
+        let limit = matches!(way, Way::Worker | Way::Spans).then(|| added(Way::Locals));
+        missed += usize::from(!report(way.name(), added(way), limit));
+    }
+    missed
+}
+
+/// Returns the number of targets missed.
+fn report_calls(counts: &[u64]) -> usize {
+    let has_stalls = cfg!(feature = "parallel-stats");
+    let gate = if has_stalls { "on" } else { "off" };
+    println!("\nInstructions added by each call, with parallel-stats {gate}:");
+    let mut missed = 0;
+    for call in Call::ALL {
+        let limit = match call {
+            Call::Nothing => continue,
+            Call::WorkerScan => Some(MAX_BURST_INSTRUCTIONS),
+            Call::SlotScan => None,
+            _stall => (!has_stalls).then_some(0.0),
+        };
+        let added =
+            added_to_each(counts[call as usize], counts[Call::Nothing as usize], calls::REPEATS);
+        missed += usize::from(!report(call.name(), added, limit));
+    }
+    missed
+}
+
+/// Rounded to hundredths, which drops what is done once in a region.
+fn added_to_each(count: u64, baseline: u64, repeats: u64) -> f64 {
+    let hundredths = (count as f64 - baseline as f64) * 100.0 / repeats as f64;
+    // By way of an integer, which has no negative zero to print.
+    hundredths.round() as i64 as f64 / 100.0
+}
+
+/// Prints a row, and returns whether it is within its limit.
+fn report(name: &str, instructions: f64, limit: Option<f64>) -> bool {
+    let is_met = limit.is_none_or(|limit| instructions <= limit);
+    let verdict = if is_met { "met" } else { "MISSED" };
+    let target = limit.map(|limit| format!("  ≤ {limit:<6.2} {verdict}")).unwrap_or_default();
+    println!("  {name:<26}{instructions:>7.2}{target}");
+    is_met
+}
