@@ -215,7 +215,7 @@ mod slot {
     }
 
     #[test]
-    fn a_long_wait_that_ends_as_a_cycle_begins_is_no_clock_error() {
+    fn a_long_wait_that_ends_as_a_cycle_begins_is_cut_to_it_or_dropped() {
         with_preemptions(2, || {
             let clock = Metronome::default();
             let recorder = builder().clock(clock.clone()).build().unwrap();
@@ -223,7 +223,9 @@ mod slot {
                 clock.0.fetch_add(1000, Relaxed);
                 spawn(&recorder, |recorder| recorder.begin_cycle().unwrap())
             });
-            assert_eq!(collector.join().unwrap().finish().unwrap().clock_errors(), 0);
+            let record = collector.join().unwrap().finish().unwrap();
+            assert!(record.work().work_stall_time() <= record.wall());
+            assert!(record.clock_errors() <= 1);
         });
     }
 
