@@ -54,6 +54,7 @@ impl Burst<'_> {
     #[inline]
     pub fn add_scanned(&mut self, objects: u64, bytes: u64) {
         self.stats.add_scanned(objects, bytes);
+        compute_now(self.stats.bytes_scanned());
     }
 
     /// Counts marked objects that were scanned again from a dirty card, and their size.
@@ -81,6 +82,21 @@ impl Burst<'_> {
     pub fn stats(&self) -> &MarkStats {
         &self.stats
     }
+}
+
+/// Makes the compiler work out `sum` at this point, at the cost of no instruction.
+///
+/// LLVM would otherwise put off adding an object's size until after the loop over its children,
+/// and spill to keep the size until then.
+#[allow(unsafe_code, reason = "the safe `black_box` would force the sum out to memory")]
+#[inline(always)]
+fn compute_now(sum: u64) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: the assembly is only a comment.
+    unsafe {
+        std::arch::asm!("/* {} */", in(reg) sum, options(nomem, nostack, preserves_flags));
+    }
+    let _ = sum;
 }
 
 impl fmt::Debug for Burst<'_> {
