@@ -1,0 +1,119 @@
+//! The stored form of a [`CycleRecord`].
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::cpu::StoredCpu;
+use super::invalid::{Invalid, check_index, check_length};
+use super::layout::StoredLayout;
+use super::phase::StoredPhase;
+use super::timeline::{StoredRun, StoredSpan};
+use crate::export::stored::version::Version;
+use crate::record::CycleRecord;
+use crate::recorder::FinishedCycle;
+use crate::tick::{Stamp, Ticks};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "CycleRecord", expecting = "a stored cycle record")]
+struct StoredCycle {
+    version: Version,
+    recorder: StoredLayout,
+    number: u64,
+    kind: usize,
+    cause: Option<String>,
+    start_stamp: u64,
+    wall_ticks: Option<u64>,
+    /// One for each of the recorder's.
+    phases: Vec<StoredPhase>,
+    runs: Vec<StoredRun>,
+    spans: Vec<StoredSpan>,
+    spans_lost: u64,
+    records_lost: u64,
+    cpu: StoredCpu,
+}
+
+impl StoredCycle {
+    fn of(record: &CycleRecord) -> Self {
+        let CycleRecord {
+            layout,
+            number,
+            kind,
+            cause,
+            start,
+            wall,
+            samples,
+            // Each phase stores its own.
+            rows: _,
+            intervals,
+            spans,
+            spans_lost,
+            records_lost,
+            cpu,
+        } = record;
+        Self {
+            version: Version,
+            recorder: StoredLayout::of(layout),
+            number: *number,
+            kind: *kind,
+            cause: cause.as_deref().map(str::to_owned),
+            start_stamp: start.raw(),
+            wall_ticks: wall.map(Ticks::raw),
+            phases: (0..samples.len()).map(|phase| StoredPhase::of(record, phase)).collect(),
+            runs: intervals.iter().map(StoredRun::of).collect(),
+            spans: spans.iter().map(StoredSpan::of).collect(),
+            spans_lost: *spans_lost,
+            records_lost: *records_lost,
+            cpu: StoredCpu::of(cpu),
+        }
+    }
+
+    fn load(self) -> Result<CycleRecord, Invalid> {
+        let layout = self.recorder.load()?;
+        check_length("phases", self.phases.len(), layout.phases.nodes().len())?;
+        let mut rows = vec![None; layout.phases.sheets() * layout.workers];
+        let phases = self.phases.into_iter().enumerate();
+        let samples = phases.map(|(index, phase)| phase.load(&layout, index, &mut rows));
+        let intervals = self.runs.into_iter().map(|run| run.load(&layout));
+        let spans = self.spans.into_iter().map(|span| span.load(&layout));
+        Ok(CycleRecord {
+            number: self.number,
+            kind: check_index("kind", self.kind, layout.kinds.len())?,
+            cause: self.cause.map(Cow::Owned),
+            start: Stamp::from_raw(self.start_stamp),
+            wall: self.wall_ticks.map(Ticks::from_raw),
+            samples: samples.collect::<Result<_, _>>()?,
+            rows,
+            intervals: intervals.collect::<Result<_, _>>()?,
+            spans: spans.collect::<Result<_, _>>()?,
+            spans_lost: self.spans_lost,
+            records_lost: self.records_lost,
+            cpu: self.cpu.load()?,
+            layout: Arc::new(layout),
+        })
+    }
+}
+
+/// Stores the recorder's names and tick rate too. It allocates, so do it outside a pause.
+impl Serialize for CycleRecord {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredCycle::of(self).serialize(serializer)
+    }
+}
+
+/// Stores its [`CycleRecord`].
+impl Serialize for FinishedCycle {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        CycleRecord::serialize(self, serializer)
+    }
+}
+
+/// Keeps every figure, with or without `parallel-stats`. Inconsistent input is an error.
+impl<'de> Deserialize<'de> for CycleRecord {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let loaded = StoredCycle::deserialize(deserializer)?.load();
+        loaded.map_err(|why| D::Error::custom(format_args!("invalid cycle record: {why}")))
+    }
+}

@@ -1,0 +1,136 @@
+//! The stored form of a [`Summary`].
+
+use std::sync::Arc;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::distribution::StoredDistribution;
+use super::figures::StoredWork;
+use super::invalid::{Invalid, check_length};
+use super::layout::StoredLayout;
+use super::named::Named;
+use crate::export::stored::version::Version;
+use crate::record::{KindTally, Layout, Limit, Series, Summary};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Summary", expecting = "a stored summary")]
+struct StoredSummary {
+    version: Version,
+    recorder: StoredLayout,
+    /// One for each of the recorder's.
+    kinds: Vec<StoredKind>,
+    records_lost: u64,
+}
+
+impl StoredSummary {
+    fn of(summary: &Summary) -> Self {
+        let Summary { layout, kinds, records_lost } = summary;
+        Self {
+            version: Version,
+            recorder: StoredLayout::of(layout),
+            kinds: kinds.iter().map(|kind| StoredKind::of(kind, layout)).collect(),
+            records_lost: *records_lost,
+        }
+    }
+
+    fn load(self) -> Result<Summary, Invalid> {
+        let layout = self.recorder.load()?;
+        check_length("kinds", self.kinds.len(), layout.kinds.len())?;
+        let kinds = self.kinds.into_iter().map(|kind| kind.load(&layout));
+        Ok(Summary {
+            kinds: kinds.collect::<Result<_, _>>()?,
+            layout: Arc::new(layout),
+            records_lost: self.records_lost,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Kind")]
+struct StoredKind {
+    cycles: u64,
+    abandoned: u64,
+    clock_errors: u64,
+    gc_cpu_ns: Option<u64>,
+    whole: StoredSeries,
+    pauses: StoredDistribution,
+    /// One for each of the recorder's.
+    phases: Vec<StoredSeries>,
+}
+
+impl StoredKind {
+    fn of(kind: &KindTally, layout: &Layout) -> Self {
+        let KindTally { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } =
+            kind;
+        Self {
+            cycles: *cycles,
+            abandoned: *abandoned,
+            clock_errors: *clock_errors,
+            gc_cpu_ns: *gc_cpu_nanos,
+            whole: StoredSeries::of(whole, layout),
+            pauses: StoredDistribution::of(pauses),
+            phases: phases.iter().map(|series| StoredSeries::of(series, layout)).collect(),
+        }
+    }
+
+    fn load(self, layout: &Layout) -> Result<KindTally, Invalid> {
+        // Before any of them takes the memory for a histogram.
+        check_length("phases", self.phases.len(), layout.phases.nodes().len())?;
+        let phases = self.phases.into_iter().map(|series| series.load(layout));
+        Ok(KindTally {
+            cycles: self.cycles,
+            abandoned: self.abandoned,
+            clock_errors: self.clock_errors,
+            gc_cpu_nanos: self.gc_cpu_ns,
+            whole: self.whole.load(layout)?,
+            pauses: self.pauses.load(layout.rate)?,
+            phases: phases.collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Series")]
+struct StoredSeries {
+    times: StoredDistribution,
+    work: StoredWork,
+    /// The limits that some cycle named.
+    limits: Named,
+}
+
+impl StoredSeries {
+    fn of(series: &Series, layout: &Layout) -> Self {
+        let Series { times, figures, limits } = series;
+        let named = limits.map(|cycles| (cycles > 0).then_some(cycles));
+        Self {
+            times: StoredDistribution::of(times),
+            work: StoredWork::of(figures, layout),
+            limits: Named::of(Limit::ALL.map(Limit::name).into_iter().zip(named)),
+        }
+    }
+
+    fn load(self, layout: &Layout) -> Result<Series, Invalid> {
+        let named = self.limits.load("limit", &Limit::ALL.map(Limit::name))?;
+        Ok(Series {
+            times: self.times.load(layout.rate)?,
+            figures: self.work.load(layout)?,
+            limits: std::array::from_fn(|position| named[position].unwrap_or(0)),
+        })
+    }
+}
+
+/// Stores the recorder's names and tick rate too, and only the buckets that hold a sample.
+impl Serialize for Summary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredSummary::of(self).serialize(serializer)
+    }
+}
+
+/// Keeps every figure, with or without `parallel-stats`. Inconsistent input is an error.
+impl<'de> Deserialize<'de> for Summary {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let loaded = StoredSummary::deserialize(deserializer)?.load();
+        loaded.map_err(|why| D::Error::custom(format_args!("invalid summary: {why}")))
+    }
+}

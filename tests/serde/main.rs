@@ -1,0 +1,10 @@
+//! The stored forms of `MarkStats`, records and summaries.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod corruption;
+mod refusals;
+mod round_trips;
+mod samples;
+mod scenario;

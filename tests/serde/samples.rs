@@ -1,0 +1,136 @@
+//! Files of version 1, which every later release must open. Never regenerate them.
+
+use mark_stats::{Activity, CpuGroup, CycleRecord, Limit, MarkStats, Share, Summary, Ticks};
+use serde_json::{from_str, to_string_pretty};
+
+use crate::scenario;
+use crate::support::{GATE, ns};
+
+/// Each pair was written with `parallel-stats` off, and on.
+pub const MARK_STATS: [&str; 2] = [
+    include_str!("../data/v1-mark-stats-gate-off.json"),
+    include_str!("../data/v1-mark-stats-gate-on.json"),
+];
+pub const RECORDS: [&str; 2] = [
+    include_str!("../data/v1-record-gate-off.json"),
+    include_str!("../data/v1-record-gate-on.json"),
+];
+pub const SUMMARIES: [&str; 2] = [
+    include_str!("../data/v1-summary-gate-off.json"),
+    include_str!("../data/v1-summary-gate-on.json"),
+];
+
+/// Each file, with whether it was written with the gate on.
+fn both(files: [&str; 2]) -> impl Iterator<Item = (&str, bool)> {
+    files.into_iter().zip([false, true])
+}
+
+#[test]
+fn mark_stats_from_either_build_open_in_this_one() {
+    for (file, had_gate) in both(MARK_STATS) {
+        let stats: MarkStats = from_str(file).unwrap();
+        assert_eq!([stats.objects_marked(), stats.objects_scanned()], [1, 2]);
+        assert_eq!([stats.bytes_scanned(), stats.objects_card_clean()], [3, 4]);
+        assert_eq!([stats.bytes_card_clean(), stats.scan_time().raw()], [5, 6]);
+        assert_eq!([stats.gc_count(), stats.start_time().raw()], [9, 10]);
+        assert_eq!(stats.end_time().raw(), u64::MAX);
+
+        let gated = |value| GATE.then_some(if had_gate { value } else { 0 });
+        assert_eq!(stats.split_arrays_processed(), gated(7));
+        assert_eq!(stats.sync_stall_count(), gated(1));
+        assert_eq!(stats.sync_stall_time().map(Ticks::raw), gated(8));
+        assert_eq!([file.contains("stall"), file.contains("split")], [had_gate; 2]);
+    }
+}
+
+#[test]
+fn a_record_from_either_build_keeps_all_its_figures_in_this_one() {
+    for (file, had_gate) in both(RECORDS) {
+        let record: CycleRecord = from_str(file).unwrap();
+        assert_eq!((record.number(), record.kind(), record.is_young()), (1, "old", false));
+        assert_eq!(record.cause(), Some("allocation failure"));
+        assert_eq!([Some(record.start()), record.wall()], [100, 1000].map(ns));
+        let started = record.started_at().unwrap().duration_since(std::time::UNIX_EPOCH);
+        assert_eq!(started.ok(), ns(1_700_000_000_000_000_600));
+        assert_eq!((record.pause_count(), record.pause_time()), (1, ns(750)));
+        assert_eq!(record.cpu().group(CpuGroup::GC_PARALLEL_WORKERS), ns(600));
+        assert_eq!(record.cpu().group(CpuGroup::GC_CONC_MARK), None);
+        assert_eq!([record.cpu().user(), record.cpu().system()], [600, 0].map(ns));
+
+        let phases: Vec<_> = record.phases().map(|phase| (phase.path(), phase.time())).collect();
+        let paths = ["pause", "pause/mark", "pause/mark/roots", "sweep"];
+        assert_eq!(phases, paths.into_iter().zip([750, 700, 400, 250].map(ns)).collect::<Vec<_>>());
+
+        let [worker] = &record.workers().collect::<Vec<_>>()[..] else { panic!("{record}") };
+        assert_eq!((worker.index(), worker.start(), worker.time()), (2, ns(60), ns(670)));
+        let work = worker.work();
+        assert_eq!([work.objects_marked(), work.objects_scanned()], [11, 12].map(Some));
+        assert_eq!([work.bytes_scanned(), work.counter("steals")], [480, 5].map(Some));
+        assert_eq!([work.objects_card_clean(), work.bytes_card_clean()], [2, 64].map(Some));
+        assert_eq!([work.scan_time(), work.cpu_time()], [400, 600].map(ns));
+
+        let gated = |value| had_gate.then_some(value);
+        assert_eq!(work.split_arrays_processed(), gated(3));
+        assert_eq!(work.work_stall_time(), gated(200).and_then(ns));
+        assert_eq!(work.sync_stall_time(), gated(70).and_then(ns));
+        let share = |share| worker.split().unwrap().get(share);
+        assert_eq!(share(Share::LateStart), ns(10));
+        assert_eq!(share(Share::OutOfWorkBlocked), gated(70).and_then(ns));
+        assert_eq!(share(Share::BarrierBlocked), gated(20).and_then(ns));
+        assert_eq!(record.limit(), if had_gate { Limit::OutOfWork } else { Limit::Unknown });
+
+        let spans = record.spans().map(|span| (span.activity(), span.interval().end.as_nanos()));
+        let all = [(Activity::Scan, 460), (Activity::OutOfWork, 660), (Activity::Barrier, 730)];
+        assert_eq!(spans.collect::<Vec<_>>(), all[..if had_gate { 3 } else { 1 }]);
+    }
+}
+
+#[test]
+fn a_summary_from_either_build_keeps_all_its_figures_in_this_one() {
+    for (file, had_gate) in both(SUMMARIES) {
+        let summary: Summary = from_str(file).unwrap();
+        assert_eq!((summary.cycles(), summary.abandoned()), (2, 1));
+        assert_eq!(summary.kind("young").unwrap().wall_times().min(), None);
+
+        let old = summary.kind("old").unwrap();
+        let wall = old.wall_times();
+        assert_eq!(
+            [wall.min(), wall.mean(), wall.max(), wall.sum()],
+            [1000, 2000, 3000, 4000].map(ns)
+        );
+        // The bucket of 1000 reaches to 1003.
+        assert_eq!(wall.percentile(50.0), ns(1003));
+        assert_eq!([old.pause_times().max(), old.gc_cpu()], [750, 600].map(ns));
+
+        let mark = old.phase("pause/mark").unwrap();
+        assert_eq!((mark.times().count(), mark.times().sum()), (1, ns(700)));
+        assert_eq!(mark.work().counter("steals"), Some(5));
+        assert_eq!(mark.work().sync_stall_time(), ns(70).filter(|_| had_gate));
+        let named: Vec<_> = mark.limits().filter(|&(_, cycles)| cycles > 0).collect();
+        assert_eq!(named, [(if had_gate { Limit::OutOfWork } else { Limit::Unknown }, 1)]);
+    }
+}
+
+#[test]
+fn this_build_writes_the_samples_letter_for_letter() {
+    let stats = to_string_pretty(&scenario::mark_stats()).unwrap();
+    assert!(stats.lines().eq(MARK_STATS[usize::from(GATE)].lines()), "{stats}");
+
+    for (record, summary) in RECORDS.into_iter().zip(SUMMARIES) {
+        let again = to_string_pretty(&from_str::<CycleRecord>(record).unwrap()).unwrap();
+        assert!(again.lines().eq(record.lines()), "{again}");
+        let again = to_string_pretty(&from_str::<Summary>(summary).unwrap()).unwrap();
+        assert!(again.lines().eq(summary.lines()), "{again}");
+    }
+}
+
+/// The bytes depend on the order of fields and variants, which JSON would let change unnoticed.
+#[test]
+fn the_binary_samples_hold_the_same_as_the_json_ones() {
+    let record = postcard::from_bytes(include_bytes!("../data/v1-record-gate-on.postcard"));
+    assert_eq!(record, Ok(from_str::<CycleRecord>(RECORDS[1]).unwrap()));
+    let summary = postcard::from_bytes(include_bytes!("../data/v1-summary-gate-on.postcard"));
+    assert_eq!(summary, Ok(from_str::<Summary>(SUMMARIES[1]).unwrap()));
+    let stats = postcard::from_bytes(include_bytes!("../data/v1-mark-stats-gate-on.postcard"));
+    assert_eq!(stats, Ok(from_str::<MarkStats>(MARK_STATS[1]).unwrap()));
+}
