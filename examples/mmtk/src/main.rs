@@ -1,0 +1,77 @@
+//! Collects a known heap with MMTk, and prints a line for each cycle.
+//!
+//! The statistics are all in `stats.rs`. The rest is what any binding needs.
+
+mod binding;
+mod heap;
+mod stats;
+
+use std::process::{self, ExitCode};
+use std::{env, panic};
+
+use binding::Mutator;
+use stats::STATS;
+
+const PLANS: [&str; 6] =
+    ["MarkSweep", "Immix", "SemiSpace", "GenImmix", "StickyImmix", "ConcurrentImmix"];
+const CYCLES: usize = 20;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_str()).collect();
+    match arguments[..] {
+        [Some(plan)] if PLANS.contains(&plan) => run(plan, Mutator::collect),
+        [Some(plan @ "ConcurrentImmix"), Some("--concurrent")] => run(plan, heap::churn),
+        _ => {
+            eprintln!("usage: mark-stats-mmtk PLAN");
+            eprintln!("       mark-stats-mmtk ConcurrentImmix --concurrent");
+            eprintln!("PLAN is one of {}", PLANS.join(", "));
+            return ExitCode::from(2);
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+/// `provoke` is called until enough cycles have finished.
+fn run(plan: &str, provoke: fn(&mut Mutator)) {
+    exit_on_panic();
+    let mut mutator = binding::start(plan);
+    heap::build(&mut mutator);
+
+    print_cycles(CYCLES / 2, &mut mutator, provoke);
+    print_cpu("before_respawn");
+    binding::respawn_workers();
+    print_cpu("after_respawn");
+    print_cycles(CYCLES / 2, &mut mutator, provoke);
+
+    binding::stop(mutator);
+    print_cpu("at_exit");
+    println!("{}", STATS.recorder.summary().lines());
+}
+
+fn print_cycles(count: usize, mutator: &mut Mutator, provoke: fn(&mut Mutator)) {
+    let mut printed = 0;
+    while printed < count {
+        provoke(mutator);
+        for record in STATS.recorder.drain_queue() {
+            println!("{}", record.line());
+            printed += 1;
+        }
+    }
+}
+
+/// The CPU time of every worker that there has been.
+fn print_cpu(moment: &str) {
+    if let Some(total) = STATS.recorder.cpu().snapshot().gc_total() {
+        println!("cpu={moment} gc_cpu_ns={}", total.as_nanos());
+    }
+}
+
+/// A panic on a worker would leave the mutator parked for ever.
+fn exit_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        process::exit(101);
+    }));
+}
