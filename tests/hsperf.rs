@@ -1,7 +1,5 @@
 //! The hsperfdata file, as a reader of the format sees it and as the JDK's tools do.
 
-#![cfg(feature = "hsperf")]
-
 mod support;
 
 #[cfg(not(target_os = "linux"))]

@@ -1,7 +1,5 @@
 //! The `metrics` export, as the Prometheus backend renders it and as Prometheus reads it.
 
-#![cfg(feature = "metrics")]
-
 mod support;
 
 use std::io::{BufRead, BufReader, Read, Write};

@@ -21,3 +21,5 @@ pub use snapshot::{CpuSnapshot, GroupTime};
 pub use table::CpuError;
 
 pub(crate) use group::MAX_GROUPS;
+#[cfg(feature = "serde")]
+pub(crate) use {group::GroupSpec, source::ProcessTime};

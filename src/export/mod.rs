@@ -12,6 +12,8 @@ mod hsperf;
 mod jfr;
 #[cfg(feature = "metrics")]
 mod metrics;
+#[cfg(feature = "serde")]
+mod stored;
 #[cfg(feature = "trace")]
 mod trace;
 

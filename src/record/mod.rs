@@ -27,3 +27,8 @@ pub(crate) use layout::{KindSpec, Layout};
 pub(crate) use timeline::{Interval, RawSpan};
 pub(crate) use work::mark_stats;
 pub(crate) use worker::Row;
+#[cfg(feature = "serde")]
+pub(crate) use {
+    phase::Sample,
+    tally::{KindTally, Series},
+};

@@ -1,7 +1,5 @@
 //! JFR recordings, as an independent reader and the JDK's own tool see them.
 
-#![cfg(feature = "std")]
-
 #[path = "../support/cycles.rs"]
 mod cycles;
 mod jdk;

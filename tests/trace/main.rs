@@ -1,7 +1,5 @@
 //! Timelines, as a JSON parser and DevTools see them.
 
-#![cfg(feature = "trace")]
-
 #[path = "../support/cycles.rs"]
 mod cycles;
 mod devtools;
