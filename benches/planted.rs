@@ -25,10 +25,10 @@ struct Run {
 }
 
 impl Run {
-    fn of(cores: &str, arguments: &str) -> Self {
+    fn of(cores: &str, cycles: usize, arguments: &str) -> Self {
         let mut command = Command::new("taskset");
         command.args(["--cpu-list", cores]).arg(support::marker().get_program());
-        command.args(["--format", "line", "--cycles", &CYCLES.to_string(), "--objects", OBJECTS]);
+        command.args(["--format", "line", "--cycles", &cycles.to_string(), "--objects", OBJECTS]);
         Self::from_output(command.args(arguments.split(' '))).0
     }
 
@@ -47,9 +47,7 @@ impl Run {
     }
 
     fn median_wall(&self) -> f64 {
-        let mut walls: Vec<_> = self.values("wall_ns").collect();
-        walls.sort_by(f64::total_cmp);
-        walls[walls.len() / 2]
+        median(self.values("wall_ns"))
     }
 
     fn most_unattributed(&self) -> f64 {
@@ -83,6 +81,19 @@ fn serial_step() -> Run {
     Run { lines: (0..CYCLES).map(cycle).collect() }
 }
 
+/// The median over pairs of runs, since a shared machine's speed drifts from second to second.
+fn speedup() -> f64 {
+    let wall =
+        |workers| Run::of("0,1", 3, &format!("--shape tree --workers {workers}")).median_wall();
+    median((0..11).map(|_| wall(1) / wall(2)))
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
 /// The cycles' `gc_cpu_ns` over what the kernel charged a process that did little else.
 fn gc_cpu_over_kernels() -> f64 {
     // The shell's `times` ends with the user and system time of its children, as `1m2.345s`.
@@ -103,10 +114,14 @@ fn gc_cpu_over_kernels() -> f64 {
 
 fn main() -> ExitCode {
     let cases = [
-        ("chain, 2 workers, 2 cores", "out_of_work", Run::of("0,1", "--shape chain --workers 2")),
-        ("tree, 8 workers, 1 core", "off_cpu", Run::of("0", "--shape tree --workers 8")),
-        ("tree, 1 worker", "none", Run::of("0,1", "--shape tree --workers 1")),
-        ("tree, 2 workers, 2 cores", "none", Run::of("0,1", "--shape tree --workers 2")),
+        (
+            "chain, 2 workers, 2 cores",
+            "out_of_work",
+            Run::of("0,1", CYCLES, "--shape chain --workers 2"),
+        ),
+        ("tree, 8 workers, 1 core", "off_cpu", Run::of("0", CYCLES, "--shape tree --workers 8")),
+        ("tree, 1 worker", "none", Run::of("0,1", CYCLES, "--shape tree --workers 1")),
+        ("tree, 2 workers, 2 cores", "none", Run::of("0,1", CYCLES, "--shape tree --workers 2")),
         ("a serial step, 2 workers", "barrier", serial_step()),
     ];
     let mut all_hold = true;
@@ -127,7 +142,7 @@ fn main() -> ExitCode {
         );
         report(right >= CYCLES - 1 && unattributed < 5.0, text);
     }
-    let speedup = cases[2].2.median_wall() / cases[3].2.median_wall();
+    let speedup = speedup();
     report(
         speedup >= 1.6,
         format!("2 workers mark the tree {speedup:.2}× as fast as 1 (at least 1.6)"),

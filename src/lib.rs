@@ -1,4 +1,26 @@
-//! Mark-phase statistics for garbage collectors.
+//! Statistics for the mark phase of a garbage collector: what marking did, what it cost, and why
+//! more threads didn't make it faster.
+//!
+//! While a collector is paused, the crate does not allocate, do I/O, wait for a reader or panic.
+//! What was not measured is `None`, and never 0.
+//!
+#![cfg_attr(feature = "std", doc = include_str!("overview.md"))]
+//!
+//! # The core
+//!
+//! [`MarkStats`] is one thread's counts and times, with no recorder, `std` or allocator. Its times
+//! are raw [`Ticks`] between two [`Stamp`]s, which a [`TickRate`] converts.
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `std` | yes | everything but the core; JFR export |
+//! | `parallel-stats` | yes | timing of waits and counting of split arrays; the API is the same without it |
+//! | `hsperf` | no | counters for `jstat`, `jps` and `jcmd` |
+//! | `metrics` | no | export to the `metrics` crate, and so to Prometheus |
+//! | `serde` | no | `Serialize` and `Deserialize` for statistics, records and summaries |
+//! | `trace` | no | a timeline for DevTools and Perfetto |
 
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -43,3 +65,10 @@ pub use {
     },
     recorder::{Burst, Cycle, FinishedCycle, RecordError, Recorder, RecorderBuilder, Slot, Worker},
 };
+
+/// Compiles and runs the examples in the manual.
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/cpu-time.md")]
+#[doc = include_str!("../docs/phases.md")]
+struct Manual;
