@@ -23,6 +23,7 @@ fn main() {
     whole_cycle(&mut criterion);
     cpu_snapshot(&mut criterion);
     serial_phase(&mut criterion);
+    increment(&mut criterion);
     phases_by_workers(&mut criterion);
     burst_and_wait(&mut criterion);
     summary(&mut criterion);
@@ -129,6 +130,25 @@ fn serial_phase(criterion: &mut Criterion) {
         bencher
             .iter_custom(|cycles| (0..cycles).map(time_cycle).sum::<Duration>() / PHASES_IN_CYCLE);
     });
+}
+
+/// One increment of a serial collector, with and without CPU time.
+fn increment(criterion: &mut Criterion) {
+    for (name, cpu) in
+        [("with_cpu", CpuCounters::new()), ("without_cpu", CpuCounters::unmeasured())]
+    {
+        let mut builder = Recorder::builder(1);
+        let mark = builder.phase(PhaseSpec::pause("mark").parallel());
+        let recorder = builder.cpu(cpu).build().unwrap();
+        let mut cycle = recorder.begin_cycle().unwrap();
+        criterion.bench_function(&format!("increment/{name}"), |bencher| {
+            bencher.iter(|| {
+                cycle.repeat(mark).unwrap();
+                visit(&recorder, 1);
+                cycle.end(mark).unwrap();
+            });
+        });
+    }
 }
 
 /// `finish` alone, and the whole cycle, since workers are merged as each phase ends.

@@ -71,4 +71,5 @@ pub use {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/cpu-time.md")]
 #[doc = include_str!("../docs/phases.md")]
+#[doc = include_str!("../docs/serial.md")]
 struct Manual;

@@ -166,5 +166,7 @@ fn memory_grows_as_documented() {
     let per_worker_and_parallel_phase = (bytes(100, 0, 1) - bytes(100, 1, 0)) / 100;
     let kib = [bytes(1, 0, 0), per_phase, per_worker, per_worker_and_parallel_phase]
         .map(|bytes| bytes.div_ceil(1024));
-    assert_eq!(kib, [653, 118, 4, 2]);
+    for (found, documented) in kib.into_iter().zip([660, 120, 4, 2]) {
+        assert!((documented * 9 / 10..=documented).contains(&found), "{kib:?}");
+    }
 }

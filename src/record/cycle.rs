@@ -20,9 +20,6 @@ use crate::clock::forward;
 use crate::cpu::CpuSnapshot;
 use crate::tick::{Stamp, TickRate, Ticks};
 
-/// Once a record lists this many runs of phases, it lists only the first run of each.
-const LISTED_RUNS: usize = 1024;
-
 /// Everything that was measured in one cycle. It never changes, and every total is derived from
 /// the workers' and phases' own figures when asked for.
 ///
@@ -39,6 +36,8 @@ pub struct CycleRecord {
     pub(crate) samples: Vec<Sample>,
     /// See [`Layout::rows_of`].
     pub(crate) rows: Vec<Option<Row>>,
+    /// Counts made outside the parallel phases, which belong to no worker.
+    pub(crate) unphased: Figures,
     /// Runs of phases, each with its phase's index, in the order that they ended.
     pub(crate) intervals: Vec<(usize, Interval)>,
     pub(crate) spans: Vec<RawSpan>,
@@ -61,6 +60,7 @@ impl CycleRecord {
             wall: None,
             samples: Vec::new(),
             rows: Vec::new(),
+            unphased: Figures::NONE,
             intervals: Vec::new(),
             spans: Vec::new(),
             spans_lost: 0,
@@ -70,12 +70,17 @@ impl CycleRecord {
     }
 
     /// A record with all the storage that any cycle can need.
-    pub(crate) fn allocate(layout: &Arc<Layout>, cpu: CpuSnapshot, spans: usize) -> Self {
+    pub(crate) fn allocate(
+        layout: &Arc<Layout>,
+        cpu: CpuSnapshot,
+        runs: usize,
+        spans: usize,
+    ) -> Self {
         let phases = layout.phases.nodes().len();
         Self {
             samples: vec![Sample::default(); phases],
             rows: vec![None; layout.phases.sheets() * layout.workers],
-            intervals: Vec::with_capacity(phases + LISTED_RUNS),
+            intervals: Vec::with_capacity(phases + runs),
             spans: Vec::with_capacity(spans),
             ..Self::hollow(Arc::clone(layout), cpu)
         }
@@ -95,6 +100,7 @@ impl CycleRecord {
             cause,
             samples,
             rows,
+            unphased,
             intervals,
             spans,
             spans_lost,
@@ -102,13 +108,9 @@ impl CycleRecord {
         (*own_kind, *cause, *spans_lost) = (kind, None, 0);
         samples.fill(Sample::default());
         rows.fill_with(|| None);
+        *unphased = Figures::NONE;
         intervals.clear();
         spans.clear();
-    }
-
-    /// Whether there is room for one more repeat, beside the first run of every phase.
-    pub(crate) fn can_keep_repeat(&self) -> bool {
-        self.intervals.len() < LISTED_RUNS
     }
 
     /// Becomes a copy of `other`, from the same recorder, without allocating.
@@ -122,6 +124,7 @@ impl CycleRecord {
             wall,
             samples,
             rows,
+            unphased,
             intervals,
             spans,
             spans_lost,
@@ -133,6 +136,7 @@ impl CycleRecord {
         self.cause.clone_from(cause);
         self.samples.clone_from(samples);
         self.rows.clone_from(rows);
+        self.unphased.clone_from(unphased);
         self.intervals.clone_from(intervals);
         self.spans.clone_from(spans);
         self.cpu.clone_from(cpu);
@@ -209,7 +213,8 @@ impl CycleRecord {
     /// Each pause: its phase's path, and when it began and ended, from the start of the cycle.
     ///
     /// A parallel pause that no worker joined is here, though it is not among the
-    /// [phases](Self::phases). Past 1024 runs in a cycle, repeats are not listed; see [`spans_lost`](Self::spans_lost).
+    /// [phases](Self::phases). Repeats past
+    /// [`max_listed_runs`](crate::RecorderBuilder::max_listed_runs) are not listed.
     pub fn pauses(&self) -> impl Iterator<Item = (&str, Range<Duration>)> {
         let phases = &self.layout.phases;
         let pauses = self.intervals_where(|phase| phases[phase].is_whole_pause);
@@ -247,9 +252,10 @@ impl CycleRecord {
         self.parallel_phases().filter_map(|phase| phase.worker(index)).reduce(WorkerRecord::plus)
     }
 
-    /// The merged counts and times of all workers in all phases.
+    /// The merged counts and times of all workers in all phases, with any counts made outside the
+    /// parallel phases.
     pub fn work(&self) -> Work<'_> {
-        let mut figures = Figures::NONE;
+        let mut figures = self.unphased.clone();
         self.parallel_phases().for_each(|phase| figures.merge(&phase.work().figures));
         Work { layout: &self.layout, figures }
     }
@@ -289,6 +295,12 @@ impl CycleRecord {
     /// through a clock error. Lack of room affects no count or time.
     pub fn spans_lost(&self) -> u64 {
         self.spans_lost
+    }
+
+    /// The part of [`spans_lost`](Self::spans_lost) that is repeats of phases.
+    pub(crate) fn unlisted_runs(&self) -> u64 {
+        let timed = self.samples.iter().map(Sample::timed_runs).fold(0, u64::saturating_add);
+        timed.saturating_sub(self.intervals.len() as u64)
     }
 
     /// How many records the recorder's [queue](crate::RecorderBuilder::queue) had turned away, in

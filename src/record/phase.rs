@@ -88,7 +88,7 @@ impl<'a> PhaseRecord<'a> {
 
     /// When each run began and ended, from the start of the cycle.
     ///
-    /// Past 1024 runs in a cycle, repeats are not listed; see [`CycleRecord::spans_lost`].
+    /// Repeats past [`max_listed_runs`](crate::RecorderBuilder::max_listed_runs) are not listed.
     pub fn intervals(&self) -> impl Iterator<Item = Range<Duration>> + use<'a> {
         let Self { record, index } = *self;
         record.intervals_where(move |phase| phase == index).map(|(_, range)| range)

@@ -252,10 +252,14 @@ pub(super) fn drop_overlong_phases(shared: &Shared, record: &mut CycleRecord, wa
 /// `seen` holds those that have moved in earlier cycles, and gains this cycle's.
 pub(super) fn admit_zeros(shared: &Shared, record: &mut CycleRecord, seen: &mut FigureSet) {
     let layout = &shared.layout;
-    *seen = record.rows.iter().flatten().fold(*seen, |seen, row| seen | row.figures.measured());
+    let rows = record.rows.iter().flatten().map(|row| &row.figures);
+    *seen = rows.chain([&record.unphased]).fold(*seen, |seen, figures| seen | figures.measured());
     let counted = COUNTED_TOGETHER.into_iter().filter(|&together| seen.meets(together));
     let counts =
         counted.fold(FigureSet::counters(layout.counters.len()), |all, together| all | together);
+    if record.unphased != Figures::NONE {
+        record.unphased.admit(counts);
+    }
     let timed_together = Activity::ALL.map(|activity| FigureSet::of(&activity.figures()));
 
     for (phase, _) in

@@ -18,12 +18,13 @@ use crate::clock::{Clock, Ticker};
 use crate::cpu::CpuCounters;
 use crate::declare::{BuildError, check_range};
 use crate::phase::{Owner, Phase, PhaseDecl, PhaseSpec, PhaseTree};
-use crate::record::{Counter, CycleKind, CycleRecord, KindSpec, Layout, RawSpan, Row};
+use crate::record::{Counter, CycleKind, CycleRecord, Interval, KindSpec, Layout, RawSpan, Row};
 use crate::sync::{AtomicBool, Mutex};
 
 const MAX_OPEN_CYCLES: usize = 8;
 const MAX_QUEUED_RECORDS: usize = 4096;
 const MAX_SPANS_PER_WORKER: usize = 1 << 20;
+const MAX_LISTED_RUNS: usize = 1 << 20;
 const MAX_RECORD_MIB: usize = 1024;
 /// Room in a recorder's own CPU counters for threads other than its workers.
 const OTHER_THREADS: usize = 256;
@@ -41,8 +42,8 @@ const OTHER_THREADS: usize = 256;
 /// | a name | 1 to 64 bytes; a phase's has no `/`, and at the top level is not `cycle` or `pauses` |
 /// | open cycles | 8 |
 /// | queued records | 4096 |
-/// | spans for each worker | 2^20 |
-/// | the workers' figures and spans in all records together | 1 GiB |
+/// | listed runs, and spans for each worker | 2^20 |
+/// | all records together | 1 GiB |
 ///
 /// ```
 /// use mark_stats::{PhaseSpec, Recorder};
@@ -68,6 +69,7 @@ pub struct RecorderBuilder {
     cpu: Option<CpuCounters>,
     open_cycles: usize,
     queued_records: usize,
+    listed_runs: usize,
     spans_per_worker: usize,
 }
 
@@ -83,6 +85,7 @@ impl RecorderBuilder {
             cpu: None,
             open_cycles: 2,
             queued_records: 0,
+            listed_runs: 1024,
             spans_per_worker: 0,
         }
     }
@@ -154,6 +157,16 @@ impl RecorderBuilder {
         self
     }
 
+    /// How many runs of phases a record lists, with when each began and ended; 1024 by default.
+    ///
+    /// Past that it lists only the first run of each phase, and counts the rest as
+    /// [lost spans](CycleRecord::spans_lost). Exports then lack those runs, but every total and the
+    /// summary stay exact. Raise it for an incremental collector.
+    pub fn max_listed_runs(&mut self, runs: usize) -> &mut Self {
+        self.listed_runs = runs;
+        self
+    }
+
     /// Keeps each worker's bursts and waits as [spans](CycleRecord::spans), for a timeline; none by
     /// default, which costs nothing.
     ///
@@ -182,7 +195,14 @@ impl RecorderBuilder {
         let lane =
             || repeat_with(|| CachePadded::new(Desk::new(parts, spans))).take(workers).collect();
         let records = || {
-            repeat_with(|| CycleRecord::allocate(&layout, cpu.blank_snapshot(), workers * spans))
+            repeat_with(|| {
+                CycleRecord::allocate(
+                    &layout,
+                    cpu.blank_snapshot(),
+                    self.listed_runs,
+                    workers * spans,
+                )
+            })
         };
         Ok(Recorder(Arc::new(Shared {
             owner: self.owner,
@@ -222,12 +242,14 @@ impl RecorderBuilder {
         check_range("open cycles", self.open_cycles, 1..=MAX_OPEN_CYCLES)?;
         check_range("queued records", self.queued_records, 0..=MAX_QUEUED_RECORDS)?;
         check_range("spans for each worker", self.spans_per_worker, 0..=MAX_SPANS_PER_WORKER)?;
+        check_range("listed runs", self.listed_runs, 0..=MAX_LISTED_RUNS)?;
         let per_worker = layout.phases.sheets() * size_of::<Option<Row>>()
             + self.spans_per_worker * size_of::<RawSpan>();
         let records = self.open_cycles + SPARE_RECORDS + self.queued_records;
-        let mebibytes =
-            (per_worker as u64 * self.workers as u64 * records as u64).div_ceil(1 << 20);
-        let what = "MiB for records (set by the workers, parallel phases, spans and queue)";
+        let runs = self.listed_runs * size_of::<(usize, Interval)>();
+        let per_record = per_worker as u64 * self.workers as u64 + runs as u64;
+        let mebibytes = (per_record * records as u64).div_ceil(1 << 20);
+        let what = "MiB for records (set by the workers, parallel phases, runs, spans and queue)";
         check_range(what, mebibytes.try_into().unwrap_or(usize::MAX), 0..=MAX_RECORD_MIB)
     }
 }

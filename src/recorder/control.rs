@@ -6,7 +6,7 @@ use super::slot::SlotState;
 use super::slot_book::SlotBook;
 use crate::cpu::{CpuGroup, CpuSnapshot, MAX_GROUPS};
 use crate::phase::Distribution;
-use crate::record::{FigureSet, Layout};
+use crate::record::{FigureSet, Figures, Layout};
 use crate::tick::Stamp;
 
 /// What is kept for one open cycle, apart from its record.
@@ -17,6 +17,8 @@ pub(super) struct Lane {
     pub(super) has_run_concurrently: bool,
     /// Nanoseconds.
     pub(super) group_cpu: [u64; MAX_GROUPS],
+    /// What the slots have counted while no run was open.
+    pub(super) unphased: Figures,
     /// What each door found when the last run ended.
     pub(super) attendance: Box<[Attendance]>,
     /// Pauses that the record had no room to list.
@@ -41,6 +43,7 @@ impl Control {
             run: None,
             has_run_concurrently: false,
             group_cpu: [0; MAX_GROUPS],
+            unphased: Figures::NONE,
             attendance: vec![Attendance::Absent; layout.workers].into(),
             unlisted_pauses: Distribution::new(layout.rate),
         };
@@ -59,13 +62,16 @@ impl Control {
     }
 
     /// Gives a free lane to a new cycle, and returns the cycle's number.
-    pub(super) fn occupy(&mut self, lane: usize) -> u64 {
+    pub(super) fn occupy(&mut self, shared: &Shared, lane: usize) -> u64 {
+        self.collect_unphased(shared);
         self.cycles_begun += 1;
         let lane = &mut self.lanes[lane];
         lane.cycle = Some(self.cycles_begun);
         lane.has_run_concurrently = false;
         lane.group_cpu = [0; MAX_GROUPS];
+        lane.unphased = Figures::NONE;
         lane.unlisted_pauses.clear();
+        self.slots(shared).for_each(|(book, slot)| book.begin_cycle(slot));
         self.cycles_begun
     }
 
@@ -93,10 +99,31 @@ impl Control {
         snapshot
     }
 
+    /// Gives the newest open cycle what the slots have counted outside any run. With no cycle open,
+    /// the counts wait for the next.
+    pub(super) fn collect_unphased(&mut self, shared: &Shared) {
+        if self.newest_run().is_none() {
+            self.collect(shared, SlotBook::take_unclaimed);
+        }
+    }
+
+    fn collect(
+        &mut self,
+        shared: &Shared,
+        mut counts: impl FnMut(&mut SlotBook, &SlotState) -> Figures,
+    ) {
+        let open = self.lanes.iter_mut().filter(|lane| lane.cycle.is_some());
+        if let Some(newest) = open.max_by_key(|lane| lane.cycle) {
+            for (book, slot) in self.slot_books.iter_mut().zip(shared.used_slots()) {
+                newest.unphased.merge(&counts(book, slot));
+            }
+        }
+    }
+
     /// Lets workers join `phase`, and returns when it began.
     pub(super) fn begin_run(&mut self, shared: &Shared, lane: usize, phase: usize) -> Stamp {
         let (start, newest) = (shared.instruments.ticker.now(), self.newest_run());
-        self.slots(shared).for_each(|(book, slot)| book.begin_run(slot, lane, newest, start));
+        self.collect(shared, |book, slot| book.begin_run(slot, lane, newest, start));
         self.runs_begun += 1;
         let run = Run::new(self.runs_begun, phase);
         self.lanes[lane].run = Some(run);

@@ -13,7 +13,7 @@ use super::error::RecordError;
 use super::shelf::FinishedCycle;
 use crate::clock::forward;
 use crate::phase::{Mode, Phase, Shape};
-use crate::record::Interval;
+use crate::record::{Counter, Interval};
 use crate::tick::{Stamp, Ticks};
 
 /// One collection, from [`Recorder::begin_cycle`](crate::Recorder::begin_cycle) until
@@ -92,7 +92,7 @@ impl Cycle {
         record.reset(kind);
         // Until the cycle finishes, this is the snapshot that it began with.
         record.cpu = control.share_out_cpu(shared);
-        record.number = control.occupy(index);
+        record.number = control.occupy(shared, index);
         if shared.has_implicit_phase {
             let start = control.begin_run(shared, index, 0);
             record.start = start;
@@ -115,6 +115,13 @@ impl Cycle {
     /// Says why the cycle runs, such as `"allocation failure"`.
     pub fn set_cause(&mut self, cause: &'static str) {
         self.draft.storage.record_mut().cause = Some(Cow::Borrowed(cause));
+    }
+
+    /// Adds to a declared counter from the thread that holds the cycle, as in a serial sweep.
+    ///
+    /// The count is the cycle's, and no phase's or worker's.
+    pub fn add(&mut self, counter: Counter, amount: u64) {
+        self.draft.storage.record_mut().unphased.add(counter.figure(), amount);
     }
 
     /// Begins a phase that runs once in this cycle. If it is parallel, workers can now join it.
@@ -237,7 +244,8 @@ impl Draft {
     fn stop(&mut self, phase: usize, now: Stamp) -> Stopped {
         self.open &= !(1 << phase);
         let record = self.storage.record_mut();
-        let has_room = record.can_keep_repeat();
+        // The rest of the list is kept for the first run of each phase.
+        let has_room = record.intervals.len() + record.samples.len() < record.intervals.capacity();
         let sample = &mut record.samples[phase];
         let interval = |start| {
             Some(Interval { start: forward(record.start, start)?, length: forward(start, now)? })
@@ -296,7 +304,11 @@ impl Draft {
         let record = self.storage.record_mut();
         record.wall = forward(record.start, end);
         record.cpu = control.share_out_cpu(shared).since(&record.cpu);
+        if !shared.has_implicit_phase {
+            control.collect_unphased(shared);
+        }
         let state = &mut control.lanes[lane.index];
+        record.unphased.merge(&state.unphased);
         for (time, own) in record.cpu.times.iter_mut().zip(state.group_cpu) {
             *time = time.and(Some(own)).filter(|_| !self.cpu_unbilled);
         }

@@ -83,7 +83,7 @@ impl fmt::Display for RecordError {
                 )
             }
             Self::NoOpenPhase => f.write_str(
-                "there is nothing to join: begin a cycle, and a parallel phase if any is declared",
+                "there is nothing to join: begin a cycle and, if you declare phases, one declared `.parallel()`",
             ),
             Self::WorkerInUse { index } => {
                 write!(f, "worker {index} has already joined, and not left")

@@ -54,7 +54,8 @@ impl SlotState {
 ///
 /// This is for a framework that owns the GC threads and offers only callbacks, such as MMTk or
 /// rayon. There is no joining or leaving: a count goes to the open parallel phase that began last,
-/// or if there is none, to the next. The thread that ends the phase collects every slot.
+/// and the thread that ends the phase collects every slot. A count made outside any parallel phase
+/// is only in the totals of the open cycle, or if there is none, of the next.
 ///
 /// A slot that is in a scan when a newer cycle's phase begins stays with its own phase. Any other
 /// goes to the newer one, so cycles that run side by side need [`Worker`](crate::Worker)s.

@@ -2,17 +2,17 @@
 
 use super::ledger::{Incident, Reading};
 use super::slot::SlotState;
-use crate::record::{FIGURES, Figure, FigureSet};
+use crate::record::{FIGURES, Figure, FigureSet, Figures};
 use crate::tick::Stamp;
 
 /// Whose a slot's next counts are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Claim {
-    /// The newest open run's; or if there is none, the next one's.
+    /// The newest open run's; or if there is none, the newest open cycle's or the next one's.
     Newest,
     /// The run's in this lane, for which the slot was in a scan when a newer one began.
     Lane(usize),
-    /// Nobody's until the next run begins: they are the tail of an abandoned cycle.
+    /// Nobody's until the next cycle or run begins: they are the tail of an abandoned cycle.
     Tail,
     /// Nobody's: the slot is in a scan that began in a failed cycle.
     Straggler,
@@ -40,39 +40,61 @@ impl SlotBook {
         &self.readings[lane]
     }
 
+    /// A cycle begins, which ends the tail of an abandoned one.
+    pub(super) fn begin_cycle(&mut self, slot: &SlotState) {
+        if self.claim == Claim::Tail {
+            self.take_unclaimed(slot);
+            self.claim = Claim::Newest;
+        }
+    }
+
     /// A run begins in `lane` at `start`. Until now, that in `newest` was the newest.
+    ///
+    /// Returns the counts that no run has a claim on.
     pub(super) fn begin_run(
         &mut self,
         slot: &SlotState,
         lane: usize,
         newest: Option<usize>,
         start: Stamp,
-    ) {
+    ) -> Figures {
         self.readings[lane] = Reading::NONE;
         let is_scanning = slot.is_scanning();
         let owner = self.owner(newest);
         if let Some(owner) = owner.filter(|_| is_scanning) {
             self.claim = Claim::Lane(owner);
-            return;
+            return Figures::NONE;
         }
 
         slot.floor.set(start.raw());
-        let mut reading = self.read(slot);
-        match (owner, self.claim) {
-            (Some(owner), _) => self.readings[owner].merge(&reading),
-            (None, claim) => {
-                slot.ledger.spans.discard();
-                if claim == Claim::Newest {
-                    // Counts made between phases go to the next, so none is lost. Times don't.
-                    let untimely = FigureSet::of(&[Figure::CPU_NANOS, Figure::CLOCK_ERRORS]);
-                    reading.figures.forget(FigureSet::TIMES | untimely);
-                    self.readings[lane].figures = reading.figures;
-                }
+        let reading = self.read(slot);
+        let unclaimed = match owner {
+            Some(owner) => {
+                self.readings[owner].merge(&reading);
+                Figures::NONE
             }
-        }
+            None => {
+                slot.ledger.spans.discard();
+                self.counts_of(reading)
+            }
+        };
         if !(self.claim == Claim::Straggler && is_scanning) {
             self.claim = Claim::Newest;
         }
+        unclaimed
+    }
+
+    /// Takes what the slot has counted while no run was open.
+    pub(super) fn take_unclaimed(&mut self, slot: &SlotState) -> Figures {
+        let reading = slot.ledger.read_since(&mut self.figures);
+        self.counts_of(reading)
+    }
+
+    /// Outside a run there is nothing to check a time against, so only counts are kept.
+    fn counts_of(&self, Reading { mut figures, .. }: Reading) -> Figures {
+        figures
+            .forget(FigureSet::TIMES | FigureSet::of(&[Figure::CPU_NANOS, Figure::CLOCK_ERRORS]));
+        if self.claim == Claim::Newest { figures } else { Figures::NONE }
     }
 
     /// The run in `lane` ends. Until now, that in `newest` was the newest.

@@ -84,8 +84,11 @@ impl<'a> Worker<'a> {
                 RecordError::NoOpenPhase
             });
         };
+        // Before the system call, which would otherwise pass for a late start in a brief phase.
+        let joined = shared.instruments.ticker.now();
         if visit == Visit::First {
             desk.clear();
+            desk.first_joined.set(joined.raw());
         }
 
         let group = match shared.layout.phases[run.phase()].decl.mode {
@@ -99,11 +102,7 @@ impl<'a> Worker<'a> {
             desk.ledger.note(Incident::CpuUnbilled);
         }
 
-        let joined = shared.instruments.ticker.now();
-        if visit == Visit::First {
-            desk.first_joined.set(joined.raw());
-        }
-        desk.ledger.meter.restart(joined, cpu_at_join);
+        desk.ledger.meter.restart(shared.instruments.ticker.now(), cpu_at_join);
         let joined_in_panic = thread::panicking();
         Ok(Self {
             shared,
@@ -245,8 +244,6 @@ impl Drop for Worker<'_> {
             (&self.shared.instruments, self.desk);
         let now = instruments.ticker.now();
         parts.iter().filter(|timer| timer.is_running()).for_each(|timer| timer.stop(now));
-        last_left.set(now.raw());
-        ledger.add(Figure::PRESENT_TICKS, now.since(self.joined).raw());
 
         let cpu_now = instruments.cpu.thread_time();
         ledger.settle_waits(instruments, now, cpu_now);
@@ -260,6 +257,11 @@ impl Drop for Worker<'_> {
         if thread::panicking() && !self.joined_in_panic {
             ledger.note(Incident::Panicked);
         }
+
+        // After the system call, which would otherwise pass for being done early.
+        let left = instruments.ticker.now();
+        last_left.set(left.raw());
+        ledger.add(Figure::PRESENT_TICKS, left.since(self.joined).raw());
         door.leave();
     }
 }

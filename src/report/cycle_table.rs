@@ -10,7 +10,7 @@ use crate::record::{CycleRecord, Limit, PhaseRecord, Share, TimeSplit, Work};
 use crate::recorder::FinishedCycle;
 
 const BAR_COLUMNS: f64 = 50.0;
-/// Serial time is pointed out from this part of the cycle up.
+/// Serial time is pointed out from this part of the phases' time up.
 const NOTABLE_SERIAL_FRACTION: f64 = 0.15;
 
 /// A report within 100 columns: the workers, the phases, where the time went, and what to try.
@@ -31,7 +31,9 @@ impl Display for CycleRecord {
         }
         writeln!(f)?;
         cpu(f, self)?;
-        losses(f, self.clock_errors(), self.spans_lost(), self.records_lost())?;
+        // Unlisted runs are a loss only to exports: the table's totals hold them.
+        let spans_lost = self.spans_lost().saturating_sub(self.unlisted_runs());
+        losses(f, self.clock_errors(), spans_lost, self.records_lost())?;
         diagnosis(f, self)
     }
 }
@@ -118,7 +120,7 @@ fn has_phases_to_show(record: &CycleRecord) -> bool {
 }
 
 fn phases(record: &CycleRecord) -> Grid {
-    let mut grid = Grid::new(&["phase", "time", "", "workers", "min", "mean", "max", "limit"]);
+    let mut grid = Grid::new(&["phase", "time", "", "workers", "least", "mean", "most", "limit"]);
     for phase in record.phases() {
         let mode = match phase.runs() {
             _ if phase.is_part() => "summed".to_owned(),
@@ -219,18 +221,25 @@ fn diagnosis(f: &mut fmt::Formatter<'_>, record: &CycleRecord) -> fmt::Result {
     match serial_fraction(record).filter(|&serial| serial >= NOTABLE_SERIAL_FRACTION) {
         Some(serial) => write!(
             f,
-            "\n{} of the cycle lay outside parallel phases, where more workers can't help.",
+            "\n{} of the time in phases was serial, where more workers can't help.",
             percent(serial)
         ),
         None => Ok(()),
     }
 }
 
+/// Time between phases is left out, since the mutator may own it.
 fn serial_fraction(record: &CycleRecord) -> Option<f64> {
-    let wall = record.wall().filter(|wall| !wall.is_zero() && record.clock_errors() == 0)?;
-    let parallel =
-        record.phases().filter(PhaseRecord::is_parallel).filter_map(|phase| phase.time());
-    Some(wall.saturating_sub(parallel.reduce(Duration::saturating_add)?).div_duration_f64(wall))
+    let total = |wanted: fn(&PhaseRecord<'_>) -> bool| {
+        record
+            .phases()
+            .filter(wanted)
+            .filter_map(|phase| phase.time())
+            .reduce(Duration::saturating_add)
+    };
+    let is_worth_saying = record.layout.workers > 1 && record.clock_errors() == 0;
+    let all = total(|phase| phase.depth() == 0).filter(|all| is_worth_saying && !all.is_zero())?;
+    Some(all.saturating_sub(total(|phase| phase.is_parallel())?).div_duration_f64(all))
 }
 
 fn advice(record: &CycleRecord) -> &'static str {
@@ -253,6 +262,9 @@ fn advice(record: &CycleRecord) -> &'static str {
         }
         Limit::Unknown if record.clock_errors() > 0 => {
             "The clock jumped, so these times can't be judged: if it recurs, supply another clock."
+        }
+        Limit::Unknown if record.layout.workers == 1 => {
+            "With one worker, there is no parallelism to judge."
         }
         Limit::Unknown if record.split().is_none() => {
             "No worker took part in a parallel phase, so there is nothing to judge."

@@ -30,7 +30,7 @@ impl Display for Summary {
 }
 
 fn times(kind: KindSummary<'_>) -> Grid {
-    let mut grid = Grid::new(&["phase", "count", "total", "min", "p50", "p99", "max", ""]);
+    let mut grid = Grid::new(&["in each cycle", "count", "total", "min", "p50", "p99", "max", ""]);
     let mut row = |label: String, times: &Distribution| {
         let values =
             [times.sum(), times.min(), times.percentile(50.0), times.percentile(99.0), times.max()];
@@ -40,10 +40,10 @@ fn times(kind: KindSummary<'_>) -> Grid {
         grid.row(cells.chain([String::new()]));
     };
     row("cycle".to_owned(), kind.wall_times());
-    row("pauses".to_owned(), kind.pause_times());
     for phase in kind.phases() {
         row("  ".repeat(phase.depth()) + &text(phase.name()), phase.times());
     }
+    row("(single pauses)".to_owned(), kind.pause_times());
     grid
 }
 

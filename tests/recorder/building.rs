@@ -43,14 +43,15 @@ fn each_limit_can_be_reached_and_not_passed() {
     assert_limit(8, "open cycles", |builder, count| _ = builder.max_open_cycles(count));
     assert_limit(4096, "queued records", |builder, count| _ = builder.queue(count));
     assert_limit(1 << 20, "spans", |builder, count| _ = builder.spans_per_worker(count));
+    assert_limit(1 << 20, "listed runs", |builder, count| _ = builder.max_listed_runs(count));
     assert_limit(5, "levels", |builder, levels| {
         let top = builder.phase(PhaseSpec::pause("top"));
         let _ = names(levels - 1)
             .fold(top, |parent, name| builder.phase(PhaseSpec::pause(name).within(parent)));
     });
     assert_refused("open cycles", |builder| _ = builder.max_open_cycles(0));
-    assert_limit(25, "MiB for records", |builder, records| {
-        _ = builder.queue(records).spans_per_worker(1 << 20)
+    assert_limit(30, "MiB for records", |builder, records| {
+        _ = builder.queue(records).spans_per_worker(1 << 19).max_listed_runs(1 << 19)
     });
 }
 

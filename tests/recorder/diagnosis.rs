@@ -189,3 +189,24 @@ fn brief_waits_are_told_apart_without_a_reading_each() {
         assert_eq!([split.get(Share::OnCpu), split.get(share)], [ms(3), ms(2)]);
     }
 }
+
+#[test]
+fn a_serial_collector_is_not_told_to_time_waits_or_add_workers() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let mark = crate::parallel_pause(&mut builder, "mark");
+    let sweep = builder.phase(mark_stats::PhaseSpec::pause("sweep"));
+    let recorder = builder.build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    cycle.begin(mark).unwrap();
+    recorder.join(0).unwrap().scan(|_| clocks.busy(10));
+    cycle.end(mark).unwrap();
+    crate::run(&clocks, &mut cycle, sweep, 90);
+    assert!(
+        cycle
+            .finish()
+            .unwrap()
+            .to_string()
+            .ends_with("\nWith one worker, there is no parallelism to judge.")
+    );
+}

@@ -204,6 +204,7 @@ fn repeats_add_up_and_each_is_a_pause_however_many_there_are() {
             (1101, ns(606_000), ns(1100))
         );
         assert_eq!((record.pauses().count(), record.spans_lost()), (1025, 76));
+        assert!(!record.to_string().contains("warning"));
         let summary = recorder.summary();
         let pauses = summary.kind("full").unwrap().pause_times();
         assert_eq!(

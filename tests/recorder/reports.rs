@@ -1,6 +1,6 @@
 //! The tables and the lines.
 
-use mark_stats::{CpuGroup, CycleRecord, PhaseSpec, Summary};
+use mark_stats::{CycleRecord, PhaseSpec, Summary};
 use percent_encoding::percent_decode_str;
 
 use crate::support::{Clocks, number, value};
@@ -17,7 +17,7 @@ fn sample() -> (CycleRecord, Summary) {
     let roots = builder.part(mark, "roots");
     let steals = builder.counter("steals");
     let recorder = builder.build().unwrap();
-    recorder.cpu().join(CpuGroup::VM).unwrap();
+    recorder.cpu().join(mark_stats::CpuGroup::VM).unwrap();
 
     let mut cycle = recorder.begin_cycle().unwrap();
     cycle.set_cause("heap full");

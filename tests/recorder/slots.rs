@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use mark_stats::{Activity, CpuGroup, Limit, RecordError, Recorder, Share};
+use mark_stats::{Activity, CpuGroup, Limit, RecordError, Recorder, Share, Work};
 
 use crate::support::{Clocks, GATE, ns, value};
 use crate::{on_a_thread, parallel_pause};
@@ -135,21 +135,49 @@ fn a_wait_that_began_before_the_phase_counts_from_its_start() {
 }
 
 #[test]
-fn a_count_between_phases_goes_to_the_next_and_its_time_does_not() {
+fn a_count_outside_the_parallel_phases_is_its_cycles_and_no_phases() {
     let clocks = Clocks::default();
     let mut builder = clocks.builder(1);
-    let mark = parallel_pause(&mut builder, "mark");
+    let (mark, freed) = (parallel_pause(&mut builder, "mark"), builder.counter("freed"));
     let recorder = builder.build().unwrap();
-    let mut cycle = recorder.begin_cycle().unwrap();
-    recorder.slot(0).unwrap().scan(|burst| {
-        burst.add_marked(3);
-        clocks.idle(100);
-    });
-    crate::run(&clocks, &mut cycle, mark, 10);
-    let record = cycle.finish().unwrap();
+    let slot = recorder.slot(0).unwrap();
+    drop(recorder.begin_cycle());
+    slot.add_marked(1_000_000);
+    for n in [1, 2] {
+        let mut cycle = recorder.begin_cycle().unwrap();
+        slot.scan(|burst| {
+            burst.add_marked(n);
+            clocks.idle(100);
+        });
+        cycle.begin(mark).unwrap();
+        slot.add_marked(10 * n);
+        cycle.end(mark).unwrap();
+        slot.add_marked(100 * n);
+        slot.add(freed, n);
+        cycle.add(freed, 7);
+        let record = cycle.finish().unwrap();
+
+        let counts = |work: Work<'_>| (work.objects_marked(), work.counter("freed"));
+        assert_eq!(counts(record.work()), (Some(111 * n), Some(7 + n)));
+        assert_eq!(counts(record.phase("mark").unwrap().work()), (Some(10 * n), Some(0)));
+        assert_eq!((record.work().scan_time(), record.clock_errors()), (None, 0));
+    }
+}
+
+#[test]
+fn cycles_with_no_parallel_phase_each_get_their_own_counts() {
+    let mut builder = Clocks::default().builder(1);
+    let _ = builder.phase(mark_stats::PhaseSpec::pause("serial"));
+    let recorder = builder.build().unwrap();
+    let slot = recorder.slot(0).unwrap();
+    let old = recorder.begin_cycle().unwrap();
+    slot.add_scanned(1, 0);
+    assert_eq!(marked_in_a_cycle(&recorder, || slot.add_marked(10)), Some(10));
+    slot.add_marked(100);
+    let old = old.finish().unwrap();
     assert_eq!(
-        (record.work().objects_marked(), record.work().scan_time(), record.clock_errors()),
-        (Some(3), None, 0)
+        [old.work().objects_marked(), old.work().objects_scanned(), old.work().bytes_scanned()],
+        [100, 1, 0].map(Some)
     );
 }
 

@@ -7,6 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::cpu::StoredCpu;
+use super::figures::StoredWork;
 use super::invalid::{Invalid, check_index, check_length};
 use super::layout::StoredLayout;
 use super::phase::StoredPhase;
@@ -33,6 +34,7 @@ struct StoredCycle {
     spans_lost: u64,
     records_lost: u64,
     cpu: StoredCpu,
+    outside_phases: StoredWork,
 }
 
 impl StoredCycle {
@@ -47,6 +49,7 @@ impl StoredCycle {
             samples,
             // Each phase stores its own.
             rows: _,
+            unphased,
             intervals,
             spans,
             spans_lost,
@@ -67,6 +70,7 @@ impl StoredCycle {
             spans_lost: *spans_lost,
             records_lost: *records_lost,
             cpu: StoredCpu::of(cpu),
+            outside_phases: StoredWork::of(unphased, layout),
         }
     }
 
@@ -91,6 +95,7 @@ impl StoredCycle {
             spans_lost: self.spans_lost,
             records_lost: self.records_lost,
             cpu: self.cpu.load()?,
+            unphased: self.outside_phases.load(&layout)?,
             layout: Arc::new(layout),
         })
     }
