@@ -159,7 +159,7 @@ mod tests {
 
         let waits = record.work().work_stall_count();
         assert_eq!(waits.is_some_and(|waits| waits > 10), cfg!(feature = "parallel-stats"));
-        // One tick passes before the outermost task, and one after it.
-        assert_eq!(Some(scan_plus_wait(&record.work()) + Duration::from_nanos(2)), record.wall());
+        // One tick passes before the outermost task, and two after it as the phase ends.
+        assert_eq!(Some(scan_plus_wait(&record.work()) + Duration::from_nanos(3)), record.wall());
     }
 }

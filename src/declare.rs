@@ -1,11 +1,22 @@
-//! What every builder checks: names and limits.
+//! What every builder checks: names, limits, and whose a handle is.
 
 use std::error::Error;
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::RangeInclusive;
 
 /// The longest name, in bytes.
 const MAX_NAME_BYTES: usize = 64;
+
+/// Tells one builder's handles from another's, with no global counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Owner(u32);
+
+impl Owner {
+    pub(crate) fn unique() -> Self {
+        Self(RandomState::new().hash_one(()) as u32)
+    }
+}
 
 /// Why a [`Recorder`](crate::Recorder) or [`CpuCounters`](crate::CpuCounters) was not built.
 ///
@@ -17,7 +28,7 @@ pub enum BuildError {
     /// There is too much or too little of something.
     #[non_exhaustive]
     OutOfRange {
-        /// What was counted, such as `"workers"`.
+        #[doc(hidden)] // Its wording may change.
         what: &'static str,
         /// How many were asked for.
         found: usize,
@@ -29,7 +40,7 @@ pub enum BuildError {
     BadDeclaration {
         /// The name that it was given.
         name: String,
-        /// What is wrong with it.
+        #[doc(hidden)] // Its wording may change.
         reason: &'static str,
     },
 }

@@ -58,7 +58,7 @@ pub use {
         ManualCpuClock,
     },
     declare::BuildError,
-    phase::{Distribution, Phase, PhaseSpec, Spread},
+    phase::{Distribution, Part, Phase, PhaseSpec, Spread},
     record::{
         Activity, Counter, CycleKind, CycleRecord, KindSummary, Limit, PhaseRecord, PhaseSummary,
         Share, Span, Summary, TimeSplit, Work, WorkerRecord,

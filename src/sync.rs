@@ -9,7 +9,7 @@ use std as imp;
 
 pub(crate) use imp::hint::spin_loop;
 pub(crate) use imp::sync::MutexGuard;
-pub(crate) use imp::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+pub(crate) use imp::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 pub(crate) use imp::thread::yield_now;
 
 /// `loom`'s threads share one of the system's, and its own macro takes no `const` block.

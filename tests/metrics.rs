@@ -367,3 +367,34 @@ fn prometheus_scrapes_the_example_and_answers_the_queries_in_the_docs() {
     assert!(0.0 < answers[0] && answers[0] < 1.0, "{answers:?}");
     check_with_promtool(&scrape(&target));
 }
+
+#[test]
+fn abandoned_cycles_are_shown_and_another_recorders_are_not() {
+    let (backend, recorder) = (Backend::new(), Clocks::default().recorder(1));
+    let mut exporter = backend.exporter(&recorder, "gc");
+    (0..2).for_each(|_| drop(recorder.begin_cycle()));
+    let page = backend.export(&busy_recorder(), &mut exporter);
+    page.assert("abandoned_cycles_total", &[], 2.0);
+    page.assert("cycles_total", &[], 0.0);
+}
+
+#[test]
+fn a_parts_summed_time_is_kept_apart_from_wall_times() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(2);
+    let roots = builder.phase(PhaseSpec::pause("roots").parallel());
+    let stacks = builder.part(roots, "stacks");
+    let recorder = builder.queue(1).build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    cycle.begin(roots).unwrap();
+    let mut workers = [0, 1].map(|index| recorder.join(index).unwrap());
+    workers.iter_mut().for_each(|worker| worker.begin(stacks).unwrap());
+    clocks.idle(1_000_000_000);
+    drop(workers);
+    cycle.end(roots).unwrap();
+    cycle.finish().unwrap();
+
+    let page = Page::of(&recorder);
+    page.assert("phase_duration_seconds_sum", &[], 1.0);
+    page.assert("part_worker_seconds_sum", &["roots/stacks"], 2.0);
+}

@@ -1,6 +1,6 @@
 //! The collector's phases and counters, as declared to its recorder.
 
-use mark_stats::{Counter, Phase, PhaseSpec, RecorderBuilder};
+use mark_stats::{Counter, Part, Phase, PhaseSpec, RecorderBuilder};
 
 /// Rounds of card cleaning beside the mutator. Each leaves less for the final pause.
 const CLEANING_ROUNDS: usize = 2;
@@ -11,15 +11,15 @@ pub struct Job {
     /// How it comes by its first work.
     pub seed: Option<Seed>,
     /// Follows references until there is no work left anywhere.
-    pub trace: Option<Phase>,
+    pub trace: Option<Part>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Seed {
     /// Clears the mark bits, and marks the root.
-    Roots { clear: Phase, roots: Phase },
+    Roots { clear: Part, roots: Part },
     /// Queues the marked objects of dirty cards.
-    Cards { find: Phase },
+    Cards { find: Part },
 }
 
 /// One run of a parallel phase.
@@ -84,6 +84,6 @@ fn cards(builder: &mut RecorderBuilder, phase: Phase) -> Option<Seed> {
     Some(Seed::Cards { find: builder.part(phase, "find_cards") })
 }
 
-fn trace(builder: &mut RecorderBuilder, phase: Phase) -> Option<Phase> {
+fn trace(builder: &mut RecorderBuilder, phase: Phase) -> Option<Part> {
     Some(builder.part(phase, "trace"))
 }

@@ -4,7 +4,8 @@ use std::thread;
 
 use fastrand::Rng;
 use mark_stats::{
-    BuildError, CpuGroup, Cycle, CycleKind, CycleRecord, Phase, PhaseSpec, RecordError, Recorder,
+    BuildError, CpuGroup, Cycle, CycleKind, CycleRecord, Part, Phase, PhaseSpec, RecordError,
+    Recorder,
 };
 
 use crate::checks;
@@ -20,7 +21,7 @@ const SMALL_CREW: usize = 4;
 pub struct Generation {
     kind: CycleKind,
     pub phase: Phase,
-    pub part: Phase,
+    pub part: Part,
 }
 
 /// The recorder under test, and its handles.

@@ -9,7 +9,7 @@ use crate::tick::{Stamp, TickRate, Ticks};
 /// A clock that moves only when told to, for tests. Clones share one reading.
 ///
 /// Pair it with a [`ManualCpuClock`](crate::ManualCpuClock), or with
-/// [`CpuCounters::unmeasured`](crate::CpuCounters::unmeasured), to make a whole record repeatable.
+/// [`CpuCounters::unmeasured`](crate::CpuCounters::unmeasured), to make every figure repeatable.
 ///
 /// ```
 /// use std::time::Duration;

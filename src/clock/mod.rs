@@ -52,6 +52,9 @@ pub(crate) enum Ticker {
     Custom(Arc<dyn Clock>),
 }
 
+// A clock must not panic, and holds nothing that another panic could leave half done.
+impl std::panic::RefUnwindSafe for Ticker {}
+
 impl Ticker {
     /// The first call in a process calibrates the counter, which takes up to 200 ms.
     pub(crate) fn calibrated() -> Self {

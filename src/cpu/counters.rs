@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
-use super::group::{CpuGroup, GroupSpec};
+use super::group::{CpuGroup, GroupSpec, MAX_GROUPS};
 use super::manual::ManualCpuClock;
 use super::os::SystemClocks;
+use super::seat::Seat;
 use super::snapshot::CpuSnapshot;
 use super::source::{CpuSource, NoCpuClocks};
 use super::table::{CpuError, Table};
 use super::tenancy::{prepare_thread, rebill};
-use crate::declare::{BuildError, check_range};
+use crate::declare::{BuildError, Owner, check_range};
 
 const DEFAULT_THREADS: usize = 1024;
 const MAX_THREADS: usize = 65_536;
@@ -40,7 +41,11 @@ const MAX_THREADS: usize = 65_536;
 /// # Ok::<(), mark_stats::CpuError>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct CpuCounters(Arc<Table>);
+pub struct CpuCounters {
+    table: Arc<Table>,
+    /// The builder whose groups these are.
+    owner: Option<Owner>,
+}
 
 assert_impl_all!(CpuCounters: Send, Sync);
 
@@ -66,7 +71,10 @@ impl CpuCounters {
 
     /// Separate counters on the same clocks and groups.
     pub(crate) fn sibling(&self, threads: usize) -> Self {
-        Self::with(Arc::clone(&self.0.source), Arc::clone(&self.0.groups), threads)
+        Self {
+            owner: self.owner,
+            ..Self::with(Arc::clone(&self.table.source), Arc::clone(&self.table.groups), threads)
+        }
     }
 
     pub(super) fn with(
@@ -75,7 +83,7 @@ impl CpuCounters {
         threads: usize,
     ) -> Self {
         prepare_thread();
-        Self(Arc::new(Table::new(source, groups, threads)))
+        Self { table: Arc::new(Table::new(source, groups, threads)), owner: None }
     }
 
     /// Bills the calling thread's time to `group`, from now until it leaves, joins another or ends.
@@ -84,13 +92,13 @@ impl CpuCounters {
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
     pub fn join(&self, group: CpuGroup) -> Result<(), CpuError> {
         let group = self.check(group)?;
-        rebill(&self.0, 0, self.thread_time(), |billing| billing.home = Some(group))
+        rebill(&self.table, 0, self.thread_time(), |billing| billing.home = Some(group))
     }
 
     /// Takes the calling thread out of the group that it joined, if any. Its time so far stays.
     pub fn leave(&self) {
         // An error means that the thread had no seat, and so no group to leave.
-        let _ = rebill(&self.0, 0, self.thread_time(), |billing| billing.home = None);
+        let _ = rebill(&self.table, 0, self.thread_time(), |billing| billing.home = None);
     }
 
     /// Bills the calling thread's time to `group`, and to no other, until the loan is dropped.
@@ -113,7 +121,7 @@ impl CpuCounters {
     ) -> Result<CpuLoan<'_>, CpuError> {
         let group = self.check(group)?;
         let interrupted =
-            rebill(&self.0, preferred_seat, now, |billing| billing.begin_loan(group))?;
+            rebill(&self.table, preferred_seat, now, |billing| billing.begin_loan(group))?;
         Ok(CpuLoan { counters: self, group, interrupted, end: None, on_this_thread: PhantomData })
     }
 
@@ -123,31 +131,45 @@ impl CpuCounters {
     /// a group, and one for the process.
     pub fn snapshot(&self) -> CpuSnapshot {
         // Threads first: on Linux that brings their time up to date in the process's sum.
-        let times = self.0.group_times();
-        CpuSnapshot { groups: Arc::clone(&self.0.groups), times, process: self.0.source.process() }
+        let times = self.table.group_times();
+        CpuSnapshot {
+            groups: Arc::clone(&self.table.groups),
+            times,
+            process: self.table.source.process(),
+        }
     }
 
     /// A snapshot in which nothing is measured.
     pub(crate) fn blank_snapshot(&self) -> CpuSnapshot {
-        CpuSnapshot { groups: Arc::clone(&self.0.groups), times: Default::default(), process: None }
+        CpuSnapshot {
+            groups: Arc::clone(&self.table.groups),
+            times: Default::default(),
+            process: None,
+        }
     }
 
-    /// Nanoseconds in all groups together.
-    pub(crate) fn total(&self) -> Option<u64> {
-        self.0.group_times().into_iter().flatten().reduce(u64::saturating_add)
+    /// Each group's nanoseconds so far, without the cost of reading the process's.
+    pub(crate) fn group_times(&self) -> [Option<u64>; MAX_GROUPS] {
+        self.table.group_times()
+    }
+
+    /// Whether any thread's time is being billed to a group.
+    pub(crate) fn has_threads(&self) -> bool {
+        self.table.seats.iter().any(Seat::is_billing)
     }
 
     /// The calling thread's clock, in nanoseconds.
     pub(crate) fn thread_time(&self) -> Option<u64> {
-        self.0.source.current_thread()
+        self.table.source.current_thread()
     }
 
     pub(crate) fn resolves_waits(&self) -> bool {
-        self.0.source.resolves_waits()
+        self.table.source.resolves_waits()
     }
 
-    fn check(&self, CpuGroup(group): CpuGroup) -> Result<usize, CpuError> {
-        if group < self.0.groups.len() { Ok(group) } else { Err(CpuError::UnknownGroup) }
+    fn check(&self, CpuGroup { index, owner }: CpuGroup) -> Result<usize, CpuError> {
+        let is_known = (owner.is_none() || owner == self.owner) && index < self.table.groups.len();
+        if is_known { Ok(index) } else { Err(CpuError::UnknownGroup) }
     }
 }
 
@@ -181,7 +203,7 @@ impl Drop for CpuLoan<'_> {
     fn drop(&mut self) {
         let now = self.end.or_else(|| self.counters.thread_time());
         // An error means that the thread is ending, which has ended the loan.
-        let _ = rebill(&self.counters.0, 0, now, |billing| {
+        let _ = rebill(&self.counters.table, 0, now, |billing| {
             billing.end_loan(self.group, self.interrupted)
         });
     }
@@ -201,8 +223,9 @@ impl Drop for CpuLoan<'_> {
 /// counters.join(sweepers)?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct CpuCountersBuilder {
+    owner: Owner,
     source: Arc<dyn CpuSource>,
     groups: Vec<GroupSpec>,
     max_threads: usize,
@@ -211,6 +234,7 @@ pub struct CpuCountersBuilder {
 impl Default for CpuCountersBuilder {
     fn default() -> Self {
         Self {
+            owner: Owner::unique(),
             source: Arc::new(SystemClocks),
             groups: GroupSpec::hotspot(),
             max_threads: DEFAULT_THREADS,
@@ -253,15 +277,16 @@ impl CpuCountersBuilder {
     pub fn build(&self) -> Result<CpuCounters, BuildError> {
         GroupSpec::check_all(&self.groups)?;
         check_range("threads", self.max_threads, 1..=MAX_THREADS)?;
-        Ok(CpuCounters::with(
+        let counters = CpuCounters::with(
             Arc::clone(&self.source),
             self.groups.as_slice().into(),
             self.max_threads,
-        ))
+        );
+        Ok(CpuCounters { owner: Some(self.owner), ..counters })
     }
 
     fn declare(&mut self, group: GroupSpec) -> CpuGroup {
         self.groups.push(group);
-        CpuGroup(self.groups.len() - 1)
+        CpuGroup { index: self.groups.len() - 1, owner: Some(self.owner) }
     }
 }

@@ -1,6 +1,6 @@
 //! The groups that CPU time is billed to.
 
-use crate::declare::{BuildError, check_names, check_range};
+use crate::declare::{BuildError, Owner, check_names, check_range};
 
 /// The most groups there can be, HotSpot's six among them.
 pub(crate) const MAX_GROUPS: usize = 16;
@@ -10,21 +10,25 @@ pub(crate) const MAX_GROUPS: usize = 16;
 /// The constants are HotSpot's groups. Declare more with a
 /// [`CpuCountersBuilder`](crate::CpuCountersBuilder), and use those only with its counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CpuGroup(pub(crate) usize);
+pub struct CpuGroup {
+    pub(crate) index: usize,
+    /// `None` for HotSpot's, which all counters have.
+    pub(super) owner: Option<Owner>,
+}
 
 impl CpuGroup {
     /// Workers that run inside pauses. Counts as GC.
-    pub const GC_PARALLEL_WORKERS: Self = Self(0);
+    pub const GC_PARALLEL_WORKERS: Self = Self { index: 0, owner: None };
     /// Concurrent marking. Counts as GC.
-    pub const GC_CONC_MARK: Self = Self(1);
+    pub const GC_CONC_MARK: Self = Self { index: 1, owner: None };
     /// Concurrent refinement of remembered sets. Counts as GC.
-    pub const GC_CONC_REFINE: Self = Self(2);
+    pub const GC_CONC_REFINE: Self = Self { index: 2, owner: None };
     /// The collector's housekeeping. Counts as GC.
-    pub const GC_SERVICE: Self = Self(3);
+    pub const GC_SERVICE: Self = Self { index: 3, owner: None };
     /// The thread that runs safepoint operations. Does not count as GC.
-    pub const VM: Self = Self(4);
+    pub const VM: Self = Self { index: 4, owner: None };
     /// String deduplication. Does not count as GC.
-    pub const CONC_DEDUP: Self = Self(5);
+    pub const CONC_DEDUP: Self = Self { index: 5, owner: None };
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -136,6 +136,10 @@ impl Seat {
         result
     }
 
+    pub(super) fn is_billing(&self) -> bool {
+        self.accounts.iter().any(|account| account.state.load(Relaxed) & RUNNING != 0)
+    }
+
     /// The seated thread's clock.
     pub(super) fn now(&self, source: &dyn CpuSource) -> Option<u64> {
         self.with_token(|token| source.thread(token))

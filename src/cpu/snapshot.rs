@@ -45,7 +45,7 @@ impl<'a> GroupTime<'a> {
 impl CpuSnapshot {
     /// User plus system time of one group's threads.
     pub fn group(&self, group: CpuGroup) -> Option<Duration> {
-        self.times.get(group.0).copied().flatten().map(Duration::from_nanos)
+        self.times.get(group.index).copied().flatten().map(Duration::from_nanos)
     }
 
     /// Every group, measured or not, in the order declared.

@@ -16,7 +16,7 @@ pub(crate) struct ProcessTime {
 /// A system's CPU clocks. Thread times are user plus system, in nanoseconds.
 ///
 /// The defaults describe a system that has none.
-pub(crate) trait CpuSource: Debug + Send + Sync {
+pub(crate) trait CpuSource: Debug + Send + Sync + std::panic::RefUnwindSafe {
     /// The calling thread's time.
     fn current_thread(&self) -> Option<u64> {
         None

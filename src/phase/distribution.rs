@@ -79,7 +79,11 @@ impl Distribution {
     /// the minimum and maximum. `None` if `percent` is not from 0 to 100.
     pub fn percentile(&self, percent: f64) -> Option<Duration> {
         let (least, greatest) = self.spread.bounds.filter(|_| (0.0..=100.0).contains(&percent))?;
-        let ticks = Ticks::from_raw(self.histogram.value_at_percentile(percent));
+        // The histogram rounds a product of floats up, which takes 99.9% of 1000 to rank 1000. So
+        // the rank is found here, allowing for that error, and asked for by its middle.
+        let count = self.count() as f64;
+        let rank = (percent / 100.0 * count * (1.0 - 4.0 * f64::EPSILON)).ceil().max(1.0);
+        let ticks = Ticks::from_raw(self.histogram.value_at_quantile((rank - 0.5) / count));
         Some(self.spread.rate.to_duration(ticks.max(least).min(greatest)))
     }
 }
@@ -135,6 +139,19 @@ mod tests {
             // Between two far samples the bounds can't hide a wrong bucket.
             let median = of(&[0, sample, u64::MAX]).percentile(50.0).unwrap().as_nanos();
             assert!(median.abs_diff(sample.into()) * 100 <= sample.into(), "{median} for {sample}");
+        }
+    }
+
+    #[test]
+    fn a_percentile_that_falls_on_a_whole_rank_takes_that_rank() {
+        for rank in 1..1000 {
+            let samples: Vec<_> =
+                (0..1000).map(|index| if index < rank { 1 } else { 100 }).collect();
+            let percentile = |rank: f64| of(&samples).percentile(rank / 10.0);
+            assert_eq!(
+                [f64::from(rank), f64::from(rank) + 0.1].map(percentile),
+                [1, 100].map(nanos)
+            );
         }
     }
 

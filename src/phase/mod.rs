@@ -6,8 +6,7 @@ mod spread;
 mod tree;
 
 pub use distribution::Distribution;
-pub use spec::{Phase, PhaseSpec};
+pub use spec::{Part, Phase, PhaseSpec};
 pub use spread::Spread;
 
-pub(crate) use spec::Owner;
 pub(crate) use tree::{Mode, PhaseDecl, PhaseNode, PhaseTree, Shape};

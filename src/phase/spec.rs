@@ -1,25 +1,18 @@
 //! How users describe and name a phase.
 
-use std::hash::{BuildHasher, RandomState};
-
 use super::tree::{Mode, PhaseDecl, Shape};
+use crate::declare::Owner;
 
-/// Tells one builder's handles from another's, with no global counter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Owner(u32);
-
-impl Owner {
-    pub(crate) fn unique() -> Self {
-        Self(RandomState::new().hash_one(()) as u32)
-    }
-}
-
-/// A declared phase or part, for timing it. Records and summaries are searched by path instead.
+/// A declared phase, for timing it. Records and summaries are searched by path instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Phase {
     pub(crate) owner: Owner,
     pub(crate) index: usize,
 }
+
+/// A declared part of a parallel phase, which each [`Worker`](crate::Worker) times for itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Part(pub(crate) Phase);
 
 /// Describes a phase to [`RecorderBuilder::phase`](crate::RecorderBuilder::phase).
 ///

@@ -162,12 +162,16 @@ impl CycleRecord {
         self.cause.as_deref()
     }
 
-    /// When it began, from the building of the recorder.
+    /// When it began, from the building of the recorder. A clock that has run back past that makes
+    /// this 0, and counts as a clock error.
     pub fn start(&self) -> Duration {
         self.layout.rate.to_duration(forward(self.layout.origin, self.start).unwrap_or_default())
     }
 
     /// When it began by the calendar, which the recorder reads once, when it is built.
+    ///
+    /// The tick rate is calibrated to some tens of parts in a million, so this can drift by a few
+    /// seconds a day.
     pub fn started_at(&self) -> Option<SystemTime> {
         self.layout.origin_time?.checked_add(self.start())
     }
@@ -184,8 +188,9 @@ impl CycleRecord {
 
     /// The CPU time that each group and the process used during it.
     ///
-    /// While cycles overlap, a group's time goes to just one of them: the newest, or for
-    /// `gc_conc_mark` the newest that has had a concurrent phase. The process's time goes to each.
+    /// While cycles overlap, a [`Worker`](crate::Worker)'s time goes to its own cycle. Other threads'
+    /// goes to the newest, or for `gc_conc_mark` the newest that has had a concurrent phase. The
+    /// process's time goes to each.
     pub fn cpu(&self) -> &CpuSnapshot {
         &self.cpu
     }
@@ -223,7 +228,8 @@ impl CycleRecord {
 
     /// The phases and parts that ran, each followed by those within it.
     ///
-    /// A parallel phase or a part ran only if a worker took part in it.
+    /// A parallel phase or a part ran only if a worker took part in it. One that has parts ran only
+    /// if a worker also timed or counted something.
     pub fn phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
         let all = self.layout.phases.outline().map(|index| PhaseRecord { record: self, index });
         all.filter(PhaseRecord::is_set)
@@ -236,10 +242,14 @@ impl CycleRecord {
     }
 
     /// The wall time less that of the top-level phases, and 0 if overlapping phases exceed it.
+    ///
+    /// `None` if one of those times was dropped as a clock error.
     pub fn time_outside_phases(&self) -> Option<Duration> {
-        let top_level =
-            self.phases().filter(|phase| phase.depth() == 0).filter_map(|phase| phase.time());
-        Some(top_level.fold(self.wall()?, Duration::saturating_sub))
+        let phases = self.layout.phases.nodes().iter().zip(&self.samples);
+        phases.filter(|(node, _)| node.depth == 0).try_fold(self.wall()?, |left, (_, sample)| {
+            (sample.dropped == 0)
+                .then(|| left.saturating_sub(self.layout.rate.to_duration(sample.total)))
+        })
     }
 
     /// The workers that took part, by index, each summed over the parallel phases.
@@ -283,7 +293,8 @@ impl CycleRecord {
             self.rows.iter().flatten().filter_map(|row| row.figures.get(Figure::CLOCK_ERRORS));
         // A phase that is dropped along with the cycle's own time is the same fault.
         let in_phases = in_phases.fold(0, u64::saturating_add).max(self.wall.is_none().into());
-        in_workers.fold(in_phases, u64::saturating_add)
+        let began_too_early = forward(self.layout.origin, self.start).is_none();
+        in_workers.chain([began_too_early.into()]).fold(in_phases, u64::saturating_add)
     }
 
     /// What each worker did when, if the recorder [keeps spans](crate::RecorderBuilder::spans_per_worker).

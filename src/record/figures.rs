@@ -5,7 +5,7 @@ use std::ops::BitOr;
 use crate::tick::Ticks;
 
 pub(crate) const MAX_COUNTERS: usize = 16;
-const FIRST_COUNTER: usize = 19;
+const FIRST_COUNTER: usize = 21;
 pub(crate) const FIGURES: usize = FIRST_COUNTER + MAX_COUNTERS;
 
 /// Names one of a worker's numbers. All of them add up across workers, phases and cycles.
@@ -33,9 +33,13 @@ impl Figure {
     pub(crate) const PRESENT_TICKS: Self = Self(15);
     /// From the phase's beginning to joining.
     pub(crate) const LATE_TICKS: Self = Self(16);
-    /// From leaving to the phase's end.
+    /// From leaving until the last worker left.
     pub(crate) const EARLY_TICKS: Self = Self(17);
     pub(crate) const CLOCK_ERRORS: Self = Self(18);
+    /// The wall time of the runs that the worker took part in.
+    pub(crate) const RUN_TICKS: Self = Self(19);
+    /// Bytes scanned and card-cleaned inside timed bursts.
+    pub(crate) const TIMED_BYTES: Self = Self(20);
 
     /// The user's counter at `position`. The remainder lets the compiler drop bounds checks.
     #[inline]
@@ -66,6 +70,17 @@ impl FigureSet {
         Figure::PRESENT_TICKS,
         Figure::LATE_TICKS,
         Figure::EARLY_TICKS,
+        Figure::RUN_TICKS,
+        Figure::TIMED_BYTES,
+    ]);
+
+    /// What any worker has merely by being there.
+    pub(crate) const ATTENDANCE: Self = Self::of(&[
+        Figure::CPU_NANOS,
+        Figure::PRESENT_TICKS,
+        Figure::LATE_TICKS,
+        Figure::EARLY_TICKS,
+        Figure::RUN_TICKS,
     ]);
 
     pub(crate) const fn of(mut figures: &[Figure]) -> Self {
@@ -136,8 +151,9 @@ impl Figures {
         self.set(figure, self.values[figure.0].wrapping_add(amount));
     }
 
-    pub(crate) fn is_zero(&self) -> bool {
-        self.values == Self::NONE.values
+    /// Whether some figure that is not in `ignored` is above 0.
+    pub(crate) fn has_any_but(&self, ignored: FigureSet) -> bool {
+        Self::from_nonzero(self.values).measured.without(ignored) != FigureSet::default()
     }
 
     pub(crate) fn measured(&self) -> FigureSet {

@@ -3,8 +3,8 @@
 use std::time::SystemTime;
 
 use super::figures::{Figure, MAX_COUNTERS};
-use crate::declare::{BuildError, check_names, check_range};
-use crate::phase::{Owner, PhaseTree};
+use crate::declare::{BuildError, Owner, check_names, check_range};
+use crate::phase::PhaseTree;
 use crate::tick::{Stamp, TickRate};
 
 const MAX_WORKERS: usize = 4096;

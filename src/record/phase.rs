@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::cycle::CycleRecord;
-use super::figures::{Figure, Figures};
+use super::figures::{Figure, FigureSet, Figures};
 use super::limit::Limit;
 use super::split::TimeSplit;
 use super::work::Work;
@@ -140,6 +140,11 @@ impl<'a> PhaseRecord<'a> {
     pub(super) fn is_set(&self) -> bool {
         match self.node().decl.shape {
             Shape::Serial => self.runs() > 0,
+            Shape::Parallel if !self.node().parts.is_empty() => {
+                let part_is_set = |&index: &usize| Self { index, ..*self }.is_set();
+                self.node().parts.iter().any(part_is_set)
+                    || self.rows().any(|row| row.figures.has_any_but(FigureSet::ATTENDANCE))
+            }
             Shape::Parallel | Shape::Part => self.rows().next().is_some(),
         }
     }
@@ -160,7 +165,7 @@ impl<'a> PhaseRecord<'a> {
     }
 
     fn split_of(&self, row: &Row) -> Option<TimeSplit> {
-        let wall = self.record.samples[self.index].time()?;
+        let wall = row.figures.ticks(Figure::RUN_TICKS)?;
         Some(TimeSplit::of_worker(&row.figures, wall, self.record.layout.rate))
     }
 

@@ -30,7 +30,7 @@ pub enum Share {
     Barrier,
     /// Waiting at a sync point, on the CPU.
     BarrierSpinning,
-    /// Waiting at a sync point off the CPU, or gone from a phase that had not ended.
+    /// Waiting at a sync point off the CPU, or gone from a phase in which others still worked.
     BarrierBlocked,
     /// The rest.
     Unattributed,
@@ -160,7 +160,7 @@ impl TimeSplit {
         }
     }
 
-    /// Workers × wall time, counting only workers that took part.
+    /// Workers × wall time, counting each run of a phase only for the workers that took part in it.
     pub fn total(&self) -> Duration {
         self.total
     }
@@ -206,8 +206,13 @@ impl TimeSplit {
             Share::Barrier => split.get(Share::BarrierSpinning).is_some(),
             _ => false,
         };
-        let finest = Share::ALL.into_iter().filter(move |&share| !is_halved(share));
-        finest.filter_map(move |share| Some((share, split.get(share)?)))
+        self.measured().filter(move |&(share, _)| !is_halved(share))
+    }
+
+    /// Every share that was measured, wholes beside their halves.
+    pub(crate) fn measured(&self) -> impl Iterator<Item = (Share, Duration)> + use<> {
+        let split = *self;
+        Share::ALL.into_iter().filter_map(move |share| Some((share, split.get(share)?)))
     }
 
     /// Parallel efficiency, from 0 to 1: the part of the total that was spent scanning on a CPU.

@@ -11,7 +11,8 @@ use super::layout::{KindSpec, Layout};
 use super::limit::Limit;
 use super::tally::{KindTally, Series};
 use super::work::Work;
-use crate::phase::{Distribution, PhaseNode};
+use crate::phase::{Distribution, PhaseNode, Shape};
+use crate::tick::TickRate;
 
 /// Statistics over all the cycles of a window, with each kind of cycle apart.
 ///
@@ -49,6 +50,11 @@ impl Summary {
     /// summary all the same.
     pub fn records_lost(&self) -> u64 {
         self.records_lost
+    }
+
+    /// The rate of the clock that timed the cycles.
+    pub fn tick_rate(&self) -> TickRate {
+        self.layout.rate
     }
 
     /// Every kind, in the order declared.
@@ -156,6 +162,11 @@ impl<'a> PhaseSummary<'a> {
     /// How many phases it lies within.
     pub fn depth(&self) -> usize {
         self.node.depth
+    }
+
+    /// Whether it is a part, whose times are sums over workers and not wall times.
+    pub fn is_part(&self) -> bool {
+        self.node.decl.shape == Shape::Part
     }
 
     /// Its [time](crate::PhaseRecord::time) in each cycle in which it ran.

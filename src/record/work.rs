@@ -13,7 +13,7 @@ use crate::tick::{Stamp, Ticks};
 /// A figure that was not measured is `None`. A recorder takes a count as measured once any worker
 /// has added to it, so a collector with no card table never reports 0 cards. Times are thread time:
 /// summed over workers, they may exceed the wall time.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Work<'a> {
     pub(crate) layout: &'a Layout,
     pub(crate) figures: Figures,
@@ -80,10 +80,13 @@ impl<'a> Work<'a> {
         self.figures.get(Figure::CPU_NANOS).map(Duration::from_nanos)
     }
 
-    /// Bytes scanned and card-cleaned in each second of scan time.
+    /// Bytes scanned and card-cleaned in bursts, for each second of their time.
     pub fn scan_rate(&self) -> Option<f64> {
-        self.bytes_scanned().or(self.bytes_card_clean())?;
-        self.to_mark_stats().scan_rate(self.layout.rate)
+        let ticks = self.figures.get(Figure::SCAN_TICKS).filter(|&ticks| ticks > 0)?;
+        Some(
+            self.figures.get(Figure::TIMED_BYTES)? as f64 * self.layout.rate.hz() as f64
+                / ticks as f64,
+        )
     }
 
     /// The declared counter of that name.

@@ -16,7 +16,7 @@ pub(crate) struct Row {
 }
 
 /// One worker's own figures, in a phase or over a whole cycle.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct WorkerRecord<'a> {
     pub(super) index: usize,
     pub(super) start: Option<Ticks>,

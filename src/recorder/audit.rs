@@ -39,8 +39,13 @@ impl RunAudit<'_> {
     pub(super) fn take_in(&mut self, control: &Control, lane: usize) -> Result<(), RecordError> {
         let shared = self.shared;
         let desks = shared.lanes[lane].iter().zip(&control.lanes[lane].attendance);
+        let left = desks.clone().filter(|&(_, &attendance)| attendance == Attendance::Left);
+        let left = left.filter_map(|(desk, _)| {
+            self.within_run(Stamp::from_raw(desk.last_left.get()), Ticks::ZERO)
+        });
+        let last_left = left.map(|instant| instant.start).max().unwrap_or_default();
         for (index, (desk, &attendance)) in desks.enumerate() {
-            self.desk(index, desk, attendance)?;
+            self.desk(index, desk, attendance, last_left)?;
         }
         for index in 0..shared.used_slots().len() {
             let has_joined = control.lanes[lane].attendance[index] != Attendance::Absent;
@@ -54,6 +59,7 @@ impl RunAudit<'_> {
         index: usize,
         desk: &Desk,
         attendance: Attendance,
+        last_left: Ticks,
     ) -> Result<(), RecordError> {
         match attendance {
             Attendance::Absent => return Ok(()),
@@ -63,7 +69,7 @@ impl RunAudit<'_> {
         let mut figures = self.checked(index, &desk.ledger.read_since(&mut [0; FIGURES]))?;
         let [joined, left] =
             [&desk.first_joined, &desk.last_left].map(|word| Stamp::from_raw(word.get()));
-        let start = self.check_presence(&mut figures, joined, left);
+        let start = self.check_presence(&mut figures, joined, left, last_left);
         self.add_row(self.phase, index, Row { start, figures });
 
         let parts = &self.shared.layout.phases[self.phase].parts;
@@ -96,10 +102,10 @@ impl RunAudit<'_> {
     ) -> Result<(), RecordError> {
         let mut figures = self.checked(index, reading)?;
         if has_joined {
-            // The thread's CPU time is in the desk's figures already.
-            figures.forget(CPU_TIME);
+            // The thread's CPU time and the run's are in the desk's figures already.
+            figures.forget(CPU_TIME | FigureSet::of(&[Figure::RUN_TICKS]));
         }
-        if !reading.figures.is_zero() {
+        if reading.figures.has_any_but(FigureSet::default()) {
             self.add_row(self.phase, index, Row { start: None, figures });
             self.take_spans(index, &self.shared.slots[index].ledger);
         }
@@ -126,6 +132,7 @@ impl RunAudit<'_> {
         }
         match self.run {
             Some(run) => {
+                figures.set(Figure::RUN_TICKS, run.length.raw());
                 for activity in Activity::ALL {
                     drop_overlong(
                         &mut figures,
@@ -141,7 +148,15 @@ impl RunAudit<'_> {
     }
 
     /// Adds how late the worker came and how early it left, and returns when it came.
-    fn check_presence(&self, figures: &mut Figures, joined: Stamp, left: Stamp) -> Option<Ticks> {
+    ///
+    /// Once the last worker has left, nobody is waiting for another, so that time is unattributed.
+    fn check_presence(
+        &self,
+        figures: &mut Figures,
+        joined: Stamp,
+        left: Stamp,
+        last_left: Ticks,
+    ) -> Option<Ticks> {
         let run = self.run?;
         let present = figures.get(Figure::PRESENT_TICKS).unwrap_or(0);
         let Some(stay) =
@@ -155,7 +170,10 @@ impl RunAudit<'_> {
         let late = stay.start.raw() - run.start.raw();
         figures.set(Figure::PRESENT_TICKS, present);
         figures.set(Figure::LATE_TICKS, late);
-        figures.set(Figure::EARLY_TICKS, run.length.raw() - late - stay.length.raw());
+        figures.set(
+            Figure::EARLY_TICKS,
+            last_left.raw().saturating_sub((stay.start + stay.length).raw()),
+        );
         Some(stay.start)
     }
 
@@ -267,10 +285,19 @@ pub(super) fn admit_zeros(shared: &Shared, record: &mut CycleRecord, seen: &mut 
     {
         let phase_is_sound = record.samples[phase].dropped == 0;
         for Row { figures, .. } in record.rows[layout.rows_of(phase)].iter_mut().flatten() {
+            let has_counted =
+                COUNTED_TOGETHER.into_iter().any(|counted| figures.measured().meets(counted));
             figures.admit(counts);
             // After a clock error, no time may mean that the only interval was dropped.
             let is_sound = phase_is_sound && figures.get(Figure::CLOCK_ERRORS).is_none();
-            let evidence = if is_sound { *seen } else { figures.measured() };
+            let elsewhere = if is_sound { *seen } else { FigureSet::default() };
+            // A slot that counts without timing has scanned, for a time that is not known.
+            let untimed = if has_counted {
+                timed_together[Activity::Scan as usize]
+            } else {
+                FigureSet::default()
+            };
+            let evidence = figures.measured() | elsewhere.without(untimed);
             timed_together
                 .into_iter()
                 .filter(|&timed| evidence.meets(timed))

@@ -16,10 +16,10 @@ use super::tallies::Tallies;
 use super::{Recorder, Shared};
 use crate::clock::{Clock, Ticker};
 use crate::cpu::CpuCounters;
-use crate::declare::{BuildError, check_range};
-use crate::phase::{Owner, Phase, PhaseDecl, PhaseSpec, PhaseTree};
+use crate::declare::{BuildError, Owner, check_range};
+use crate::phase::{Part, Phase, PhaseDecl, PhaseSpec, PhaseTree};
 use crate::record::{Counter, CycleKind, CycleRecord, Interval, KindSpec, Layout, RawSpan, Row};
-use crate::sync::{AtomicBool, Mutex};
+use crate::sync::{AtomicBool, Mutex, Word};
 
 const MAX_OPEN_CYCLES: usize = 8;
 const MAX_QUEUED_RECORDS: usize = 4096;
@@ -100,8 +100,8 @@ impl RecorderBuilder {
     /// Declares a part of a parallel phase, which each worker [times](crate::Worker::begin) for
     /// itself, such as the scanning of thread stacks.
     #[must_use]
-    pub fn part(&mut self, parallel_phase: Phase, name: impl Into<String>) -> Phase {
-        self.phase(PhaseSpec::part(parallel_phase, name))
+    pub fn part(&mut self, parallel_phase: Phase, name: impl Into<String>) -> Part {
+        Part(self.phase(PhaseSpec::part(parallel_phase, name)))
     }
 
     /// Declares a kind of cycle. With none declared there is one, called `full`.
@@ -211,6 +211,8 @@ impl RecorderBuilder {
             slots: repeat_with(|| CachePadded::new(SlotState::new(&cpu, spans)))
                 .take(workers)
                 .collect(),
+            lane_cpu: repeat_with(|| cpu.sibling(workers)).take(lanes).collect(),
+            abandoned: Word::default(),
             slots_used: AtomicBool::new(false),
             control: Mutex::new(Control::new(&layout, lanes)),
             shelves: Shelves::new(records().take(lanes + SPARE_RECORDS)),

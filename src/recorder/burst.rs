@@ -8,7 +8,7 @@ use crate::record::{Counter, Figure};
 
 /// Counts what one scan burst does.
 ///
-/// The counts are locals, which stay in registers if the mark loop's helpers are inlined. They are
+/// The built-in counts are locals, which stay in registers if the mark loop's helpers are inlined. They are
 /// added to the worker's figures when the burst ends.
 pub struct Burst<'a> {
     stats: MarkStats,
@@ -40,6 +40,7 @@ impl Burst<'_> {
         flush(Figure::BYTES_SCANNED, stats.bytes_scanned());
         flush(Figure::OBJECTS_CARD_CLEAN, stats.objects_card_clean());
         flush(Figure::BYTES_CARD_CLEAN, stats.bytes_card_clean());
+        flush(Figure::TIMED_BYTES, stats.bytes_scanned().wrapping_add(stats.bytes_card_clean()));
         flush(Figure::SPLIT_ARRAYS, stats.split_arrays_processed().unwrap_or(0));
         result
     }
@@ -69,7 +70,7 @@ impl Burst<'_> {
         self.stats.add_split_arrays(splits);
     }
 
-    /// Adds to a declared counter.
+    /// Adds to a declared counter, with one add to memory that only this thread writes.
     #[inline]
     pub fn add(&mut self, counter: Counter, amount: u64) {
         self.ledger.add(counter.figure(), amount);

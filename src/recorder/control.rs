@@ -17,6 +17,8 @@ pub(super) struct Lane {
     pub(super) has_run_concurrently: bool,
     /// Nanoseconds.
     pub(super) group_cpu: [u64; MAX_GROUPS],
+    /// The nanoseconds that its workers had lent when CPU time was last shared out.
+    lent: [u64; MAX_GROUPS],
     /// What the slots have counted while no run was open.
     pub(super) unphased: Figures,
     /// What each door found when the last run ended.
@@ -43,6 +45,7 @@ impl Control {
             run: None,
             has_run_concurrently: false,
             group_cpu: [0; MAX_GROUPS],
+            lent: [0; MAX_GROUPS],
             unphased: Figures::NONE,
             attendance: vec![Attendance::Absent; layout.workers].into(),
             unlisted_pauses: Distribution::new(layout.rate),
@@ -79,21 +82,26 @@ impl Control {
         self.lanes[lane].cycle = None;
     }
 
-    /// Gives each group's CPU time since the last call to one open cycle, if there is any.
+    /// Shares each group's CPU time since the last call among the open cycles. Each gets what its
+    /// workers lent, and one gets the rest.
     pub(super) fn share_out_cpu(&mut self, shared: &Shared) -> CpuSnapshot {
         let snapshot = shared.instruments.cpu.snapshot();
-        for (group, (now, before)) in
-            snapshot.times.iter().zip(&mut self.cpu_shared_out).enumerate()
-        {
-            let Some(now) = *now else { continue };
-            let used = now.saturating_sub(std::mem::replace(before, now));
+        let mut unshared = advance(&mut self.cpu_shared_out, snapshot.times);
+        for (lane, counters) in self.lanes.iter_mut().zip(&shared.lane_cpu) {
+            let lent = advance(&mut lane.lent, counters.group_times());
+            for ((own, unshared), lent) in lane.group_cpu.iter_mut().zip(&mut unshared).zip(lent) {
+                let share = lent.min(*unshared);
+                (*own, *unshared) = (own.saturating_add(share), *unshared - share);
+            }
+        }
+        for (group, rest) in unshared.into_iter().enumerate().filter(|&(_, rest)| rest > 0) {
             // A young pause doesn't own the concurrent marking that goes on around it.
-            let prefers_concurrent = CpuGroup(group) == CpuGroup::GC_CONC_MARK;
+            let prefers_concurrent = group == CpuGroup::GC_CONC_MARK.index;
             let open = self.lanes.iter_mut().filter(|lane| lane.cycle.is_some());
             if let Some(lane) = open
                 .max_by_key(|lane| (prefers_concurrent && lane.has_run_concurrently, lane.cycle))
             {
-                lane.group_cpu[group] = lane.group_cpu[group].saturating_add(used);
+                lane.group_cpu[group] = lane.group_cpu[group].saturating_add(rest);
             }
         }
         snapshot
@@ -123,7 +131,9 @@ impl Control {
     /// Lets workers join `phase`, and returns when it began.
     pub(super) fn begin_run(&mut self, shared: &Shared, lane: usize, phase: usize) -> Stamp {
         let (start, newest) = (shared.instruments.ticker.now(), self.newest_run());
-        self.collect(shared, |book, slot| book.begin_run(slot, lane, newest, start));
+        self.collect(shared, |book, slot| {
+            book.begin_run(slot, lane, newest, start, shared.layout.rate)
+        });
         self.runs_begun += 1;
         let run = Run::new(self.runs_begun, phase);
         self.lanes[lane].run = Some(run);
@@ -136,8 +146,9 @@ impl Control {
         for (found, desk) in self.lanes[lane].attendance.iter_mut().zip(&shared.lanes[lane]) {
             *found = desk.door.close();
         }
-        let newest = self.newest_run();
-        self.slots(shared).for_each(|(book, slot)| book.end_run(slot, lane, newest));
+        let (now, newest) = (shared.instruments.ticker.now(), self.newest_run());
+        self.slots(shared)
+            .for_each(|(book, slot)| book.end_run(slot, lane, newest, now, shared.layout.rate));
         self.lanes[lane].run = None;
     }
 
@@ -163,4 +174,11 @@ impl Control {
     ) -> impl Iterator<Item = (&'a mut SlotBook, &'a SlotState)> {
         self.slot_books.iter_mut().zip(shared.used_slots().iter().map(|slot| &**slot))
     }
+}
+
+/// Moves each of `last` up to its new reading, and returns by how much.
+fn advance(last: &mut [u64; MAX_GROUPS], now: [Option<u64>; MAX_GROUPS]) -> [u64; MAX_GROUPS] {
+    std::array::from_fn(|group| {
+        now[group].map_or(0, |now| now.saturating_sub(std::mem::replace(&mut last[group], now)))
+    })
 }

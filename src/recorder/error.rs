@@ -18,7 +18,7 @@ pub enum RecordError {
     TooManyCycles,
     /// Every record's storage is lent to a [`FinishedCycle`](crate::FinishedCycle).
     RecordsInUse,
-    /// The phase or kind was declared for another recorder.
+    /// The phase, part or kind was declared for another recorder, or after this one was built.
     ForeignHandle,
     /// The recorder was built for fewer workers.
     #[non_exhaustive]
@@ -59,7 +59,7 @@ pub enum RecordError {
     OutOfOrder {
         /// The phase's path.
         phase: Arc<str>,
-        /// What is in the way.
+        #[doc(hidden)] // Its wording may change.
         reason: &'static str,
     },
 }
@@ -74,7 +74,7 @@ impl fmt::Display for RecordError {
                 "too many finished cycles are still held; drop them, and keep `to_record()` copies",
             ),
             Self::ForeignHandle => {
-                f.write_str("the phase or kind was declared for another recorder")
+                f.write_str("the phase, part or kind was not declared for this recorder before it was built")
             }
             Self::NoSuchWorker { index, workers } => {
                 write!(

@@ -10,6 +10,7 @@ mod burst;
 mod control;
 mod cycle;
 mod desk;
+mod draft;
 mod error;
 mod ledger;
 #[cfg(all(test, mark_stats_loom))]
@@ -24,6 +25,7 @@ mod wait_meter;
 mod worker;
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -39,10 +41,11 @@ pub use slot::Slot;
 pub use worker::Worker;
 
 use crate::cpu::CpuCounters;
-use crate::declare::BuildError;
-use crate::phase::{Owner, Phase};
+use crate::declare::{BuildError, Owner};
+use crate::phase::Phase;
 use crate::record::{CycleKind, CycleRecord, Layout, Summary};
-use crate::sync::{AtomicBool, Mutex};
+use crate::sync::{AtomicBool, Mutex, Word};
+use crate::tick::TickRate;
 
 /// Records the cycles of one collector. Clones share the recorder.
 ///
@@ -68,7 +71,7 @@ use crate::sync::{AtomicBool, Mutex};
 #[derive(Clone)]
 pub struct Recorder(Arc<Shared>);
 
-assert_impl_all!(Recorder: Send, Sync);
+assert_impl_all!(Recorder: Send, Sync, UnwindSafe, RefUnwindSafe);
 
 struct Shared {
     instruments: ledger::Instruments,
@@ -78,11 +81,15 @@ struct Shared {
     has_implicit_phase: bool,
     /// A lane for each cycle that can be open, with a desk for each worker.
     lanes: Box<[Box<[CachePadded<desk::Desk>]>]>,
+    /// For each lane, the CPU time that its workers have lent.
+    lane_cpu: Box<[CpuCounters]>,
     slots: Box<[CachePadded<slot::SlotState>]>,
     /// Spares a collector that has no use for slots the cost of reading them.
     slots_used: AtomicBool,
     /// Taken by threads that begin and end cycles and phases; never by workers or readers.
     control: Mutex<control::Control>,
+    /// Cycles abandoned so far, whatever the summary's window.
+    abandoned: Word,
     shelves: shelf::Shelves,
     tallies: tallies::Tallies,
     queue: queue::Queue,
@@ -117,12 +124,15 @@ impl Recorder {
     /// # Errors
     /// As [`begin_cycle`](Self::begin_cycle), or if `kind` is another recorder's.
     pub fn begin_cycle_of(&self, kind: CycleKind) -> Result<Cycle, RecordError> {
-        self.0.check_owner(kind.owner)?;
+        self.0.check_handle(kind.owner, kind.index < self.0.layout.kinds.len())?;
         Cycle::open(&self.0, kind.index)
     }
 
     /// Makes the calling thread worker `index` of the parallel phase that began last, until the
     /// [`Worker`] is dropped. With no phases declared, that is the newest cycle.
+    ///
+    /// The C library allocates once, at a thread's first use of any CPU counters. To keep that out
+    /// of a pause, [join a group](CpuCounters::join) when a GC thread starts.
     ///
     /// # Errors
     /// If there is no such worker, no parallel phase is open, or another thread is that worker.
@@ -135,7 +145,7 @@ impl Recorder {
     /// # Errors
     /// As [`join`](Self::join), or if `phase` is another recorder's.
     pub fn join_phase(&self, index: usize, phase: Phase) -> Result<Worker<'_>, RecordError> {
-        self.0.check_owner(phase.owner)?;
+        self.0.check_phase(phase)?;
         Worker::join(&self.0, index, Some(phase.index))
     }
 
@@ -151,6 +161,11 @@ impl Recorder {
             shared.slots_used.store(true, Relaxed);
         }
         Ok(Slot::new(&shared.instruments, state))
+    }
+
+    /// The rate of its clock, for converting the ticks in a [`MarkStats`](crate::MarkStats).
+    pub fn tick_rate(&self) -> TickRate {
+        self.0.layout.rate
     }
 
     /// The CPU counters that cycles are measured with, for other GC threads to join.
@@ -176,6 +191,7 @@ impl Recorder {
     /// Takes records from the [queue](RecorderBuilder::queue), oldest first, until it is empty.
     ///
     /// This is for the thread that exports. It never holds up a cycle, and it allocates.
+    /// **A recorder has no queue unless it is built with one**, and this is then always empty.
     pub fn drain_queue(&self) -> impl Iterator<Item = CycleRecord> {
         std::iter::from_fn(|| self.0.queue.pop())
     }
@@ -190,6 +206,10 @@ impl Recorder {
     /// Records that the queue has turned away so far, those since its newest record included.
     pub(crate) fn records_lost(&self) -> u64 {
         self.0.queue.lost()
+    }
+
+    pub(crate) fn cycles_abandoned(&self) -> u64 {
+        self.0.abandoned.get()
     }
 
     /// Time since the recorder was built; `None` if the clock ran backward.
@@ -207,8 +227,16 @@ impl Shared {
         if self.slots_used.load(Relaxed) { &self.slots } else { &[] }
     }
 
-    fn check_owner(&self, owner: Owner) -> Result<(), RecordError> {
-        if owner == self.owner { Ok(()) } else { Err(RecordError::ForeignHandle) }
+    /// A builder can go on declaring after it has built, so the owner alone is not enough.
+    fn check_handle(&self, owner: Owner, was_built: bool) -> Result<(), RecordError> {
+        if owner == self.owner && was_built { Ok(()) } else { Err(RecordError::ForeignHandle) }
+    }
+
+    fn check_phase(&self, Phase { owner, index }: Phase) -> Result<(), RecordError> {
+        self.check_handle(
+            owner,
+            !self.has_implicit_phase && index < self.layout.phases.nodes().len(),
+        )
     }
 
     #[cold]

@@ -225,7 +225,6 @@ mod slot {
             });
             let record = collector.join().unwrap().finish().unwrap();
             assert!(record.work().work_stall_time() <= record.wall());
-            assert!(record.clock_errors() <= 1);
         });
     }
 

@@ -1,5 +1,6 @@
 //! Storage for records, made once and lent to one cycle after another.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -47,7 +48,7 @@ pub struct FinishedCycle {
 assert_impl_all!(FinishedCycle: Send, Sync);
 
 impl FinishedCycle {
-    pub(super) fn borrow(shared: &Arc<Shared>) -> Option<Self> {
+    pub(super) fn take(shared: &Arc<Shared>) -> Option<Self> {
         let (shelf, record) = shared.shelves.take()?;
         Some(Self { record, shelf, shared: Arc::clone(shared) })
     }
@@ -66,6 +67,12 @@ impl Deref for FinishedCycle {
     type Target = CycleRecord;
 
     fn deref(&self) -> &CycleRecord {
+        &self.record
+    }
+}
+
+impl Borrow<CycleRecord> for FinishedCycle {
+    fn borrow(&self) -> &CycleRecord {
         &self.record
     }
 }

@@ -11,8 +11,8 @@ use crate::clock::forward;
 use crate::cpu::{CpuCounters, CpuError, CpuGroup};
 use crate::mark::gate;
 use crate::record::{Activity, Counter, Figure};
-use crate::sync::{AtomicUsize, Word};
-use crate::tick::Stamp;
+use crate::sync::{AtomicUsize, Word, fence};
+use crate::tick::{Stamp, Ticks};
 
 /// A thread that replaces another may attach before the old one has quite ended.
 const THREADS_PER_SLOT: usize = 4;
@@ -23,8 +23,8 @@ pub(super) struct SlotState {
     pub(super) ledger: Ledger,
     /// The CPU time of every thread that was ever attached.
     pub(super) cpu: CpuCounters,
-    /// The raw stamp at which the newest parallel phase began. No interval reaches back past it.
-    pub(super) floor: Word,
+    /// The raw stamp up to which the slot has been read. No interval reaches back past it.
+    floor: Word,
     /// The position in [`Activity::ALL`] of the innermost open span, plus 1; 0 if there is none.
     activity: Word,
     /// The raw stamp since which that span has been innermost.
@@ -48,6 +48,33 @@ impl SlotState {
     pub(super) fn is_scanning(&self) -> bool {
         self.open_scans.load(Acquire) != 0
     }
+
+    /// Returns the floor until now.
+    pub(super) fn raise_floor(&self, now: Stamp) -> Stamp {
+        let former = Stamp::from_raw(self.floor.get());
+        self.floor.set(now.raw());
+        former
+    }
+
+    /// The wait that the slot is in, and how much of it lies between `floor` and `now`.
+    ///
+    /// Asked after the ledger is read, it is never one that the reading already holds.
+    pub(super) fn open_wait(&self, floor: Stamp, now: Stamp) -> Option<(Activity, Ticks)> {
+        fence(Acquire);
+        let wait = self.innermost().filter(|&activity| activity != Activity::Scan)?;
+        fence(Acquire);
+        Some((wait, forward(self.start_above(floor, now), now)?))
+    }
+
+    fn innermost(&self) -> Option<Activity> {
+        Activity::ALL.get((self.activity.get() as usize).wrapping_sub(1)).copied()
+    }
+
+    /// When the innermost span began, or `floor` if that came later.
+    fn start_above(&self, floor: Stamp, end: Stamp) -> Stamp {
+        let since = Stamp::from_raw(self.since.get());
+        if forward(since, floor).and(forward(floor, end)).is_some() { floor } else { since }
+    }
 }
 
 /// One worker's figures, written through a shared reference.
@@ -64,7 +91,7 @@ impl SlotState {
 ///
 /// Timing is optional, and what is never timed is reported as not measured. Spans may nest, as when
 /// a waiting thread runs another task, and each moment then counts for the innermost only. A wait
-/// may outlast a phase, but a scan may not.
+/// may outlast a phase, which gets its own part of it, but a scan may not.
 ///
 /// ```
 /// use mark_stats::{CpuGroup, Recorder};
@@ -177,14 +204,13 @@ impl<'a> Slot<'a> {
     /// Credits the innermost span up to now, makes `next` the innermost, and returns the former.
     fn switch(&self, next: Option<Activity>, completes: bool) -> Option<Activity> {
         let Self { instruments, state } = *self;
-        let start = |end| {
-            // Loaded as late as can be: a phase may begin while the thread reads its CPU clock.
-            let [since, floor] =
-                [&state.since, &state.floor].map(|word| Stamp::from_raw(word.get()));
-            if forward(since, floor).and(forward(floor, end)).is_some() { floor } else { since }
-        };
+        // The floor is loaded as late as can be: a phase may begin while the CPU clock is read.
+        let start = |end| state.start_above(Stamp::from_raw(state.floor.get()), end);
 
-        let current = Activity::ALL.get((state.activity.get() as usize).wrapping_sub(1)).copied();
+        let current = state.innermost();
+        // Whoever sees this stretch in the ledger must not also see it as open.
+        state.activity.set(0);
+        fence(Release);
         let now = match current {
             None => instruments.ticker.now(),
             Some(Activity::Scan) => {
@@ -197,8 +223,9 @@ impl<'a> Slot<'a> {
         if next.is_some_and(|next| next != Activity::Scan) {
             state.ledger.begin_wait(instruments, now);
         }
-        state.activity.set(next.map_or(0, |next| next as u64 + 1));
         state.since.set(now.raw());
+        fence(Release);
+        state.activity.set(next.map_or(0, |next| next as u64 + 1));
         current
     }
 }

@@ -1,9 +1,11 @@
 //! Decides which phase the slots' counts belong to, since slots never join one.
 
+use std::time::Duration;
+
 use super::ledger::{Incident, Reading};
 use super::slot::SlotState;
-use crate::record::{FIGURES, Figure, FigureSet, Figures};
-use crate::tick::Stamp;
+use crate::record::{Activity, FIGURES, Figure, FigureSet, Figures};
+use crate::tick::{Stamp, TickRate, Ticks};
 
 /// Whose a slot's next counts are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +59,7 @@ impl SlotBook {
         lane: usize,
         newest: Option<usize>,
         start: Stamp,
+        rate: TickRate,
     ) -> Figures {
         self.readings[lane] = Reading::NONE;
         let is_scanning = slot.is_scanning();
@@ -66,8 +69,7 @@ impl SlotBook {
             return Figures::NONE;
         }
 
-        slot.floor.set(start.raw());
-        let reading = self.read(slot);
+        let reading = self.read(slot, start, rate);
         let unclaimed = match owner {
             Some(owner) => {
                 self.readings[owner].merge(&reading);
@@ -98,7 +100,14 @@ impl SlotBook {
     }
 
     /// The run in `lane` ends. Until now, that in `newest` was the newest.
-    pub(super) fn end_run(&mut self, slot: &SlotState, lane: usize, newest: Option<usize>) {
+    pub(super) fn end_run(
+        &mut self,
+        slot: &SlotState,
+        lane: usize,
+        newest: Option<usize>,
+        now: Stamp,
+        rate: TickRate,
+    ) {
         if self.claim == Claim::Straggler {
             // What it has done for this run can't be told from what it did for the failed one.
             self.readings[lane].note(Incident::StillScanning);
@@ -108,7 +117,7 @@ impl SlotBook {
                 self.readings[lane].note(Incident::StillScanning);
                 self.claim = Claim::Straggler;
             }
-            let reading = self.read(slot);
+            let reading = self.read(slot, now, rate);
             self.readings[lane].merge(&reading);
         }
     }
@@ -126,16 +135,44 @@ impl SlotBook {
         }
     }
 
-    /// What the slot has done since it was last read.
-    fn read(&mut self, slot: &SlotState) -> Reading {
+    /// What the slot has done from when it was last read until `now`.
+    fn read(&mut self, slot: &SlotState, now: Stamp, rate: TickRate) -> Reading {
+        let floor = slot.raise_floor(now);
         let mut reading = slot.ledger.read_since(&mut self.figures);
-        match slot.cpu.total() {
-            Some(now) => {
-                let used = now.saturating_sub(std::mem::replace(&mut self.cpu_nanos, now));
-                reading.figures.set(Figure::CPU_NANOS, used);
-            }
+
+        let total = slot.cpu.group_times().into_iter().flatten().reduce(u64::saturating_add);
+        let used = total.map(|now| now.saturating_sub(std::mem::replace(&mut self.cpu_nanos, now)));
+        // With no thread attached any more, a total that stands still is not a measured 0.
+        match used.filter(|&used| used > 0 || slot.cpu.has_threads()) {
+            Some(used) => reading.figures.set(Figure::CPU_NANOS, used),
             None => reading.note(Incident::CpuUnread),
+        }
+        if let Some((wait, length)) = slot.open_wait(floor, now) {
+            add_open_wait(&mut reading.figures, wait, length, rate);
         }
         reading
     }
+}
+
+/// The waiting thread can't say how much of its wait was blocked. It is taken to have spun for the
+/// CPU time that its scans and finished waits don't explain.
+fn add_open_wait(figures: &mut Figures, wait: Activity, length: Ticks, rate: TickRate) {
+    let time = |figure| rate.to_duration(figures.ticks(figure).unwrap_or_default());
+    let nanos = |figure| Duration::from_nanos(figures.get(figure).unwrap_or(0));
+    let timed = Activity::ALL
+        .map(|activity| time(activity.figures()[1]))
+        .into_iter()
+        .fold(Duration::ZERO, Duration::saturating_add);
+    let explained =
+        timed.saturating_sub(nanos(Figure::WORK_BLOCKED_NANOS) + nanos(Figure::SYNC_BLOCKED_NANOS));
+    let blocked =
+        rate.to_duration(length).saturating_sub(nanos(Figure::CPU_NANOS).saturating_sub(explained));
+
+    figures.add(wait.figures()[1], length.raw());
+    let figure = if wait == Activity::Barrier {
+        Figure::SYNC_BLOCKED_NANOS
+    } else {
+        Figure::WORK_BLOCKED_NANOS
+    };
+    figures.add(figure, blocked.as_nanos() as u64);
 }

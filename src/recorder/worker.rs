@@ -12,7 +12,7 @@ use super::ledger::{Incident, Tripwire};
 use crate::clock::Tsc;
 use crate::cpu::{CpuGroup, CpuLoan};
 use crate::mark::{MarkStats, gate};
-use crate::phase::{Mode, Phase};
+use crate::phase::{Mode, Part};
 use crate::record::{Activity, Counter, Figure, mark_stats};
 use crate::tick::Stamp;
 
@@ -53,7 +53,8 @@ pub struct Worker<'a> {
     phase: usize,
     joined: Stamp,
     cpu_at_join: Option<u64>,
-    loan: Option<CpuLoan<'a>>,
+    /// To the recorder's counters, and to those of the cycle's lane.
+    loans: [Option<CpuLoan<'a>>; 2],
     /// A collection may run in a destructor while an unrelated panic unwinds.
     joined_in_panic: bool,
 }
@@ -70,12 +71,11 @@ impl<'a> Worker<'a> {
         if index >= shared.layout.workers {
             return Err(shared.no_such_worker(index));
         }
-        let open = shared
-            .lanes
-            .iter()
-            .filter_map(|desks| Some((desks[index].door.open_run()?, &*desks[index])));
+        let lanes = shared.lanes.iter().enumerate();
+        let open = lanes.filter_map(|(lane, desks)| Some((desks[index].door.open_run()?, lane)));
         let wanted = open.filter(|(run, _)| phase.is_none_or(|phase| phase == run.phase()));
-        let (run, desk) = wanted.max_by_key(|&(run, _)| run).ok_or(RecordError::NoOpenPhase)?;
+        let (run, lane) = wanted.max().ok_or(RecordError::NoOpenPhase)?;
+        let desk = &*shared.lanes[lane][index];
         let Some(visit) = desk.door.enter(run) else {
             let is_open = desk.door.open_run() == Some(run);
             return Err(if is_open {
@@ -97,8 +97,9 @@ impl<'a> Worker<'a> {
         };
         let cpu_at_join = shared.instruments.cpu.thread_time();
         // A lack of room for statistics must not keep a thread from collecting.
-        let loan = shared.instruments.cpu.lend_from(cpu_at_join, group, index).ok();
-        if loan.is_none() {
+        let loans = [&shared.instruments.cpu, &shared.lane_cpu[lane]]
+            .map(|counters| counters.lend_from(cpu_at_join, group, index).ok());
+        if loans[0].is_none() {
             desk.ledger.note(Incident::CpuUnbilled);
         }
 
@@ -112,7 +113,7 @@ impl<'a> Worker<'a> {
             phase: run.phase(),
             joined,
             cpu_at_join,
-            loan,
+            loans,
             joined_in_panic,
         })
     }
@@ -194,9 +195,9 @@ impl<'a> Worker<'a> {
     ///
     /// # Errors
     /// If it is not a part of this phase, is open, or already has this worker's time, which stays.
-    pub fn begin(&mut self, part: Phase) -> Result<(), RecordError> {
+    pub fn begin(&mut self, part: Part) -> Result<(), RecordError> {
         if self.timer(part)?.time().is_some() {
-            return Err(self.shared.set_twice(part.index));
+            return Err(self.shared.set_twice(part.0.index));
         }
         self.repeat(part)
     }
@@ -205,10 +206,10 @@ impl<'a> Worker<'a> {
     ///
     /// # Errors
     /// If it is not a part of this phase, or is open.
-    pub fn repeat(&mut self, part: Phase) -> Result<(), RecordError> {
+    pub fn repeat(&mut self, part: Part) -> Result<(), RecordError> {
         let timer = self.timer(part)?;
         if timer.is_running() {
-            return Err(self.shared.out_of_order(part.index, "is already open"));
+            return Err(self.shared.out_of_order(part.0.index, "is already open"));
         }
         timer.start(self.shared.instruments.ticker.now());
         Ok(())
@@ -218,21 +219,21 @@ impl<'a> Worker<'a> {
     ///
     /// # Errors
     /// If the part is not open.
-    pub fn end(&mut self, part: Phase) -> Result<(), RecordError> {
+    pub fn end(&mut self, part: Part) -> Result<(), RecordError> {
         let timer = self.timer(part)?;
         if !timer.is_running() {
-            return Err(self.shared.out_of_order(part.index, "is not open"));
+            return Err(self.shared.out_of_order(part.0.index, "is not open"));
         }
         timer.stop(self.shared.instruments.ticker.now());
         Ok(())
     }
 
-    fn timer(&self, part: Phase) -> Result<&'a PartTimer, RecordError> {
-        self.shared.check_owner(part.owner)?;
-        let position = self.shared.layout.phases[self.phase].parts.binary_search(&part.index);
+    fn timer(&self, part: Part) -> Result<&'a PartTimer, RecordError> {
+        self.shared.check_phase(part.0)?;
+        let position = self.shared.layout.phases[self.phase].parts.binary_search(&part.0.index);
         let stranger = |_| {
             self.shared
-                .out_of_order(part.index, "is not a part of the phase that the worker joined")
+                .out_of_order(part.0.index, "is not a part of the phase that the worker joined")
         };
         position.map(|position| &self.desk.parts[position]).map_err(stranger)
     }
@@ -251,7 +252,7 @@ impl Drop for Worker<'_> {
             Some((now, at_join)) => ledger.add(Figure::CPU_NANOS, now.saturating_sub(at_join)),
             None => ledger.note(Incident::CpuUnread),
         }
-        if let Some(loan) = self.loan.take() {
+        for loan in self.loans.iter_mut().filter_map(Option::take) {
             loan.end_at(cpu_now);
         }
         if thread::panicking() && !self.joined_in_panic {

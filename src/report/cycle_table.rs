@@ -21,8 +21,8 @@ impl Display for CycleRecord {
         heading(f, self)?;
         if self.workers().next().is_some() {
             write!(f, "\n{}", workers(self))?;
-            counts(f, &self.work())?;
         }
+        counts(f, &self.work())?;
         if has_phases_to_show(self) {
             write!(f, "\n{}", phases(self))?;
         }

@@ -80,7 +80,7 @@ impl Display for CycleLine<'_> {
         pairs.time("user", cpu.user())?;
         pairs.time("system", cpu.system())?;
         pairs.put("limit", Some(record.limit()))?;
-        for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {
+        for (share, time) in record.split().iter().flat_map(TimeSplit::measured) {
             pairs.time(share, Some(time))?;
         }
         pairs.put("kind", Some(encoded(record.kind())))?;
@@ -134,7 +134,9 @@ impl Display for SummaryLines<'_> {
 
             begin_line(f, "\n", "pauses", kind, kind.pause_times())?;
             for phase in kind.phases() {
-                begin_line(f, "\n", phase.path(), kind, phase.times())?.work(&phase.work())?;
+                let mut pairs = begin_line(f, "\n", phase.path(), kind, phase.times())?;
+                pairs.unless_zero("part", phase.is_part().into())?;
+                pairs.work(&phase.work())?;
             }
         }
         Ok(())

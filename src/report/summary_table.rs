@@ -41,7 +41,8 @@ fn times(kind: KindSummary<'_>) -> Grid {
     };
     row("cycle".to_owned(), kind.wall_times());
     for phase in kind.phases() {
-        row("  ".repeat(phase.depth()) + &text(phase.name()), phase.times());
+        let note = if phase.is_part() { " (summed)" } else { "" };
+        row("  ".repeat(phase.depth()) + &text(phase.name()) + note, phase.times());
     }
     row("(single pauses)".to_owned(), kind.pause_times());
     grid

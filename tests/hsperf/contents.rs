@@ -303,3 +303,11 @@ fn a_forked_child_neither_stores_to_the_file_nor_removes_it() {
     file.publish();
     assert_ne!(bytes_of(process::id()), before);
 }
+
+#[test]
+fn abandoned_cycles_are_shown_whatever_the_summarys_window() {
+    let mut watched = Watched::new(&Clocks::default().recorder(1));
+    drop(watched.recorder.begin_cycle());
+    watched.recorder.take_summary();
+    watched.publish().assert(&[("markstats.cycles", 0), ("markstats.abandoned", 1)]);
+}

@@ -33,6 +33,7 @@ pub const EXPECTED: &[(&str, i64)] = &[
     ("markstats.phase.old.stop.time", 42_000_000),
     ("markstats.phase.old.trace.time", 500_000_000),
     ("markstats.phase.young.trace.count", 0),
+    ("markstats.abandoned", 0),
     ("markstats.records_lost", 0),
     ("markstats.clock_errors", 0),
 ];

@@ -316,3 +316,20 @@ fn recording_goes_on_while_the_file_is_blocked() {
         pipe.read_to_end(&mut Vec::new()).unwrap();
     });
 }
+
+#[test]
+fn counts_that_belong_to_no_worker_are_in_the_cycles_totals() {
+    let mut builder = support::Clocks::default().builder(1);
+    let _ = builder.phase(mark_stats::PhaseSpec::pause("sweep"));
+    let freed = builder.counter("freed");
+    let recorder = builder.build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    cycle.add(freed, 7);
+    recorder.slot(0).unwrap().add_marked(3);
+    let record = cycle.finish().unwrap().to_record();
+
+    assert!(record.to_string().contains("\ncounts: freed 7\n"));
+    let events = Events::of(&[record]);
+    assert_eq!(events.table("markstats.CycleStatistics", "workers objectsMarked"), json!([[0, 3]]));
+    assert_eq!(events.table("markstats.CycleCounter", "name value"), json!([["freed", 7]]));
+}

@@ -91,14 +91,9 @@ fn a_phase_must_lie_where_it_can_run() {
         let serial = builder.phase(PhaseSpec::pause("a"));
         builder.part(serial, "b")
     });
-    assert_refused("within a part", |builder| {
-        let phase = parallel_pause(builder, "a");
-        let part = builder.part(phase, "b");
-        builder.phase(PhaseSpec::pause("c").within(part))
-    });
     let foreign = parallel_pause(&mut Recorder::builder(1), "a");
     assert_refused("on the same builder", |builder| {
-        [parallel_pause(builder, "a"), builder.part(foreign, "b")]
+        (parallel_pause(builder, "a"), builder.part(foreign, "b"))
     });
 }
 

@@ -199,3 +199,12 @@ fn the_default_clock_runs_at_the_rate_of_the_systems() {
     let hour = Duration::from_secs(3600);
     assert!((calendar - hour..calendar + hour).contains(&record.started_at().unwrap()));
 }
+
+#[test]
+fn a_cycle_that_begins_before_its_recorder_has_a_clock_error() {
+    let clocks = Clocks::default();
+    clocks.at(1000);
+    let recorder = clocks.recorder(1);
+    clocks.at(999);
+    assert_eq!(recorder.begin_cycle().unwrap().finish().unwrap().clock_errors(), 1);
+}

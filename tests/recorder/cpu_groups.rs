@@ -61,7 +61,12 @@ fn hotspots_groups_and_declared_ones_count_as_gc_or_not() {
         ("jit", false, ms(128)),
     ];
     assert_eq!((found, snapshot.gc_total()), (expected.into(), ms(79)));
-    assert_eq!(CpuCounters::new().join(declared[0]), Err(CpuError::UnknownGroup));
+    let mut other = CpuCounters::builder();
+    let _ = other.gc_group("sweep");
+    for stranger in [CpuCounters::new(), other.build().unwrap()] {
+        assert_eq!(stranger.join(declared[0]), Err(CpuError::UnknownGroup));
+    }
+    assert_eq!(counters.join(builder.gc_group("late")), Err(CpuError::UnknownGroup));
 }
 
 #[test]

@@ -100,14 +100,15 @@ fn each_stretch_lands_in_its_share_and_the_shares_add_up() {
 
 #[test]
 fn without_cpu_time_the_shares_are_not_halved() {
+    // Alone, it is not done early: it keeps nobody waiting.
     let record = play(&[EVERYTHING], false);
     let expected: &[_] = if GATE {
         &[
             ("scanning", 52),
             ("late_start", 1),
             ("out_of_work", 7),
-            ("barrier", 33),
-            ("unattributed", 7),
+            ("barrier", 11),
+            ("unattributed", 7 + 22),
         ]
     } else {
         &[("scanning", 52), ("late_start", 1), ("unattributed", 47)]

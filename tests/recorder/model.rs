@@ -32,6 +32,10 @@ fn plans() -> impl Strategy<Value = Plan> {
         .prop_map(|(kind, sweep, runs, is_abandoned)| Plan { kind, sweep, runs, is_abandoned })
 }
 
+fn length(run: &[Option<Visit>; 3]) -> u64 {
+    run.iter().flatten().map(|(scan, part)| scan + part.unwrap_or(0)).sum()
+}
+
 impl Plan {
     fn visits(&self) -> impl Iterator<Item = Visit> {
         self.runs.iter().flatten().flatten().copied()
@@ -39,9 +43,6 @@ impl Plan {
 
     /// What the cycle should add to each series.
     fn samples(&self) -> Vec<(&'static str, u64)> {
-        let length = |run: &[Option<Visit>; 3]| {
-            run.iter().flatten().map(|(scan, part)| scan + part.unwrap_or(0)).sum()
-        };
         let marking: u64 = self.runs.iter().map(length).sum();
         let once = [
             ("cycle", Some(marking + self.sweep.unwrap_or(0))),
@@ -121,8 +122,8 @@ proptest! {
             let present = (0..3).filter(|&index| plan.runs.iter().any(|run| run[index].is_some()));
             prop_assert!(record.workers().map(|worker| worker.index()).eq(present));
             if let Some(split) = record.split() {
-                let wall = record.phase("mark").unwrap().time().unwrap();
-                prop_assert_eq!(split.shares().map(|(_, time)| time).sum::<Duration>(), wall * record.workers().count() as u32);
+                let workers_times_wall = plan.runs.iter().map(|run| length(run) * run.iter().flatten().count() as u64).sum();
+                prop_assert_eq!(Some(split.shares().map(|(_, time)| time).sum()), ns(workers_times_wall));
             }
             for (series, sample) in plan.samples() {
                 model.entry((plan.kind, series)).or_default().push(sample);

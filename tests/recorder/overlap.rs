@@ -161,3 +161,19 @@ fn a_scan_that_outlives_an_abandoned_young_cycle_is_not_taken_for_the_old_ones()
     slot.add_marked(5);
     assert_eq!(next.finish().unwrap().work().objects_marked(), Some(5));
 }
+
+#[test]
+fn a_newer_cycle_does_not_take_the_cpu_time_of_an_older_ones_workers() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let old = recorder.begin_cycle().unwrap();
+    let mut worker = recorder.join(0).unwrap();
+    clocks.busy(1);
+    let young = recorder.begin_cycle().unwrap();
+    worker.scan(|_| clocks.busy(50));
+    on_a_thread(|| recorder.join(0).unwrap().scan(|_| clocks.busy(7))).unwrap();
+    let young = young.finish().unwrap();
+    clocks.busy(100);
+    drop(worker);
+    assert_eq!([old.finish().unwrap().cpu().gc_total(), young.cpu().gc_total()], [ns(151), ns(7)]);
+}

@@ -125,6 +125,7 @@ fn only_workers_that_ran_a_part_enter_it_and_what_nobody_ran_is_unset() {
     assert!(stacks.worker(2).is_none() && record.phase("idle").is_none());
     // The mutators were stopped, whether or not a worker came.
     assert_eq!(record.pauses().map(|(path, _)| path).collect::<Vec<_>>(), ["roots", "idle"]);
+    assert_eq!(record.time_outside_phases(), ns(0));
 
     let summary = recorder.summary();
     let counts: Vec<_> = summary
@@ -149,7 +150,6 @@ fn a_part_is_set_once_unless_it_is_repeated() {
     for _ in 0..2 {
         let mut cycle = recorder.begin_cycle().unwrap();
         cycle.begin(roots).unwrap();
-        assert_refused(cycle.begin(part), "is a part");
         let mut worker = recorder.join(0).unwrap();
         assert_refused(worker.begin(stranger), "is not a part of the phase");
         assert_refused(worker.end(part), "is not open");
@@ -261,21 +261,62 @@ fn a_phase_that_ends_with_a_worker_in_it_spoils_the_cycle() {
 }
 
 #[test]
-fn another_recorders_handles_are_refused() {
-    let [(recorder, own, _), (_, phase, kind)] = [(); 2].map(|()| {
-        let mut builder = Clocks::default().builder(1);
-        let (phase, kind) = (parallel_pause(&mut builder, "mark"), builder.kind("old"));
-        (builder.build().unwrap(), phase, kind)
-    });
+fn handles_of_another_recorder_or_declared_too_late_are_refused() {
+    let declare = |builder: &mut mark_stats::RecorderBuilder, name| {
+        let phase = parallel_pause(builder, name);
+        (phase, builder.part(phase, name), builder.kind(name))
+    };
+    let mut builder = Clocks::default().builder(1);
+    let with_none = builder.build().unwrap();
+    let (own, ..) = declare(&mut builder, "own");
+    let recorder = builder.build().unwrap();
+    assert_eq!(with_none.begin_cycle().unwrap().end(own), Err(RecordError::ForeignHandle));
+
     let mut cycle = recorder.begin_cycle().unwrap();
     cycle.begin(own).unwrap();
-    let results = [
-        recorder.begin_cycle_of(kind).map(drop),
-        recorder.join_phase(0, phase).map(drop),
-        recorder.join(0).unwrap().begin(phase),
-        cycle.begin(phase),
-        cycle.repeat(phase),
-        cycle.end(phase),
-    ];
-    assert_eq!(results, [const { Err(RecordError::ForeignHandle) }; 6]);
+    for (phase, part, kind) in
+        [declare(&mut builder, "late"), declare(&mut Clocks::default().builder(1), "other")]
+    {
+        let results = [
+            recorder.begin_cycle_of(kind).map(drop),
+            recorder.join_phase(0, phase).map(drop),
+            recorder.join(0).unwrap().begin(part),
+            cycle.begin(phase),
+            cycle.repeat(phase),
+            cycle.end(phase),
+        ];
+        assert_eq!(results, [const { Err(RecordError::ForeignHandle) }; 6]);
+    }
+}
+
+#[test]
+fn a_parent_with_no_set_part_is_unset_unless_its_workers_counted() {
+    let mut builder = Clocks::default().builder(1);
+    let roots = parallel_pause(&mut builder, "roots");
+    let _ = builder.part(roots, "stacks");
+    let steals = builder.counter("steals");
+    let recorder = builder.build().unwrap();
+    for amount in [0, 1] {
+        let mut cycle = recorder.begin_cycle().unwrap();
+        cycle.begin(roots).unwrap();
+        recorder.join(0).unwrap().add(steals, amount);
+        cycle.end(roots).unwrap();
+        assert_eq!(cycle.finish().unwrap().phases().count() as u64, amount);
+    }
+}
+
+#[test]
+fn a_worker_is_not_charged_for_runs_that_it_never_joined() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(2);
+    let increment = parallel_pause(&mut builder, "increment");
+    let recorder = builder.build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    for (index, nanos) in [(0, 10), (1, 30)] {
+        cycle.repeat(increment).unwrap();
+        recorder.join(index).unwrap().scan(|_| clocks.busy(nanos));
+        cycle.end(increment).unwrap();
+    }
+    let split = cycle.finish().unwrap().split().unwrap();
+    assert_eq!((Some(split.total()), split.get(mark_stats::Share::Unattributed)), (ns(40), ns(0)));
 }

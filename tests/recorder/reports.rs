@@ -56,8 +56,9 @@ fn the_lines_hold_every_figure() {
         sync_stall_ns=2000000 counter.steals=6";
     let line = format!(
         "gc=1 wall_ns=10000000 workers=2 {work} gc_cpu_ns=10000000 user_ns=12000000 system_ns=0 \
-        limit=out_of_work on_cpu_ns=8000000 off_cpu_ns=0 late_start_ns=0 out_of_work_spinning_ns=0 \
-        out_of_work_blocked_ns=6000000 barrier_spinning_ns=2000000 barrier_blocked_ns=0 \
+        limit=out_of_work scanning_ns=8000000 on_cpu_ns=8000000 off_cpu_ns=0 late_start_ns=0 \
+        out_of_work_ns=6000000 out_of_work_spinning_ns=0 out_of_work_blocked_ns=6000000 \
+        barrier_ns=2000000 barrier_spinning_ns=2000000 barrier_blocked_ns=0 \
         unattributed_ns=0 kind=old cause=heap%20full pauses=2 pause_ns=2000000 \
         longest_pause_ns=1500000 cpu.gc_conc_mark_ns=10000000 cpu.vm_ns=2000000"
     );
@@ -72,7 +73,7 @@ fn the_lines_hold_every_figure() {
         "phase=pauses count=2 sum_ns=2000000 min_ns=500000 p50_ns=501759 p99_ns=1500000 max_ns=1500000 kind=old".to_owned(),
         format!("phase=initial {}", once(2_000_000)),
         format!("phase=mark {} {work}", once(8_000_000)),
-        format!("phase=mark/roots {}", once(8_000_000)),
+        format!("phase=mark/roots {} part=1", once(8_000_000)),
     ];
     assert_eq!(summary.lines().to_string(), lines.join("\n"));
 }

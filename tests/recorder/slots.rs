@@ -249,3 +249,62 @@ fn a_thread_that_is_attached_and_joins_has_its_cpu_time_counted_once() {
     let record = cycle.finish().unwrap();
     assert_eq!([record.work().cpu_time(), record.cpu().gc_total()], [ns(30); 2]);
 }
+
+#[cfg(feature = "parallel-stats")]
+#[test]
+fn a_slot_that_is_parked_all_through_a_phase_is_out_of_work() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(2);
+    let [parked, busy] = [0, 1].map(|index| recorder.slot(index).unwrap());
+    parked.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    parked.wait_for_work(|| {
+        for spun in [0, 30] {
+            clocks.idle(1000);
+            let cycle = recorder.begin_cycle().unwrap();
+            let scan = || {
+                busy.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+                busy.scan(|_| clocks.busy(100));
+            };
+            on_a_thread(scan).unwrap();
+            clocks.cpu.advance_thread(std::time::Duration::from_nanos(spun));
+            let record = cycle.finish().unwrap();
+            let shares = [Share::OnCpu, Share::OutOfWorkSpinning, Share::OutOfWorkBlocked];
+            assert_eq!(
+                shares.map(|share| record.split().unwrap().get(share)),
+                [100, spun, 100 - spun].map(ns)
+            );
+            assert_eq!((record.limit(), record.clock_errors()), (Limit::OutOfWork, 0));
+        }
+    });
+}
+
+#[test]
+fn counting_without_timing_has_no_scan_time_and_does_not_raise_the_scan_rate() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(2);
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.slot(0).unwrap().scan(|burst| {
+        burst.add_scanned(1, 1000);
+        clocks.idle(1_000_000_000);
+    });
+    recorder.slot(1).unwrap().add_scanned(1, 1_000_000);
+    let record = cycle.finish().unwrap();
+    assert_eq!(
+        (record.worker(1).unwrap().work().scan_time(), record.work().scan_rate()),
+        (None, Some(1000.0))
+    );
+}
+
+#[test]
+fn a_slot_with_no_thread_attached_any_more_has_no_cpu_time() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    slot.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    for expected in [ns(0), None] {
+        let cycle = recorder.begin_cycle().unwrap();
+        slot.add_marked(1);
+        assert_eq!(cycle.finish().unwrap().work().cpu_time(), expected);
+        slot.detach();
+    }
+}

@@ -76,7 +76,7 @@ fn a_record_from_either_build_keeps_all_its_figures_in_this_one() {
         let share = |share| worker.split().unwrap().get(share);
         assert_eq!(share(Share::LateStart), ns(10));
         assert_eq!(share(Share::OutOfWorkBlocked), gated(70).and_then(ns));
-        assert_eq!(share(Share::BarrierBlocked), gated(20).and_then(ns));
+        assert_eq!(share(Share::BarrierBlocked), gated(0).and_then(ns));
         assert_eq!(record.limit(), if had_gate { Limit::OutOfWork } else { Limit::Unknown });
 
         let spans = record.spans().map(|span| (span.activity(), span.interval().end.as_nanos()));

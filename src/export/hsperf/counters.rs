@@ -73,6 +73,7 @@ impl Counters<'_> {
         let summary = &self.totals.summary;
         let clock_errors = summary.kinds().map(|kind| kind.clock_errors());
         out.count("markstats.cycles", Some(summary.cycles()));
+        out.count("markstats.abandoned", Some(self.recorder.cycles_abandoned()));
         out.count("markstats.records_lost", Some(self.recorder.records_lost()));
         out.count("markstats.clock_errors", clock_errors.reduce(u64::saturating_add));
         for limit in Limit::ALL {

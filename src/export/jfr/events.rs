@@ -101,7 +101,14 @@ impl CycleEvents<'_> {
             Count(Some(record.spans_lost())),
             Count(Some(record.records_lost())),
         ];
-        chunk.add(&schema::CYCLE_STATISTICS, &[&self.whole_cycle(None), &own]);
+        let work = record.work();
+        chunk.add(&schema::CYCLE_STATISTICS, &[&self.whole_cycle(None), &own, &work_values(&work)]);
+        for (name, value) in work.counters() {
+            chunk.add(
+                &schema::CYCLE_COUNTER,
+                &[&self.at_end(), &[Text(Some(name)), Count(Some(value))]],
+            );
+        }
         for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {
             let own = [Text(Some(share.name())), Time(Some(time))];
             chunk.add(&schema::TIME_SHARE, &[&self.at_end(), &own]);

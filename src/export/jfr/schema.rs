@@ -146,6 +146,7 @@ pub(super) const CYCLE_STATISTICS: EventType = EventType {
             field("spansLost", "Spans Lost", Kind::Count),
             field("recordsLost", "Records Lost So Far", Kind::Count),
         ],
+        WORK,
     ],
 };
 
@@ -181,6 +182,14 @@ pub(super) const GROUP_CPU_TIME: EventType = EventType {
     field_groups: &[INSTANT, &[NAME, field("gc", "Counts as GC", Kind::Flag), CPU_TIME]],
 };
 
+pub(super) const CYCLE_COUNTER: EventType = EventType {
+    id: 125,
+    name: "markstats.CycleCounter",
+    label: "Cycle Counter",
+    topic: "Marking",
+    field_groups: &[INSTANT, &[NAME, field("value", "Value", Kind::Count)]],
+};
+
 /// A view fails unless each type that it queries is declared, so every chunk declares them all.
 pub(super) fn event_types() -> impl Iterator<Item = &'static EventType> {
     let others = &[
@@ -190,6 +199,7 @@ pub(super) fn event_types() -> impl Iterator<Item = &'static EventType> {
         CYCLE_STATISTICS,
         MARK_STATISTICS,
         COUNTER,
+        CYCLE_COUNTER,
         TIME_SHARE,
         GROUP_CPU_TIME,
     ];

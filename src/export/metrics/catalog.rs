@@ -49,6 +49,7 @@ catalog! {
     PAUSES: Counter("pauses_total", Count) "Times that the mutators were stopped.";
     CLOCK_ERRORS: Counter("clock_errors_total", Count)
         "Intervals dropped because they ran backward or outlasted their phase.";
+    ABANDONED: Counter("abandoned_cycles_total", Count) "GC cycles that were dropped or failed.";
     RECORDS_LOST: Counter("lost_records_total", Count)
         "GC cycles missing from these metrics because the queue was full.";
 
@@ -66,7 +67,9 @@ catalog! {
     CYCLE_DURATION: Histogram("cycle_duration_seconds", Seconds) "Wall time of each GC cycle.";
     PAUSE_DURATION: Histogram("pause_duration_seconds", Seconds) "Length of each pause.";
     PHASE_DURATION: Histogram("phase_duration_seconds", Seconds)
-        "Time of a phase in each cycle in which it ran.";
+        "Wall time of a phase in each cycle in which it ran.";
+    PART_TIME: Histogram("part_worker_seconds", Seconds)
+        "Workers' time in a part of a phase, summed, in each cycle in which it ran.";
 
     PAUSED: Gauge("paused_seconds", Seconds) "Time in pauses so far. Use with rate().";
     WORKER_TIME: Gauge("worker_seconds", Seconds)

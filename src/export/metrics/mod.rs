@@ -3,6 +3,7 @@
 mod catalog;
 
 use std::slice;
+use std::sync::Arc;
 use std::time::Duration;
 
 use metrics::Label;
@@ -69,7 +70,12 @@ impl MetricsExporter {
     }
 
     /// Reports a cycle of the recorder, at once. Give it each record once.
+    ///
+    /// A record of another recorder is ignored.
     pub fn add_cycle(&mut self, record: &CycleRecord) {
+        if !Arc::ptr_eq(&record.layout, self.recorder.layout()) {
+            return;
+        }
         let labels = self.labels("kind", record.kind());
         catalog::CYCLES.with(&labels).increment(1);
         catalog::LIMITS.with(&extended(&labels, "limit", record.limit().name())).increment(1);
@@ -102,6 +108,8 @@ impl MetricsExporter {
     fn publish_losses(&self) {
         let lost = self.recorder.records_lost();
         catalog::RECORDS_LOST.with(slice::from_ref(&self.collector)).absolute(lost);
+        let abandoned = self.recorder.cycles_abandoned();
+        catalog::ABANDONED.with(slice::from_ref(&self.collector)).absolute(abandoned);
     }
 
     fn labels(&self, key: &'static str, value: &str) -> [Label; 2] {
@@ -120,7 +128,9 @@ fn add_times(record: &CycleRecord, labels: &[Label]) {
     }
     for phase in record.phases() {
         if let Some(time) = phase.time() {
-            catalog::PHASE_DURATION.with(&extended(labels, "phase", phase.path())).record(time);
+            let histogram =
+                if phase.is_part() { catalog::PART_TIME } else { catalog::PHASE_DURATION };
+            histogram.with(&extended(labels, "phase", phase.path())).record(time);
         }
     }
     for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {

@@ -30,7 +30,7 @@ impl Args {
         self.put("workers", Some(record.workers().count()));
         self.work(&record.work());
         self.put("limit", Some(record.limit().name()));
-        for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {
+        for (share, time) in record.split().iter().flat_map(TimeSplit::measured) {
             self.time(share.name(), Some(time));
         }
         self.put("pauses", Some(record.pause_count()));

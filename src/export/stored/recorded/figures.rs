@@ -7,7 +7,7 @@ use super::invalid::Invalid;
 use super::named::Named;
 use crate::record::{Figure, Figures, Layout};
 
-const BUILT_IN: [(&str, Figure); 19] = [
+const BUILT_IN: [(&str, Figure); 21] = [
     ("objects_marked", Figure::OBJECTS_MARKED),
     ("objects_scanned", Figure::OBJECTS_SCANNED),
     ("bytes_scanned", Figure::BYTES_SCANNED),
@@ -27,6 +27,8 @@ const BUILT_IN: [(&str, Figure); 19] = [
     ("late_ticks", Figure::LATE_TICKS),
     ("early_ticks", Figure::EARLY_TICKS),
     ("clock_errors", Figure::CLOCK_ERRORS),
+    ("run_ticks", Figure::RUN_TICKS),
+    ("timed_bytes", Figure::TIMED_BYTES),
 ];
 
 // A new figure needs a name here.

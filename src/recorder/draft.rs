@@ -1,0 +1,154 @@
+//! A cycle's record in the making, and its hold on a lane.
+
+use std::sync::Arc;
+
+use super::Shared;
+use super::audit::{RunAudit, admit_zeros, drop_overlong_phases};
+use super::control::Control;
+use super::error::RecordError;
+use super::shelf::FinishedCycle;
+use crate::clock::forward;
+use crate::record::Interval;
+use crate::tick::{Stamp, Ticks};
+
+/// Frees the lane when dropped, and counts the cycle as abandoned unless it finished.
+pub(super) struct LaneClaim {
+    pub(super) shared: Arc<Shared>,
+    pub(super) index: usize,
+    pub(super) kind: usize,
+    pub(super) is_released: bool,
+}
+
+impl Drop for LaneClaim {
+    fn drop(&mut self) {
+        if !self.is_released {
+            let mut control = self.shared.control.lock();
+            control.disown_run(&self.shared, self.index);
+            control.share_out_cpu(&self.shared);
+            control.vacate(self.index);
+            self.shared.abandoned.add(1);
+            self.shared.tallies.update(|summary| summary.add_abandoned(self.kind));
+        }
+    }
+}
+
+/// The record in the making.
+pub(super) struct Draft {
+    pub(super) storage: FinishedCycle,
+    /// A bit for each open phase.
+    open: u128,
+    /// What spoiled the cycle.
+    pub(super) fault: Option<RecordError>,
+    cpu_unbilled: bool,
+}
+
+/// What became of a run's time.
+pub(super) struct Stopped {
+    /// `None` if it was dropped.
+    run: Option<Interval>,
+    /// The same, if the record had no room to list it.
+    pub(super) unlisted: Option<Interval>,
+}
+
+impl Draft {
+    pub(super) fn new(storage: FinishedCycle) -> Self {
+        Self { storage, open: 0, fault: None, cpu_unbilled: false }
+    }
+
+    pub(super) fn open_phases(&self) -> impl Iterator<Item = usize> + use<> {
+        let without_lowest = |bits: &u128| Some(bits & bits.wrapping_sub(1));
+        let remaining = std::iter::successors(Some(self.open), without_lowest);
+        remaining.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
+    }
+
+    pub(super) fn start(&mut self, phase: usize, now: Stamp) {
+        self.open |= 1 << phase;
+        self.storage.record_mut().samples[phase].running_since = Some(now);
+    }
+
+    pub(super) fn stop(&mut self, phase: usize, now: Stamp) -> Stopped {
+        self.open &= !(1 << phase);
+        let record = self.storage.record_mut();
+        // The rest of the list is kept for the first run of each phase.
+        let has_room = record.intervals.len() + record.samples.len() < record.intervals.capacity();
+        let sample = &mut record.samples[phase];
+        let interval = |start| {
+            Some(Interval { start: forward(record.start, start)?, length: forward(start, now)? })
+        };
+        sample.runs += 1;
+        let Some(run) = sample.running_since.take().and_then(interval) else {
+            sample.dropped += 1;
+            return Stopped { run: None, unlisted: None };
+        };
+        sample.total = Ticks::from_raw(sample.total.raw().saturating_add(run.length.raw()));
+        sample.longest = sample.longest.max(run.length);
+
+        let is_listed = has_room || sample.timed_runs() == 1;
+        if is_listed {
+            record.intervals.push((phase, run));
+        } else {
+            record.spans_lost += 1;
+        }
+        Stopped { run: Some(run), unlisted: (!is_listed).then_some(run) }
+    }
+
+    /// Ends a run of a parallel phase, and returns when, with the run if it went unlisted.
+    pub(super) fn end_run(
+        &mut self,
+        lane: &LaneClaim,
+        control: &mut Control,
+        phase: usize,
+    ) -> Result<(Stamp, Option<Interval>), RecordError> {
+        let shared = &*lane.shared;
+        control.end_run(shared, lane.index);
+        // Read after the doors and slots, so that no interval of theirs ends later than the phase.
+        let end = shared.instruments.ticker.now();
+        let Stopped { run, unlisted } = self.stop(phase, end);
+
+        let (record, cpu_unbilled) = (self.storage.record_mut(), &mut self.cpu_unbilled);
+        let mut audit = RunAudit { shared, record, phase, run, cpu_unbilled };
+        let outcome = audit.take_in(control, lane.index);
+        if let Err(fault) = &outcome {
+            control.disown_run(shared, lane.index);
+            self.fault.get_or_insert_with(|| fault.clone());
+        }
+        outcome.map(|()| (end, unlisted))
+    }
+
+    pub(super) fn complete(&mut self, lane: &LaneClaim) -> Result<(), RecordError> {
+        let shared = &*lane.shared;
+        let mut control = shared.control.lock();
+        let end = match self.open_phases().last() {
+            Some(phase) if shared.has_implicit_phase => self.end_run(lane, &mut control, phase)?.0,
+            Some(phase) => {
+                return Err(shared.out_of_order(phase, "is still open at the end of the cycle"));
+            }
+            None => shared.instruments.ticker.now(),
+        };
+
+        let record = self.storage.record_mut();
+        record.wall = forward(record.start, end);
+        record.cpu = control.share_out_cpu(shared).since(&record.cpu);
+        if !shared.has_implicit_phase {
+            control.collect_unphased(shared);
+        }
+        let state = &mut control.lanes[lane.index];
+        record.unphased.merge(&state.unphased);
+        for (time, own) in record.cpu.times.iter_mut().zip(state.group_cpu) {
+            *time = time.and(Some(own)).filter(|_| !self.cpu_unbilled);
+        }
+        if record.wall.is_some_and(|wall| drop_overlong_phases(shared, record, wall)) {
+            // They can't be told apart, and the one that is wrong may be among them.
+            state.unlisted_pauses.clear();
+        }
+        admit_zeros(shared, record, &mut control.seen);
+
+        let is_lost = !shared.queue.push(record);
+        shared.tallies.update(|summary| {
+            summary.add_cycle(record, &control.lanes[lane.index].unlisted_pauses);
+            summary.records_lost += u64::from(is_lost);
+        });
+        control.vacate(lane.index);
+        Ok(())
+    }
+}
