@@ -200,15 +200,15 @@ fn a_thread_that_ends_in_a_loan_keeps_its_time_whoever_is_reading() {
         let lender = thread::spawn({
             let counters = counters.clone();
             move || {
-                std::mem::forget(counters.lend(CpuGroup(0)).unwrap());
+                std::mem::forget(counters.lend(CpuGroup::GC_PARALLEL_WORKERS).unwrap());
                 clock.set(10);
             }
         });
 
-        let seen = counters.total();
+        let seen = counters.group_times()[0];
         lender.join().unwrap();
         assert!(seen <= Some(10));
         // `loom`'s join doesn't wait for destructors, so this too races with the thread's end.
-        assert_eq!(counters.total(), Some(10));
+        assert_eq!(counters.group_times()[0], Some(10));
     });
 }

@@ -260,7 +260,7 @@ mod records {
     fn each_record_reaches_one_reader_of_the_queue_or_is_counted_as_lost() {
         with_preemptions(3, || {
             let recorder = builder().queue(1).build().unwrap();
-            let mut record = FinishedCycle::borrow(&recorder.0).unwrap().to_record();
+            let mut record = FinishedCycle::take(&recorder.0).unwrap().to_record();
             let pop = |recorder: &Recorder| recorder.0.queue.pop().map(|record| record.number());
             let readers = [(); 2].map(|()| spawn(&recorder, pop));
 
@@ -284,7 +284,7 @@ mod records {
     fn a_record_on_its_way_back_keeps_no_cycle_from_a_free_one() {
         with_preemptions(3, || {
             let recorder = builder().max_open_cycles(1).build().unwrap();
-            let borrow = |recorder: &Recorder| FinishedCycle::borrow(&recorder.0);
+            let borrow = |recorder: &Recorder| FinishedCycle::take(&recorder.0);
             let mut held: Vec<_> = (0..SPARE_RECORDS).map(|_| borrow(&recorder).unwrap()).collect();
             let collector = spawn(&recorder, borrow);
             held.remove(0);
@@ -299,7 +299,7 @@ mod records {
     fn an_abandoned_cycle_returns_its_record_before_it_frees_its_lane() {
         with_preemptions(2, || {
             let recorder = builder().max_open_cycles(1).build().unwrap();
-            let _held = [(); SPARE_RECORDS].map(|()| FinishedCycle::borrow(&recorder.0));
+            let _held = [(); SPARE_RECORDS].map(|()| FinishedCycle::take(&recorder.0));
             let abandoned = recorder.begin_cycle().unwrap();
             let rival = spawn(&recorder, |recorder| recorder.begin_cycle().err());
             drop(abandoned);
