@@ -162,10 +162,9 @@ impl CycleRecord {
         self.cause.as_deref()
     }
 
-    /// When it began, from the building of the recorder. A clock that has run back past that makes
-    /// this 0, and counts as a clock error.
-    pub fn start(&self) -> Duration {
-        self.layout.rate.to_duration(forward(self.layout.origin, self.start).unwrap_or_default())
+    /// When it began, from the building of the recorder; `None` if the clock has run back past that.
+    pub fn start(&self) -> Option<Duration> {
+        forward(self.layout.origin, self.start).map(|start| self.layout.rate.to_duration(start))
     }
 
     /// When it began by the calendar, which the recorder reads once, when it is built.
@@ -173,7 +172,7 @@ impl CycleRecord {
     /// The tick rate is calibrated to some tens of parts in a million, so this can drift by a few
     /// seconds a day.
     pub fn started_at(&self) -> Option<SystemTime> {
-        self.layout.origin_time?.checked_add(self.start())
+        self.layout.origin_time?.checked_add(self.start()?)
     }
 
     /// The real time from its beginning to its finish; `None` if the clock ran backward.
@@ -293,8 +292,7 @@ impl CycleRecord {
             self.rows.iter().flatten().filter_map(|row| row.figures.get(Figure::CLOCK_ERRORS));
         // A phase that is dropped along with the cycle's own time is the same fault.
         let in_phases = in_phases.fold(0, u64::saturating_add).max(self.wall.is_none().into());
-        let began_too_early = forward(self.layout.origin, self.start).is_none();
-        in_workers.chain([began_too_early.into()]).fold(in_phases, u64::saturating_add)
+        in_workers.fold(in_phases, u64::saturating_add)
     }
 
     /// What each worker did when, if the recorder [keeps spans](crate::RecorderBuilder::spans_per_worker).

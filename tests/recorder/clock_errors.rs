@@ -112,7 +112,7 @@ fn a_cycle_across_the_wrap_keeps_its_times() {
     recorder.join(0).unwrap().scan(|_| clocks.idle(25));
     let record = cycle.finish().unwrap();
     assert_eq!(
-        (Some(record.start()), record.wall(), record.work().scan_time()),
+        (record.start(), record.wall(), record.work().scan_time()),
         (ns(20), ns(25), ns(25))
     );
     assert_eq!(record.clock_errors(), 0);
@@ -201,10 +201,11 @@ fn the_default_clock_runs_at_the_rate_of_the_systems() {
 }
 
 #[test]
-fn a_cycle_that_begins_before_its_recorder_has_a_clock_error() {
+fn a_cycle_that_begins_before_its_recorder_has_no_start() {
     let clocks = Clocks::default();
     clocks.at(1000);
     let recorder = clocks.recorder(1);
     clocks.at(999);
-    assert_eq!(recorder.begin_cycle().unwrap().finish().unwrap().clock_errors(), 1);
+    let record = recorder.begin_cycle().unwrap().finish().unwrap();
+    assert_eq!((record.start(), record.started_at(), record.wall()), (None, None, ns(0)));
 }

@@ -49,7 +49,7 @@ fn a_record_from_either_build_keeps_all_its_figures_in_this_one() {
         let record: CycleRecord = from_str(file).unwrap();
         assert_eq!((record.number(), record.kind(), record.is_young()), (1, "old", false));
         assert_eq!(record.cause(), Some("allocation failure"));
-        assert_eq!([Some(record.start()), record.wall()], [100, 1000].map(ns));
+        assert_eq!([record.start(), record.wall()], [100, 1000].map(ns));
         let started = record.started_at().unwrap().duration_since(std::time::UNIX_EPOCH);
         assert_eq!(started.ok(), ns(1_700_000_000_000_000_600));
         assert_eq!((record.pause_count(), record.pause_time()), (1, ns(750)));

@@ -9,8 +9,10 @@ use super::schema::{self, EventType};
 use crate::record::{CycleRecord, PhaseRecord, TimeSplit, Work};
 
 pub(super) fn add_cycle(chunk: &mut Chunk, record: &CycleRecord) {
-    let unix_start = record.started_at().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    let cycle = CycleEvents { record, start: unix_start.unwrap_or(record.start()) };
+    // An event must have a time. One that the clock can't place is put at the recorder's start.
+    let origin = record.layout.origin_time.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let start = origin.unwrap_or_default().saturating_add(record.start().unwrap_or_default());
+    let cycle = CycleEvents { record, start };
     cycle.collection(chunk);
     cycle.phases(chunk);
     cycle.workers(chunk);

@@ -104,14 +104,16 @@ impl<W: Write> TraceWriter<W> {
 
     /// Samples are taken at the cycle's end, so that they are in order when cycles overlap.
     fn add_counters(&mut self, record: &CycleRecord) {
-        let ts = micros(record.start().saturating_add(record.wall().unwrap_or_default()));
+        let ts = micros(
+            record.start().unwrap_or_default().saturating_add(record.wall().unwrap_or_default()),
+        );
         for (name, args) in args::counters(record) {
             self.events.push(&json!({"ph": "C", "pid": PID, "name": name, "ts": ts, "args": args}));
         }
     }
 
     fn draw(&mut self, record: &CycleRecord, row: Row, bars: Vec<Bar<'_>>) -> io::Result<()> {
-        let in_trace = |offset| record.start().saturating_add(offset);
+        let in_trace = |offset| record.start().unwrap_or_default().saturating_add(offset);
         for strand in nesting::strands(bars) {
             let track = self.tracks.claim(row, in_trace(strand.start)..in_trace(strand.end));
             if let Some(name) = track.new_name {
