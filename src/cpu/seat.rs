@@ -162,7 +162,8 @@ impl Seat {
             // Loaded only now, so that the state and the token belong to the same thread.
             let state = account.state.load(Acquire);
             let now = source.thread(token)?;
-            // A stop in between has recorded the balance, and `now` may include another group's time.
+            // A stop in between has recorded the balance, and `now` may include another group's
+            // time.
             let still_running = state & RUNNING != 0 && account.state.load(Acquire) == state;
             Account::balance_at(state, now).filter(|_| still_running)
         });

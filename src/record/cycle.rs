@@ -162,7 +162,8 @@ impl CycleRecord {
         self.cause.as_deref()
     }
 
-    /// When it began, from the building of the recorder; `None` if the clock has run back past that.
+    /// When it began, from the building of the recorder; `None` if the clock has run back past
+    /// that.
     pub fn start(&self) -> Option<Duration> {
         forward(self.layout.origin, self.start).map(|start| self.layout.rate.to_duration(start))
     }
@@ -187,9 +188,9 @@ impl CycleRecord {
 
     /// The CPU time that each group and the process used during it.
     ///
-    /// While cycles overlap, a [`Worker`](crate::Worker)'s time goes to its own cycle. Other threads'
-    /// goes to the newest, or for `gc_conc_mark` the newest that has had a concurrent phase. The
-    /// process's time goes to each.
+    /// While cycles overlap, a [`Worker`](crate::Worker)'s time goes to its own cycle. Other
+    /// threads' goes to the newest, or for `gc_conc_mark` the newest that has had a concurrent
+    /// phase. The process's time goes to each.
     pub fn cpu(&self) -> &CpuSnapshot {
         &self.cpu
     }
@@ -274,7 +275,8 @@ impl CycleRecord {
         self.parallel_phases().filter_map(|phase| phase.split()).reduce(TimeSplit::plus)
     }
 
-    /// The loss that limited the parallel phases, taken together. Unknown after a clock error in one.
+    /// The loss that limited the parallel phases, taken together. Unknown after a clock error in
+    /// one.
     pub fn limit(&self) -> Limit {
         let trusted = !self.parallel_phases().any(|phase| phase.has_clock_error());
         self.split().filter(|_| trusted).map_or(Limit::Unknown, |split| Limit::of(&split))
@@ -295,7 +297,8 @@ impl CycleRecord {
         in_workers.fold(in_phases, u64::saturating_add)
     }
 
-    /// What each worker did when, if the recorder [keeps spans](crate::RecorderBuilder::spans_per_worker).
+    /// What each worker did when, if the recorder [keeps
+    /// spans](crate::RecorderBuilder::spans_per_worker).
     pub fn spans(&self) -> impl Iterator<Item = Span> {
         self.spans.iter().map(|&raw| Span { raw, rate: self.layout.rate })
     }

@@ -52,7 +52,8 @@ impl Limit {
         let is_small =
             |loss: Duration| loss.as_nanos() * 100 < split.total().as_nanos() * SMALL_LOSS_PERCENT;
 
-        // Without CPU time, scanning may hide a loss of any size: only a large one elsewhere is sure.
+        // Without CPU time, scanning may hide a loss of any size: only a large one elsewhere is
+        // sure.
         let (useful, if_small) = match split.get(Share::OnCpu) {
             Some(on_cpu) => (on_cpu, Self::None),
             None => (time(Share::Scanning), Self::Unknown),

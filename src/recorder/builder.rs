@@ -132,8 +132,8 @@ impl RecorderBuilder {
         self
     }
 
-    /// Measures CPU time with `counters`. By default the recorder has its own, with HotSpot's groups
-    /// and room for its workers and 256 more threads.
+    /// Measures CPU time with `counters`. By default the recorder has its own, with HotSpot's
+    /// groups and room for its workers and 256 more threads.
     ///
     /// If a worker finds no room in them, its cycle's CPU time by group is not measured.
     pub fn cpu(&mut self, counters: CpuCounters) -> &mut Self {

@@ -8,8 +8,8 @@ use crate::record::{Counter, Figure};
 
 /// Counts what one scan burst does.
 ///
-/// The built-in counts are locals, which stay in registers if the mark loop's helpers are inlined. They are
-/// added to the worker's figures when the burst ends.
+/// The built-in counts are locals, which stay in registers if the mark loop's helpers are inlined.
+/// They are added to the worker's figures when the burst ends.
 pub struct Burst<'a> {
     stats: MarkStats,
     ledger: &'a Ledger,

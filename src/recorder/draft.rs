@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::Shared;
-use super::audit::{RunAudit, admit_zeros, drop_overlong_phases};
+use super::audit::RunAudit;
 use super::control::Control;
 use super::error::RecordError;
+use super::settle::{admit_zeros, drop_overlong_phases};
 use super::shelf::FinishedCycle;
 use crate::clock::forward;
 use crate::record::Interval;

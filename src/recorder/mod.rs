@@ -16,6 +16,7 @@ mod ledger;
 #[cfg(all(test, mark_stats_loom))]
 mod models;
 mod queue;
+mod settle;
 mod shelf;
 mod slot;
 mod slot_book;

@@ -123,8 +123,8 @@ impl<'a> Slot<'a> {
 
     /// Makes the calling thread's CPU time this worker's and `group`'s, until it detaches or ends.
     ///
-    /// Call it once, when a thread that does only GC work starts. A thread that replaces it attaches
-    /// to the same slot, and the time goes on from where it was.
+    /// Call it once, when a thread that does only GC work starts. A thread that replaces it
+    /// attaches to the same slot, and the time goes on from where it was.
     ///
     /// # Errors
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].

@@ -1,6 +1,7 @@
 //! Records and summaries as text: tables for people, and `key=value` lines for programs.
 
 mod cycle_table;
+mod diagnosis;
 mod grid;
 mod line;
 mod summary_table;

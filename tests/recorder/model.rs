@@ -81,68 +81,86 @@ fn assert_matches(found: &Distribution, mut samples: Vec<u64>) {
     }
 }
 
+fn check(plans: &[Plan]) {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(3);
+    let kinds = KINDS.map(|name| builder.kind(name));
+    let mark = parallel_pause(&mut builder, "mark");
+    let sweep = builder.phase(PhaseSpec::concurrent("sweep"));
+    let roots = builder.part(mark, "roots");
+    let recorder = builder.build().unwrap();
+
+    let mut model: BTreeMap<(usize, &str), Vec<u64>> = BTreeMap::new();
+    for plan in plans {
+        let mut cycle = recorder.begin_cycle_of(kinds[plan.kind]).unwrap();
+        for workers in &plan.runs {
+            cycle.repeat(mark).unwrap();
+            for (index, (scan, part)) in
+                workers.iter().enumerate().filter_map(|(index, visit)| Some((index, (*visit)?)))
+            {
+                let mut worker = recorder.join(index).unwrap();
+                worker.scan(|burst| {
+                    burst.add_marked(1);
+                    clocks.busy(scan);
+                });
+                worker.sync(|| ());
+                if let Some(nanos) = part {
+                    worker.begin(roots).unwrap();
+                    clocks.idle(nanos);
+                }
+            }
+            cycle.end(mark).unwrap();
+        }
+        plan.sweep.iter().for_each(|&nanos| run(&clocks, &mut cycle, sweep, nanos));
+        if plan.is_abandoned {
+            continue;
+        }
+
+        let record = cycle.finish().unwrap();
+        let present = (0..3).filter(|&index| plan.runs.iter().any(|run| run[index].is_some()));
+        assert!(record.workers().map(|worker| worker.index()).eq(present));
+        if let Some(split) = record.split() {
+            let workers_times_wall =
+                plan.runs.iter().map(|run| length(run) * run.iter().flatten().count() as u64).sum();
+            assert_eq!(Some(split.shares().map(|(_, time)| time).sum()), ns(workers_times_wall));
+        }
+        for (series, sample) in plan.samples() {
+            model.entry((plan.kind, series)).or_default().push(sample);
+        }
+    }
+
+    let summary = recorder.summary();
+    for (index, kind) in summary.kinds().enumerate() {
+        let (abandoned, finished): (Vec<_>, Vec<_>) =
+            plans.iter().filter(|plan| plan.kind == index).partition(|plan| plan.is_abandoned);
+        assert_eq!(
+            (kind.cycles(), kind.abandoned()),
+            (finished.len() as u64, abandoned.len() as u64)
+        );
+        let scans = || finished.iter().flat_map(|plan| plan.visits()).map(|(scan, _)| scan);
+        for work in [kind.work(), kind.phase("mark").unwrap().work()] {
+            assert_eq!(work.objects_marked(), scans().map(|_| 1).reduce(|a, b| a + b));
+            assert_eq!(work.scan_time(), scans().reduce(|a, b| a + b).and_then(ns));
+        }
+        let whole = [("cycle", kind.wall_times()), ("pauses", kind.pause_times())];
+        for (series, found) in
+            whole.into_iter().chain(kind.phases().map(|phase| (phase.path(), phase.times())))
+        {
+            assert_matches(found, model.get(&(index, series)).cloned().unwrap_or_default());
+        }
+    }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn the_summary_equals_one_made_from_every_sample(plans in collection::vec(plans(), 0..40)) {
-        let clocks = Clocks::default();
-        let mut builder = clocks.builder(3);
-        let kinds = KINDS.map(|name| builder.kind(name));
-        let mark = parallel_pause(&mut builder, "mark");
-        let sweep = builder.phase(PhaseSpec::concurrent("sweep"));
-        let roots = builder.part(mark, "roots");
-        let recorder = builder.build().unwrap();
-
-        let mut model: BTreeMap<(usize, &str), Vec<u64>> = BTreeMap::new();
-        for plan in &plans {
-            let mut cycle = recorder.begin_cycle_of(kinds[plan.kind]).unwrap();
-            for workers in &plan.runs {
-                cycle.repeat(mark).unwrap();
-                for (index, (scan, part)) in workers.iter().enumerate().filter_map(|(index, visit)| Some((index, (*visit)?))) {
-                    let mut worker = recorder.join(index).unwrap();
-                    worker.scan(|burst| {
-                        burst.add_marked(1);
-                        clocks.busy(scan);
-                    });
-                    worker.sync(|| ());
-                    if let Some(nanos) = part {
-                        worker.begin(roots).unwrap();
-                        clocks.idle(nanos);
-                    }
-                }
-                cycle.end(mark).unwrap();
-            }
-            plan.sweep.iter().for_each(|&nanos| run(&clocks, &mut cycle, sweep, nanos));
-            if plan.is_abandoned {
-                continue;
-            }
-
-            let record = cycle.finish().unwrap();
-            let present = (0..3).filter(|&index| plan.runs.iter().any(|run| run[index].is_some()));
-            prop_assert!(record.workers().map(|worker| worker.index()).eq(present));
-            if let Some(split) = record.split() {
-                let workers_times_wall = plan.runs.iter().map(|run| length(run) * run.iter().flatten().count() as u64).sum();
-                prop_assert_eq!(Some(split.shares().map(|(_, time)| time).sum()), ns(workers_times_wall));
-            }
-            for (series, sample) in plan.samples() {
-                model.entry((plan.kind, series)).or_default().push(sample);
-            }
-        }
-
-        let summary = recorder.summary();
-        for (index, kind) in summary.kinds().enumerate() {
-            let (abandoned, finished): (Vec<_>, Vec<_>) = plans.iter().filter(|plan| plan.kind == index).partition(|plan| plan.is_abandoned);
-            prop_assert_eq!((kind.cycles(), kind.abandoned()), (finished.len() as u64, abandoned.len() as u64));
-            let scans = || finished.iter().flat_map(|plan| plan.visits()).map(|(scan, _)| scan);
-            for work in [kind.work(), kind.phase("mark").unwrap().work()] {
-                prop_assert_eq!(work.objects_marked(), scans().map(|_| 1).reduce(|a, b| a + b));
-                prop_assert_eq!(work.scan_time(), scans().reduce(|a, b| a + b).and_then(ns));
-            }
-            let whole = [("cycle", kind.wall_times()), ("pauses", kind.pause_times())];
-            for (series, found) in whole.into_iter().chain(kind.phases().map(|phase| (phase.path(), phase.times()))) {
-                assert_matches(found, model.get(&(index, series)).cloned().unwrap_or_default());
-            }
-        }
+        check(&plans);
     }
 }

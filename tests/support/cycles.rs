@@ -95,9 +95,9 @@ pub fn parallel() -> Vec<CycleRecord> {
 
 /// A `young` cycle from 1004 to 1006 ms, then the `old` one around it, from 1000 to 1014.
 ///
-/// The old one is all concurrent `mark`: `trace` for 10 ms, `preclean` for 1, and the pause `remark`
-/// for 3, of which `weak` is the last 2. Worker 0 scans all through `trace`, and all through the
-/// young cycle's pause, `copy`.
+/// The old one is all concurrent `mark`: `trace` for 10 ms, `preclean` for 1, and the pause
+/// `remark` for 3, of which `weak` is the last 2. Worker 0 scans all through `trace`, and all
+/// through the young cycle's pause, `copy`.
 pub fn concurrent() -> Vec<CycleRecord> {
     let clocks = Clocks::default();
     let mut builder = clocks.builder(1);
@@ -137,7 +137,8 @@ pub fn concurrent() -> Vec<CycleRecord> {
 }
 
 /// A cycle in which the `n`th of [`ODD_NAMES`], from 1, is a pause and a CPU group of `n` ns, and a
-/// counter of `n`. Then `young/scan` takes 10 ns, and `old/scan` 30. Its kind and cause are odd too.
+/// counter of `n`. Then `young/scan` takes 10 ns, and `old/scan` 30. Its kind and cause are odd
+/// too.
 pub fn oddly_named() -> Vec<CycleRecord> {
     let clocks = Clocks::default();
     let mut cpu = clocks.cpu_builder();

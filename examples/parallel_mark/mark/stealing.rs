@@ -55,7 +55,8 @@ impl Market {
         self.busy.store(self.stealers.len(), SeqCst);
     }
 
-    /// Waits until worker `thief` has stolen into its empty `queue`, or all workers are out of work.
+    /// Waits until worker `thief` has stolen into its empty `queue`, or all workers are out of
+    /// work.
     pub fn steal_or_terminate(&self, thief: usize, queue: &Deque<Task>) -> bool {
         // Each thief starts at its neighbour, so that they don't all rob the same victim.
         let victims = || self.stealers[thief + 1..].iter().chain(&self.stealers[..thief]);

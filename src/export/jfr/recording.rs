@@ -33,7 +33,8 @@ pub(super) struct Recording<S> {
     length: u64,
     /// Part of a chunk may follow them.
     is_torn: bool,
-    /// From the Unix epoch. Readers add up the chunks' lengths, so each starts where the last ended.
+    /// From the Unix epoch. Readers add up the chunks' lengths, so each starts where the last
+    /// ended.
     end: Duration,
 }
 

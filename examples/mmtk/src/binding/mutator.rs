@@ -1,6 +1,7 @@
 //! What the program can do to the heap.
 //!
-//! Any allocation may move objects, so the program names them by their roots and holds no reference.
+//! Any allocation may move objects, so the program names them by their roots and holds no
+//! reference.
 
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
