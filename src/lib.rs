@@ -37,7 +37,7 @@ mod clock;
 mod cpu;
 #[cfg(feature = "std")]
 mod declare;
-#[cfg(any(feature = "std", feature = "serde"))]
+#[cfg(feature = "std")]
 pub mod export;
 #[cfg(feature = "std")]
 mod phase;
@@ -47,6 +47,8 @@ mod record;
 mod recorder;
 #[cfg(feature = "std")]
 mod report;
+#[cfg(feature = "serde")]
+mod stored;
 #[cfg(feature = "std")]
 mod sync;
 

@@ -8,12 +8,9 @@
 
 #[cfg(feature = "hsperf")]
 mod hsperf;
-#[cfg(feature = "std")]
 mod jfr;
 #[cfg(feature = "metrics")]
 mod metrics;
-#[cfg(feature = "serde")]
-mod stored;
 #[cfg(feature = "trace")]
 mod trace;
 
@@ -21,7 +18,6 @@ mod trace;
 pub use self::metrics::MetricsExporter;
 #[cfg(feature = "hsperf")]
 pub use hsperf::HsperfFile;
-#[cfg(feature = "std")]
 pub use jfr::JfrWriter;
 #[cfg(feature = "trace")]
 pub use trace::TraceWriter;

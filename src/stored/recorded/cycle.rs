@@ -12,9 +12,9 @@ use super::invalid::{Invalid, check_index, check_length};
 use super::layout::StoredLayout;
 use super::phase::StoredPhase;
 use super::timeline::{StoredRun, StoredSpan};
-use crate::export::stored::version::Version;
 use crate::record::CycleRecord;
 use crate::recorder::FinishedCycle;
+use crate::stored::version::Version;
 use crate::tick::{Stamp, Ticks};
 
 #[derive(Serialize, Deserialize)]

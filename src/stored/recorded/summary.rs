@@ -10,8 +10,8 @@ use super::figures::StoredWork;
 use super::invalid::{Invalid, check_length};
 use super::layout::StoredLayout;
 use super::named::Named;
-use crate::export::stored::version::Version;
 use crate::record::{KindTally, Layout, Limit, Series, Summary};
+use crate::stored::version::Version;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Summary", expecting = "a stored summary")]
