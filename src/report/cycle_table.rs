@@ -114,7 +114,7 @@ pub(super) fn counts(f: &mut fmt::Formatter<'_>, work: &Work<'_>) -> fmt::Result
 fn has_phases_to_show(record: &CycleRecord) -> bool {
     let is_whole_cycle =
         |phase: PhaseRecord<'_>| phase.name() == "mark" && phase.time() == record.wall();
-    record.phases().count() > 1 || !record.phases().all(is_whole_cycle)
+    !record.phases().all(is_whole_cycle)
 }
 
 fn phases(record: &CycleRecord) -> Grid {

@@ -70,3 +70,24 @@ pub(super) fn list(
     }
     writeln!(f, "{line}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Items([usize; 3]);
+
+    impl fmt::Display for Items {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            list(f, "label", self.0.map(|length| "x".repeat(length)))
+        }
+    }
+
+    #[test]
+    fn a_list_fills_100_columns_and_no_more() {
+        let widths = |lengths| Items(lengths).to_string().lines().map(width).collect::<Vec<_>>();
+        assert_eq!(widths([10, 80, 5]), [100, 7]);
+        assert_eq!(widths([10, 81, 5]), [18, 90]);
+        assert_eq!(widths([10, 10, 69]), [100]);
+    }
+}

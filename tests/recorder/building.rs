@@ -111,3 +111,11 @@ fn cpu_counters_have_limits_too() {
     let _ = builder.other_group("vm");
     assert_eq!(builder.build().unwrap_err().to_string(), "can't declare \"vm\": the name is taken");
 }
+
+#[test]
+fn the_memory_limit_counts_every_worker_in_every_parallel_phase() {
+    let mut builder = Recorder::builder(4096);
+    names(128).for_each(|name| _ = parallel_pause(&mut builder, &name));
+    let message = builder.queue(1).build().unwrap_err().to_string();
+    assert!(message.contains("MiB for records"), "{message}");
+}

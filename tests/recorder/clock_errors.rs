@@ -209,3 +209,24 @@ fn a_cycle_that_begins_before_its_recorder_has_no_start() {
     let record = recorder.begin_cycle().unwrap().finish().unwrap();
     assert_eq!((record.start(), record.started_at(), record.wall()), (None, None, ns(0)));
 }
+
+#[test]
+fn good_intervals_that_fill_the_cycle_exactly_survive_a_bad_one() {
+    for record in cycles_with(&[&[(0, 9000), (0, 5000)]]) {
+        assert_eq!((scan_times(&record), record.clock_errors()), (vec![ns(5000)], 1));
+    }
+}
+
+#[test]
+fn a_phase_that_outlasts_its_cycle_costs_later_phases_nothing() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let [bad, good] = ["bad", "good"].map(|name| builder.phase(PhaseSpec::pause(name)));
+    let mut cycle = builder.build().unwrap().begin_cycle().unwrap();
+    crate::run(&clocks, &mut cycle, bad, 9000);
+    clocks.at(10);
+    crate::run(&clocks, &mut cycle, good, 20);
+    let record = cycle.finish().unwrap();
+    assert!(record.phases().map(|phase| phase.time()).eq([None, ns(20)]));
+    assert_eq!(record.time_outside_phases(), None);
+}

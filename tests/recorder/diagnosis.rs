@@ -119,7 +119,8 @@ fn without_cpu_time_the_shares_are_not_halved() {
 
 #[test]
 fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
-    let cases: [(&[&[Step]], bool, Limit, &str); 14] = [
+    let cases: [(&[&[Step]], bool, Limit, &str); 15] = [
+        (&[&[Late(60), Scan(40)]], true, Limit::Unknown, "No wait was timed"),
         (&[&[Scan(86), Spin(14)]], true, Limit::None, "kept busy"),
         (&[&[Scan(85), Spin(15)]], true, Limit::OutOfWork, "ran out of work"),
         (&[&[Scan(100)], &[Starve(100)]], true, Limit::OutOfWork, "ran out of work"),

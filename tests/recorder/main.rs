@@ -13,6 +13,7 @@ mod overlap;
 mod phases;
 mod reports;
 mod slots;
+mod spans;
 mod summaries;
 mod workers;
 

@@ -177,3 +177,21 @@ fn a_newer_cycle_does_not_take_the_cpu_time_of_an_older_ones_workers() {
     drop(worker);
     assert_eq!([old.finish().unwrap().cpu().gc_total(), young.cpu().gc_total()], [ns(151), ns(7)]);
 }
+
+#[test]
+fn other_threads_time_goes_to_the_newest_cycle_but_for_concurrent_marking() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let mark = builder.phase(PhaseSpec::concurrent("mark"));
+    let recorder = builder.build().unwrap();
+    let mut old = recorder.begin_cycle().unwrap();
+    old.begin(mark).unwrap();
+    let young = recorder.begin_cycle().unwrap();
+    for (group, nanos) in [(CpuGroup::GC_CONC_MARK, 100), (CpuGroup::GC_SERVICE, 3)] {
+        let _loan = recorder.cpu().lend(group).unwrap();
+        clocks.busy(nanos);
+    }
+    let young = young.finish().unwrap();
+    old.end(mark).unwrap();
+    assert_eq!([old.finish().unwrap().cpu().gc_total(), young.cpu().gc_total()], [ns(100), ns(3)]);
+}

@@ -320,3 +320,27 @@ fn a_worker_is_not_charged_for_runs_that_it_never_joined() {
     let split = cycle.finish().unwrap().split().unwrap();
     assert_eq!((Some(split.total()), split.get(mark_stats::Share::Unattributed)), (ns(40), ns(0)));
 }
+
+#[test]
+fn a_late_start_counts_from_its_own_phase_wherever_that_lies() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let [pause, _skipped] = ["pause", "skipped"].map(|name| builder.phase(PhaseSpec::pause(name)));
+    let mark = builder.phase(PhaseSpec::pause("mark").parallel().within(pause));
+    let recorder = builder.build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    cycle.begin(pause).unwrap();
+    clocks.idle(100);
+    cycle.begin(mark).unwrap();
+    clocks.idle(7);
+    recorder.join(0).unwrap().scan(|burst| burst.add_scanned(1, 8));
+    clocks.idle(50);
+    cycle.end(mark).unwrap();
+    cycle.end(pause).unwrap();
+    let record = cycle.finish().unwrap();
+
+    assert_eq!(record.split().unwrap().get(mark_stats::Share::LateStart), ns(7));
+    assert!(record.phases().map(|phase| phase.path()).eq(["pause", "pause/mark"]));
+    // The burst took no time, so there is no rate.
+    assert_eq!((record.work().scan_time(), record.work().scan_rate()), (ns(0), None));
+}

@@ -202,3 +202,21 @@ fn the_longest_names_and_largest_numbers_fit_in_100_columns() {
     assert!(tables.lines().all(|line| line.chars().count() <= 100), "{tables}");
     assert!(long.iter().all(|name| tables.contains(&format!("\n{name}\n"))));
 }
+
+#[test]
+fn the_table_of_phases_is_left_out_only_if_it_would_repeat_the_heading() {
+    let has_table = |names: &[&str], nanos_after| {
+        let clocks = Clocks::default();
+        let mut builder = clocks.builder(1);
+        let phases: Vec<_> =
+            names.iter().map(|&name| builder.phase(PhaseSpec::pause(name))).collect();
+        let mut cycle = builder.build().unwrap().begin_cycle().unwrap();
+        phases.into_iter().for_each(|phase| run(&clocks, &mut cycle, phase, 10));
+        clocks.idle(nanos_after);
+        cycle.finish().unwrap().to_string().contains("(outside phases)")
+    };
+    assert!(!has_table(&[], 5) && !has_table(&["mark"], 0));
+    assert!(
+        has_table(&["mark"], 5) && has_table(&["sweep"], 0) && has_table(&["mark", "sweep"], 0)
+    );
+}

@@ -308,3 +308,49 @@ fn a_slot_with_no_thread_attached_any_more_has_no_cpu_time() {
         slot.detach();
     }
 }
+
+#[test]
+fn a_scan_that_began_before_its_cycle_counts_in_it() {
+    let recorder = Clocks::default().recorder(1);
+    let cycle = recorder.slot(0).unwrap().scan(|burst| {
+        burst.add_marked(3);
+        recorder.begin_cycle().unwrap()
+    });
+    assert_eq!(cycle.finish().unwrap().work().objects_marked(), Some(3));
+}
+
+#[test]
+fn a_straggler_that_ends_between_cycles_spoils_no_other() {
+    let recorder = Clocks::default().recorder(1);
+    let (slot, cycle) = (recorder.slot(0).unwrap(), recorder.begin_cycle().unwrap());
+    slot.scan(|burst| {
+        burst.add_marked(100);
+        drop(cycle);
+    });
+    assert_eq!(marked_in_a_cycle(&recorder, || slot.add_marked(5)), Some(5));
+}
+
+#[cfg(feature = "parallel-stats")]
+#[test]
+fn an_open_wait_spun_for_the_cpu_time_that_nothing_else_explains() {
+    const MS: u64 = 1_000_000;
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    slot.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    slot.scan(|_| clocks.busy(MS));
+    slot.wait_for_work(|| clocks.idle(4 * MS));
+    slot.sync(|| clocks.idle(2 * MS));
+    let record = slot.sync(|| {
+        clocks.busy(8 * MS);
+        clocks.idle(16 * MS);
+        cycle.finish().unwrap()
+    });
+    let shares =
+        [Share::OnCpu, Share::OutOfWorkBlocked, Share::BarrierSpinning, Share::BarrierBlocked];
+    assert_eq!(
+        shares.map(|share| record.split().unwrap().get(share)),
+        [1, 4, 8, 18].map(|n| ns(n * MS))
+    );
+}
