@@ -118,4 +118,5 @@ fn the_memory_limit_counts_every_worker_in_every_parallel_phase() {
     names(128).for_each(|name| _ = parallel_pause(&mut builder, &name));
     let message = builder.queue(1).build().unwrap_err().to_string();
     assert!(message.contains("MiB for records"), "{message}");
+    assert!(Recorder::builder(64).spans_per_worker(1 << 20).build().is_err());
 }

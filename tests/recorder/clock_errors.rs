@@ -230,3 +230,19 @@ fn a_phase_that_outlasts_its_cycle_costs_later_phases_nothing() {
     assert!(record.phases().map(|phase| phase.time()).eq([None, ns(20)]));
     assert_eq!(record.time_outside_phases(), None);
 }
+
+#[test]
+fn runs_that_together_outlast_the_cycle_are_all_dropped() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let increment = builder.phase(PhaseSpec::pause("increment"));
+    let mut cycle = builder.build().unwrap().begin_cycle().unwrap();
+    for _ in 0..2 {
+        clocks.at(0);
+        cycle.repeat(increment).unwrap();
+        clocks.at(60);
+        cycle.end(increment).unwrap();
+    }
+    let record = cycle.finish().unwrap();
+    assert_eq!((record.pause_time(), record.clock_errors()), (None, 2));
+}

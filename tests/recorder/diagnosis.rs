@@ -119,7 +119,8 @@ fn without_cpu_time_the_shares_are_not_halved() {
 
 #[test]
 fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
-    let cases: [(&[&[Step]], bool, Limit, &str); 15] = [
+    let cases: [(&[&[Step]], bool, Limit, &str); 16] = [
+        (&[&[Other(90), Spin(10)]], true, Limit::Unknown, "wrap more"),
         (&[&[Late(60), Scan(40)]], true, Limit::Unknown, "No wait was timed"),
         (&[&[Scan(86), Spin(14)]], true, Limit::None, "kept busy"),
         (&[&[Scan(85), Spin(15)]], true, Limit::OutOfWork, "ran out of work"),
@@ -139,7 +140,7 @@ fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
         (&[&[Scan(10), ScanOffCpu(90)]], true, Limit::Unknown, "No wait was timed"),
         (&[&[Scan(99), Spin(1)]], false, Limit::Unknown, "without a fine CPU clock"),
         (&[&[Scan(100)], &[Spin(100)]], false, Limit::OutOfWork, "ran out of work"),
-        (&[&[Scan(80), Spin(1), Other(19)]], true, Limit::Unknown, "unattributed"),
+        (&[&[Scan(80), Spin(1), Other(19)]], true, Limit::Unknown, "wrap more"),
     ];
     for (workers, measures_cpu, limit, advice) in cases {
         let (limit, advice) =

@@ -354,3 +354,16 @@ fn an_open_wait_spun_for_the_cpu_time_that_nothing_else_explains() {
         [1, 4, 8, 18].map(|n| ns(n * MS))
     );
 }
+
+#[test]
+fn a_slot_can_attach_to_a_declared_group() {
+    let clocks = Clocks::default();
+    let mut cpu = clocks.cpu_builder();
+    let sweepers = cpu.gc_group("sweepers");
+    let recorder = clocks.builder(1).cpu(cpu.build().unwrap()).build().unwrap();
+    recorder.slot(0).unwrap().attach(sweepers).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    clocks.busy(9);
+    let record = cycle.finish().unwrap();
+    assert_eq!([record.cpu().group(sweepers), record.work().cpu_time()], [ns(9); 2]);
+}
