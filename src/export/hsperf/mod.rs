@@ -2,11 +2,12 @@
 
 mod counters;
 mod format;
+#[cfg(target_os = "linux")]
+mod linux;
 mod name;
-#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
-mod os;
 mod totals;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
 
 use std::{fmt, io};
 
@@ -14,8 +15,11 @@ use static_assertions::assert_impl_all;
 
 use self::counters::Counters;
 use self::format::Entries;
-use self::os::SharedFile;
+#[cfg(target_os = "linux")]
+use self::linux::SharedFile;
 use self::totals::Totals;
+#[cfg(not(target_os = "linux"))]
+use self::unsupported::SharedFile;
 use crate::{CycleRecord, Recorder};
 
 /// Shows a recorder's counters to the JDK's `jps`, `jstat` and `jcmd PID PerfCounter.print`.
