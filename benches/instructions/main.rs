@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use calls::Call;
-use marking::{Heap, Job, Way};
+use marking::{Deque, Heap, Job, Stack, Way, WorkList};
 
 /// Deep enough that what is done once in a burst rounds to nothing for each object.
 const TREE_DEPTH: u32 = 16;
@@ -31,28 +31,40 @@ fn main() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let heap = Heap::tree(TREE_DEPTH);
-    let job = Job::new(&heap, 1, 1);
     if std::env::args().any(|argument| argument == callgrind::INSIDE) {
-        for way in Way::ALL {
-            way.run(&job);
-        }
+        run_ways::<Deque>(&heap);
+        run_ways::<Stack>(&heap);
         Call::ALL.into_iter().for_each(Call::run);
         return Ok(ExitCode::SUCCESS);
     }
 
     let regions = callgrind::count_regions()?;
-    let (found, expected) = (regions.len(), Way::ALL.len() + Call::ALL.len());
+    let (found, expected) = (regions.len(), 2 * Way::ALL.len() + Call::ALL.len());
     ensure!(found == expected, "callgrind counted {found} regions, not {expected}");
-    let (ways, calls) = regions.split_at(Way::ALL.len());
-    let missed = report_ways(ways, job.expected().scanned) + report_calls(calls);
+    let (ways, calls) = regions.split_at(2 * Way::ALL.len());
+    let (deque, stack) = ways.split_at(Way::ALL.len());
+    let objects = heap.live.scanned;
+    let missed = report_ways("deque", deque, objects)
+        + report_ways("stack", stack, objects)
+        + report_calls(calls);
     Ok(if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+fn run_ways<L: WorkList>(heap: &Heap) {
+    let job = Job::<L>::new(heap, 1, 1);
+    for way in Way::ALL {
+        way.run(&job);
+    }
+}
+
 /// Returns the number of targets missed.
-fn report_ways(counts: &[u64], objects: u64) -> usize {
+fn report_ways(list: &str, counts: &[u64], objects: u64) -> usize {
     let bare = counts[Way::None as usize];
     let added = |way: Way| added_to_each(counts[way as usize], bare, objects);
-    println!("Instructions added to each object's {:.2}:", bare as f64 / objects as f64);
+    println!(
+        "\nInstructions added to each object's {:.2}, with a {list}:",
+        bare as f64 / objects as f64
+    );
     let mut missed = 0;
     for way in Way::ALL.into_iter().filter(|&way| way != Way::None) {
         let limit = matches!(way, Way::Worker | Way::Spans).then(|| added(Way::Locals));

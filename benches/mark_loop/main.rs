@@ -14,15 +14,16 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 
-use marking::{Heap, Job, Way};
+use marking::{Deque, Heap, Job, Stack, Way, WorkList};
 use merge::Records;
 
 const THREADS: [usize; 2] = [1, 2];
 
-/// A heap, and how to measure on it.
+/// A heap and a work list, and how to measure on them.
 struct Workload {
     name: &'static str,
     heap: Heap,
+    prepare: for<'a> fn(&'a Workload, threads: usize) -> Prepared<'a>,
     is_cache_resident: bool,
     /// Marks in one timed run; enough to last a millisecond or more.
     passes: usize,
@@ -30,30 +31,39 @@ struct Workload {
     budget: Duration,
 }
 
+/// A workload that is ready to run on some number of threads.
+struct Prepared<'a> {
+    /// Objects scanned in one run.
+    objects: u64,
+    run: Box<dyn Fn(Way) -> Duration + 'a>,
+}
+
 impl Workload {
-    fn all() -> [Self; 2] {
-        [
-            // 16,380 objects in 192 KiB.
-            Self {
-                name: "tree",
-                heap: Heap::tree(12),
-                is_cache_resident: true,
-                passes: 16,
-                budget: Duration::from_secs(15),
-            },
-            // A million objects in 20 MiB.
-            Self {
-                name: "graph",
-                heap: Heap::random_graph(1 << 20),
-                is_cache_resident: false,
-                passes: 1,
-                budget: Duration::from_secs(40),
-            },
-        ]
+    fn all() -> [Self; 3] {
+        // 16,380 objects in 192 KiB.
+        let tree = |name, prepare| Self {
+            name,
+            heap: Heap::tree(12),
+            prepare,
+            is_cache_resident: true,
+            passes: 16,
+            budget: Duration::from_secs(20),
+        };
+        // A million objects in 20 MiB.
+        let graph = Self {
+            name: "graph",
+            heap: Heap::random_graph(1 << 20),
+            prepare: Self::on::<Stack>,
+            is_cache_resident: false,
+            passes: 1,
+            budget: Duration::from_secs(40),
+        };
+        [tree("tree-deque", Self::on::<Deque>), tree("tree-stack", Self::on::<Stack>), graph]
     }
 
-    fn job(&self, threads: usize) -> Job<'_> {
-        Job::new(&self.heap, threads, self.passes)
+    fn on<L: WorkList>(&self, threads: usize) -> Prepared<'_> {
+        let job = Job::<L>::new(&self.heap, threads, self.passes);
+        Prepared { objects: job.expected().scanned, run: Box::new(move |way| way.run(&job)) }
     }
 }
 
@@ -73,13 +83,13 @@ fn main() {
 
 fn mark(criterion: &mut Criterion, workload: &Workload) {
     for threads in THREADS {
-        let job = workload.job(threads);
+        let Prepared { objects, run } = (workload.prepare)(workload, threads);
         let mut group = criterion.benchmark_group(format!("{}/{threads}", workload.name));
         group.sampling_mode(SamplingMode::Flat);
-        group.throughput(Throughput::Elements(job.expected().scanned));
+        group.throughput(Throughput::Elements(objects));
         for way in Way::ALL {
             group.bench_function(way.name(), |bencher| {
-                bencher.iter_custom(|runs| (0..runs).map(|_| way.run(&job)).sum());
+                bencher.iter_custom(|runs| (0..runs).map(|_| run(way)).sum());
             });
         }
         group.finish();

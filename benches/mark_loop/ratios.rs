@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::marking::Way;
 use crate::merge::{CONTENDERS, RECORDS, Records};
 use crate::rounds::{Median, Rounds};
-use crate::{THREADS, Workload};
+use crate::{Prepared, THREADS, Workload};
 
 #[derive(Clone, Copy)]
 enum Target {
@@ -60,12 +60,12 @@ pub fn print(workloads: &[Workload]) {
 }
 
 fn print_marking(workload: &Workload, threads: usize) {
-    let job = workload.job(threads);
-    let rounds = Rounds::run(Way::ALL.len(), workload.budget, |way| Way::ALL[way].run(&job));
+    let Prepared { objects, run } = (workload.prepare)(workload, threads);
+    let rounds = Rounds::run(Way::ALL.len(), workload.budget, |way| run(Way::ALL[way]));
     let ratio = |way: Way, baseline: Way| rounds.ratio(way as usize, baseline as usize);
 
     let Median { value: control, quartiles: [low, high], .. } = ratio(Way::Control, Way::None);
-    let nanos = rounds.seconds(Way::None as usize) * 1e9 / job.expected().scanned as f64;
+    let nanos = rounds.seconds(Way::None as usize) * 1e9 / objects as f64;
     println!("\n{}, threads: {threads}, rounds: {}", workload.name, rounds.count());
     println!("  none: {nanos:.2} ns an object; middle half of the control: {low:.3} to {high:.3}");
     for (way, baseline, target) in comparisons(workload, threads) {

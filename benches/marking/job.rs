@@ -12,26 +12,27 @@ use crossbeam_utils::CachePadded;
 use super::heap::{Counts, Heap, ROOTS};
 use super::marker::Marker;
 use super::measured_region;
+use super::work_list::WorkList;
 
 /// Marks a heap several times over, with the roots divided between the threads.
-pub struct Job<'a> {
+pub struct Job<'a, L> {
     heap: &'a Heap,
     /// A bitmap for each pass, so that none is cleared while the clock runs.
     bitmaps: Vec<Box<[AtomicU64]>>,
     /// Kept from run to run, so that every way of counting works on the same memory.
-    stacks: Vec<CachePadded<Mutex<Vec<u32>>>>,
+    lists: Vec<CachePadded<Mutex<L>>>,
 }
 
-impl<'a> Job<'a> {
+impl<'a, L: WorkList> Job<'a, L> {
     pub fn new(heap: &'a Heap, threads: usize, passes: usize) -> Self {
         assert_eq!(ROOTS % threads, 0, "the threads can't share the roots evenly");
         let (words, objects) = (heap.words.len(), heap.live.marked as usize);
         let bitmap = || repeat_with(AtomicU64::default).take(words.div_ceil(64)).collect();
-        let stack = || CachePadded::new(Mutex::new(vec![0; objects]));
+        let list = || CachePadded::new(Mutex::new(L::with_room_for(objects)));
         Self {
             heap,
             bitmaps: repeat_with(bitmap).take(passes).collect(),
-            stacks: repeat_with(stack).take(threads).collect(),
+            lists: repeat_with(list).take(threads).collect(),
         }
     }
 
@@ -41,7 +42,7 @@ impl<'a> Job<'a> {
     }
 
     pub(super) fn threads(&self) -> usize {
-        self.stacks.len()
+        self.lists.len()
     }
 
     /// Bursts in one run, on all threads together.
@@ -50,14 +51,14 @@ impl<'a> Job<'a> {
     }
 
     /// Calls `work` on each thread, and returns the slowest thread's time.
-    pub(super) fn run(&self, work: impl Fn(Share<'_>) -> Duration + Sync) -> Duration {
+    pub(super) fn run(&self, work: impl Fn(Share<'_, L>) -> Duration + Sync) -> Duration {
         let words = || self.bitmaps.iter().flatten();
         words().for_each(|word| word.store(0, Relaxed));
 
         let ready = AtomicUsize::new(0);
         let work = |thread: usize| {
-            let stack = self.stacks[thread].lock().unwrap();
-            work(Share { job: self, thread, stack, ready: &ready })
+            let list = self.lists[thread].lock().unwrap();
+            work(Share { job: self, thread, list, ready: &ready })
         };
         let time = thread::scope(|scope| {
             let spawn = |thread| scope.spawn(move || work(thread));
@@ -72,17 +73,17 @@ impl<'a> Job<'a> {
 }
 
 /// One thread's part of a run.
-pub(super) struct Share<'a> {
-    job: &'a Job<'a>,
+pub(super) struct Share<'a, L> {
+    job: &'a Job<'a, L>,
     pub(super) thread: usize,
-    stack: MutexGuard<'a, Vec<u32>>,
+    list: MutexGuard<'a, L>,
     ready: &'a AtomicUsize,
 }
 
-impl Share<'_> {
+impl<L: WorkList> Share<'_, L> {
     /// Waits for the other threads, then times one call of `burst` for each root in each pass.
-    pub(super) fn mark(self, burst: &mut dyn FnMut(Marker<'_>)) -> Duration {
-        let Self { job, thread, mut stack, ready } = self;
+    pub(super) fn mark(self, burst: &mut dyn FnMut(Marker<'_, L>)) -> Duration {
+        let Self { job, thread, mut list, ready } = self;
         // A barrier that sleeps would wake the threads too far apart for them to contend.
         ready.fetch_add(1, Relaxed);
         while ready.load(Relaxed) < job.threads() {
@@ -94,7 +95,7 @@ impl Share<'_> {
         measured_region(&mut || {
             for marks in &job.bitmaps {
                 for &root in roots {
-                    burst(Marker { heap: &job.heap.words, marks, stack: &mut stack, root });
+                    burst(Marker { heap: &job.heap.words, marks, list: &mut *list, root });
                 }
             }
         })

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::heap::object;
+use super::work_list::{Pending, WorkList};
 
 /// Where the loop reports what it does.
 pub trait Count {
@@ -12,56 +13,34 @@ pub trait Count {
 }
 
 /// One thread's state, as a burst begins.
-pub struct Marker<'a> {
+pub struct Marker<'a, L> {
     pub heap: &'a [u32],
     /// A bit for each word of the heap, shared between the threads.
     pub marks: &'a [AtomicU64],
-    /// Room for every object, since a collector can't allocate while it marks.
-    pub stack: &'a mut [u32],
+    pub list: &'a mut L,
     pub root: u32,
 }
 
-impl Marker<'_> {
+impl<L: WorkList> Marker<'_, L> {
     /// Marks all that the root reaches, depth first.
     #[inline(always)]
     pub fn drain(self, count: &mut impl Count) {
-        let Self { heap, marks, stack, root } = self;
-        let mut stack = Stack { slots: stack, depth: 0 };
+        let Self { heap, marks, list, root } = self;
+        let mut pending = list.open();
         if try_mark(marks, root) {
             count.marked();
-            stack.push(root);
+            pending.push(root);
         }
-        while let Some(address) = stack.pop() {
+        while let Some(address) = pending.pop() {
             let (bytes, references) = object(heap, address);
             count.scanned(bytes);
             for &child in references {
                 if try_mark(marks, child) {
                     count.marked();
-                    stack.push(child);
+                    pending.push(child);
                 }
             }
         }
-    }
-}
-
-struct Stack<'a> {
-    slots: &'a mut [u32],
-    depth: usize,
-}
-
-impl Stack<'_> {
-    #[inline(always)]
-    fn push(&mut self, address: u32) {
-        self.slots[self.depth] = address;
-        self.depth += 1;
-    }
-
-    #[inline(always)]
-    fn pop(&mut self) -> Option<u32> {
-        // At depth 0 this is out of bounds, so one comparison serves both checks.
-        let top = *self.slots.get(self.depth.wrapping_sub(1))?;
-        self.depth -= 1;
-        Some(top)
     }
 }
 

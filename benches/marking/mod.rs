@@ -5,10 +5,12 @@ mod job;
 mod marker;
 pub mod omr;
 mod ways;
+mod work_list;
 
 pub use heap::Heap;
 pub use job::Job;
 pub use ways::Way;
+pub use work_list::{Deque, Stack, WorkList};
 
 use std::time::{Duration, Instant};
 

@@ -8,6 +8,7 @@ use crate::marking::heap::Counts;
 use crate::marking::job::Job;
 use crate::marking::marker::{Count, Marker};
 use crate::marking::omr::{self, OmrStats};
+use crate::marking::work_list::WorkList;
 
 impl Count for () {
     fn marked(&mut self) {}
@@ -16,19 +17,19 @@ impl Count for () {
 
 /// `COPY` makes the two instances differ outside the loop, or the compiler would keep only one.
 #[inline(never)]
-fn uncounted_burst<const COPY: u8>(marker: Marker<'_>) {
+fn uncounted_burst<L: WorkList, const COPY: u8>(marker: Marker<'_, L>) {
     black_box(COPY);
     marker.drain(&mut ());
 }
 
-pub fn none(job: &Job<'_>) -> Outcome {
-    (job.run(|share| share.mark(&mut uncounted_burst::<0>)), None)
+pub fn none<L: WorkList>(job: &Job<'_, L>) -> Outcome {
+    (job.run(|share| share.mark(&mut uncounted_burst::<L, 0>)), None)
 }
 
-pub fn control(job: &Job<'_>) -> Outcome {
-    let [first, second] = black_box([uncounted_burst::<0>, uncounted_burst::<1>]);
+pub fn control<L: WorkList>(job: &Job<'_, L>) -> Outcome {
+    let [first, second] = black_box([uncounted_burst::<L, 0>, uncounted_burst::<L, 1>]);
     assert!(!std::ptr::fn_addr_eq(first, second), "the control was merged with its original");
-    (job.run(|share| share.mark(&mut uncounted_burst::<1>)), None)
+    (job.run(|share| share.mark(&mut uncounted_burst::<L, 1>)), None)
 }
 
 impl Count for Counts {
@@ -43,13 +44,13 @@ impl Count for Counts {
 }
 
 #[inline(never)]
-fn locals_burst(marker: Marker<'_>) -> Counts {
+fn locals_burst(marker: Marker<'_, impl WorkList>) -> Counts {
     let mut counts = Counts::default();
     marker.drain(&mut counts);
     counts
 }
 
-pub fn locals(job: &Job<'_>) -> Outcome {
+pub fn locals(job: &Job<'_, impl WorkList>) -> Outcome {
     let threads = Mutex::new(Vec::new());
     let time = job.run(|share| {
         let mut own = Counts::default();
@@ -73,11 +74,11 @@ impl Count for &OmrStats {
 
 /// OMR also reads a clock twice in each burst; that is left out, in its favour.
 #[inline(never)]
-fn omr_burst(marker: Marker<'_>, mut stats: &OmrStats) {
+fn omr_burst(marker: Marker<'_, impl WorkList>, mut stats: &OmrStats) {
     marker.drain(&mut stats);
 }
 
-pub fn omr_pointer(job: &Job<'_>) -> Outcome {
+pub fn omr_pointer(job: &Job<'_, impl WorkList>) -> Outcome {
     let total = Mutex::new(OmrStats::default());
     let time = job.run(|share| {
         let own = OmrStats::default();

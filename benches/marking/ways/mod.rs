@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::heap::Counts;
 use super::job::Job;
+use super::work_list::WorkList;
 
 /// A run's time, and its counts if it kept any.
 type Outcome = (Duration, Option<Counts>);
@@ -67,7 +68,7 @@ impl Way {
     }
 
     /// Times one run of `job`, and panics if the counts are not those of the graph.
-    pub fn run(self, job: &Job<'_>) -> Duration {
+    pub fn run(self, job: &Job<'_, impl WorkList>) -> Duration {
         let (time, counts) = match self {
             Self::None => by_hand::none(job),
             Self::Control => by_hand::control(job),

@@ -10,6 +10,7 @@ use super::Outcome;
 use crate::marking::heap::Counts;
 use crate::marking::job::Job;
 use crate::marking::marker::{Count, Marker};
+use crate::marking::work_list::WorkList;
 
 trait SharedCounter: Sync {
     fn add(&self, amount: u64);
@@ -48,11 +49,11 @@ impl<C: SharedCounter> Count for &[C; 3] {
 }
 
 #[inline(never)]
-fn shared_burst<C: SharedCounter>(marker: Marker<'_>, mut counters: &[C; 3]) {
+fn shared_burst<C: SharedCounter>(marker: Marker<'_, impl WorkList>, mut counters: &[C; 3]) {
     marker.drain(&mut counters);
 }
 
-fn run<C: SharedCounter>(job: &Job<'_>, counters: &[C; 3]) -> Duration {
+fn run<C: SharedCounter>(job: &Job<'_, impl WorkList>, counters: &[C; 3]) -> Duration {
     job.run(|share| share.mark(&mut |marker| shared_burst(marker, counters)))
 }
 
@@ -60,17 +61,17 @@ fn counts([marked, scanned, bytes]: [u64; 3]) -> Option<Counts> {
     Some(Counts { marked, scanned, bytes })
 }
 
-pub fn atomics(job: &Job<'_>) -> Outcome {
+pub fn atomics(job: &Job<'_, impl WorkList>) -> Outcome {
     let counters: [AtomicU64; 3] = Default::default();
     (run(job, &counters), counts(counters.map(AtomicU64::into_inner)))
 }
 
-pub fn prometheus_client(job: &Job<'_>) -> Outcome {
+pub fn prometheus_client(job: &Job<'_, impl WorkList>) -> Outcome {
     let counters: [prometheus_client::metrics::counter::Counter; 3] = Default::default();
     (run(job, &counters), counts(counters.map(|counter| counter.get())))
 }
 
-pub fn metrics(job: &Job<'_>) -> Outcome {
+pub fn metrics(job: &Job<'_, impl WorkList>) -> Outcome {
     const NAMES: [&str; 3] = ["marked", "scanned", "bytes"];
     let recorder = PrometheusBuilder::new().build_recorder();
     let counters =

@@ -6,6 +6,7 @@ use super::Outcome;
 use crate::marking::heap::Counts;
 use crate::marking::job::Job;
 use crate::marking::marker::{Count, Marker};
+use crate::marking::work_list::WorkList;
 
 fn counts(record: &CycleRecord) -> Option<Counts> {
     let work = record.work();
@@ -27,12 +28,12 @@ impl Count for Burst<'_> {
 }
 
 #[inline(never)]
-fn worker_burst(marker: Marker<'_>, worker: &mut Worker<'_>) {
+fn worker_burst(marker: Marker<'_, impl WorkList>, worker: &mut Worker<'_>) {
     worker.scan(|burst| marker.drain(burst));
 }
 
 /// `spans` is 0, or the number of bursts.
-pub fn worker(job: &Job<'_>, spans: usize) -> Outcome {
+pub fn worker(job: &Job<'_, impl WorkList>, spans: usize) -> Outcome {
     let recorder = Recorder::builder(job.threads()).spans_per_worker(spans).build().unwrap();
     let cycle = recorder.begin_cycle().unwrap();
     let time = job.run(|share| {
@@ -56,11 +57,11 @@ impl Count for (&mut Burst<'_>, Counter) {
 }
 
 #[inline(never)]
-fn declared_burst(marker: Marker<'_>, worker: &mut Worker<'_>, counter: Counter) {
+fn declared_burst(marker: Marker<'_, impl WorkList>, worker: &mut Worker<'_>, counter: Counter) {
     worker.scan(|burst| marker.drain(&mut (burst, counter)));
 }
 
-pub fn declared(job: &Job<'_>) -> Outcome {
+pub fn declared(job: &Job<'_, impl WorkList>) -> Outcome {
     let mut builder = Recorder::builder(job.threads());
     // A collector keeps the handle in its state, where the compiler can't see its value.
     let pops = std::hint::black_box(builder.counter("pops"));
@@ -86,11 +87,11 @@ impl Count for &Slot<'_> {
 }
 
 #[inline(never)]
-fn slot_burst(marker: Marker<'_>, mut slot: &Slot<'_>) {
+fn slot_burst(marker: Marker<'_, impl WorkList>, mut slot: &Slot<'_>) {
     marker.drain(&mut slot);
 }
 
-pub fn slot(job: &Job<'_>) -> Outcome {
+pub fn slot(job: &Job<'_, impl WorkList>) -> Outcome {
     let recorder = Recorder::new(job.threads()).unwrap();
     let cycle = recorder.begin_cycle().unwrap();
     let time = job.run(|share| {
