@@ -13,7 +13,7 @@ use super::snapshot::CpuSnapshot;
 use super::source::{CpuSource, NoCpuClocks};
 use super::table::{CpuError, Table};
 use super::tenancy::{prepare_thread, rebill};
-use crate::declare::{BuildError, Owner, check_range};
+use crate::declare::{BuildError, check_range};
 
 const DEFAULT_THREADS: usize = 1024;
 const MAX_THREADS: usize = 65_536;
@@ -43,8 +43,6 @@ const MAX_THREADS: usize = 65_536;
 #[derive(Clone, Debug)]
 pub struct CpuCounters {
     table: Arc<Table>,
-    /// The builder whose groups these are.
-    owner: Option<Owner>,
 }
 
 assert_impl_all!(CpuCounters: Send, Sync);
@@ -71,10 +69,7 @@ impl CpuCounters {
 
     /// Separate counters on the same clocks and groups.
     pub(crate) fn sibling(&self, threads: usize) -> Self {
-        Self {
-            owner: self.owner,
-            ..Self::with(Arc::clone(&self.table.source), Arc::clone(&self.table.groups), threads)
-        }
+        Self::with(Arc::clone(&self.table.source), Arc::clone(&self.table.groups), threads)
     }
 
     pub(super) fn with(
@@ -83,7 +78,15 @@ impl CpuCounters {
         threads: usize,
     ) -> Self {
         prepare_thread();
-        Self { table: Arc::new(Table::new(source, groups, threads)), owner: None }
+        Self { table: Arc::new(Table::new(source, groups, threads)) }
+    }
+
+    /// Arranges the calling thread's clean-up now, and bills nothing.
+    ///
+    /// The C library allocates for that, once for each thread. Otherwise it happens when the thread
+    /// first joins or lends, which may be in a pause.
+    pub fn prepare_thread(&self) {
+        prepare_thread();
     }
 
     /// Bills the calling thread's time to `group`, from now until it leaves, joins another or ends.
@@ -167,9 +170,8 @@ impl CpuCounters {
         self.table.source.resolves_waits()
     }
 
-    fn check(&self, CpuGroup { index, owner }: CpuGroup) -> Result<usize, CpuError> {
-        let is_known = (owner.is_none() || owner == self.owner) && index < self.table.groups.len();
-        if is_known { Ok(index) } else { Err(CpuError::UnknownGroup) }
+    fn check(&self, group: CpuGroup) -> Result<usize, CpuError> {
+        group.among(&self.table.groups).ok_or(CpuError::UnknownGroup)
     }
 }
 
@@ -225,7 +227,6 @@ impl Drop for CpuLoan<'_> {
 /// ```
 #[derive(Debug)]
 pub struct CpuCountersBuilder {
-    owner: Owner,
     source: Arc<dyn CpuSource>,
     groups: Vec<GroupSpec>,
     max_threads: usize,
@@ -234,7 +235,6 @@ pub struct CpuCountersBuilder {
 impl Default for CpuCountersBuilder {
     fn default() -> Self {
         Self {
-            owner: Owner::unique(),
             source: Arc::new(SystemClocks),
             groups: GroupSpec::hotspot(),
             max_threads: DEFAULT_THREADS,
@@ -265,7 +265,7 @@ impl CpuCountersBuilder {
     }
 
     /// Reads `clock` in place of the system's CPU clocks.
-    pub fn clock(&mut self, clock: ManualCpuClock) -> &mut Self {
+    pub fn manual_clock(&mut self, clock: ManualCpuClock) -> &mut Self {
         self.source = Arc::new(clock);
         self
     }
@@ -277,16 +277,13 @@ impl CpuCountersBuilder {
     pub fn build(&self) -> Result<CpuCounters, BuildError> {
         GroupSpec::check_all(&self.groups)?;
         check_range("threads", self.max_threads, 1..=MAX_THREADS)?;
-        let counters = CpuCounters::with(
-            Arc::clone(&self.source),
-            self.groups.as_slice().into(),
-            self.max_threads,
-        );
-        Ok(CpuCounters { owner: Some(self.owner), ..counters })
+        let groups = self.groups.as_slice().into();
+        Ok(CpuCounters::with(Arc::clone(&self.source), groups, self.max_threads))
     }
 
-    fn declare(&mut self, group: GroupSpec) -> CpuGroup {
-        self.groups.push(group);
-        CpuGroup { index: self.groups.len() - 1, owner: Some(self.owner) }
+    fn declare(&mut self, spec: GroupSpec) -> CpuGroup {
+        let group = CpuGroup::declared(self.groups.len(), &spec);
+        self.groups.push(spec);
+        group
     }
 }

@@ -1,6 +1,8 @@
 //! The groups that CPU time is billed to.
 
-use crate::declare::{BuildError, Owner, check_names, check_range};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use crate::declare::{BuildError, check_names, check_range};
 
 /// The most groups there can be, HotSpot's six among them.
 pub(crate) const MAX_GROUPS: usize = 16;
@@ -8,30 +10,42 @@ pub(crate) const MAX_GROUPS: usize = 16;
 /// A group of threads whose CPU time is summed.
 ///
 /// The constants are HotSpot's groups. Declare more with a
-/// [`CpuCountersBuilder`](crate::CpuCountersBuilder), and use those only with its counters.
+/// [`CpuCountersBuilder`](crate::CpuCountersBuilder). Those work only with counters, snapshots and
+/// stored records whose groups were declared the same way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CpuGroup {
     pub(crate) index: usize,
-    /// `None` for HotSpot's, which all counters have.
-    pub(super) owner: Option<Owner>,
+    /// Tells it from a different group at that index. `None` for HotSpot's, which all counters have.
+    spec_hash: Option<u64>,
 }
 
 impl CpuGroup {
     /// Workers that run inside pauses. Counts as GC.
-    pub const GC_PARALLEL_WORKERS: Self = Self { index: 0, owner: None };
+    pub const GC_PARALLEL_WORKERS: Self = Self { index: 0, spec_hash: None };
     /// Concurrent marking. Counts as GC.
-    pub const GC_CONC_MARK: Self = Self { index: 1, owner: None };
+    pub const GC_CONC_MARK: Self = Self { index: 1, spec_hash: None };
     /// Concurrent refinement of remembered sets. Counts as GC.
-    pub const GC_CONC_REFINE: Self = Self { index: 2, owner: None };
+    pub const GC_CONC_REFINE: Self = Self { index: 2, spec_hash: None };
     /// The collector's housekeeping. Counts as GC.
-    pub const GC_SERVICE: Self = Self { index: 3, owner: None };
+    pub const GC_SERVICE: Self = Self { index: 3, spec_hash: None };
     /// The thread that runs safepoint operations. Does not count as GC.
-    pub const VM: Self = Self { index: 4, owner: None };
+    pub const VM: Self = Self { index: 4, spec_hash: None };
     /// String deduplication. Does not count as GC.
-    pub const CONC_DEDUP: Self = Self { index: 5, owner: None };
+    pub const CONC_DEDUP: Self = Self { index: 5, spec_hash: None };
+
+    pub(super) fn declared(index: usize, spec: &GroupSpec) -> Self {
+        let spec_hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(spec);
+        Self { index, spec_hash: Some(spec_hash) }
+    }
+
+    /// Its index, if it is one of `groups`.
+    pub(super) fn among(self, groups: &[GroupSpec]) -> Option<usize> {
+        let spec = groups.get(self.index)?;
+        (self.spec_hash.is_none() || self == Self::declared(self.index, spec)).then_some(self.index)
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct GroupSpec {
     pub(crate) name: String,
     pub(crate) is_gc: bool,

@@ -15,7 +15,7 @@ use super::source::{CpuSource, ProcessTime, ThreadToken};
 /// use mark_stats::{CpuCounters, CpuGroup, ManualCpuClock};
 ///
 /// let clock = ManualCpuClock::new();
-/// let counters = CpuCounters::builder().clock(clock.clone()).build()?;
+/// let counters = CpuCounters::builder().manual_clock(clock.clone()).build()?;
 ///
 /// counters.join(CpuGroup::GC_SERVICE)?;
 /// clock.advance_thread(Duration::from_millis(3));

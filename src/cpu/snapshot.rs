@@ -43,9 +43,10 @@ impl<'a> GroupTime<'a> {
 }
 
 impl CpuSnapshot {
-    /// User plus system time of one group's threads.
+    /// User plus system time of one group's threads; `None` also if it is not one of these
+    /// groups.
     pub fn group(&self, group: CpuGroup) -> Option<Duration> {
-        self.times.get(group.index).copied().flatten().map(Duration::from_nanos)
+        self.times[group.among(&self.groups)?].map(Duration::from_nanos)
     }
 
     /// Every group, measured or not, in the order declared.

@@ -56,7 +56,8 @@ impl Clock for Metronome {
 /// For one worker, on a clock that stands still and so adds no schedules.
 fn builder() -> RecorderBuilder {
     let mut builder = Recorder::builder(1);
-    let cpu = CpuCounters::builder().clock(ManualCpuClock::new()).max_threads(2).build().unwrap();
+    let cpu =
+        CpuCounters::builder().manual_clock(ManualCpuClock::new()).max_threads(2).build().unwrap();
     builder.clock(ManualClock::new()).cpu(cpu);
     builder
 }
@@ -218,7 +219,7 @@ mod slot {
     fn a_long_wait_that_ends_as_a_cycle_begins_is_cut_to_it_or_dropped() {
         with_preemptions(2, || {
             let clock = Metronome::default();
-            let recorder = builder().clock(clock.clone()).build().unwrap();
+            let recorder = builder().manual_clock(clock.clone()).build().unwrap();
             let collector = recorder.slot(0).unwrap().wait_for_work(|| {
                 clock.0.fetch_add(1000, Relaxed);
                 spawn(&recorder, |recorder| recorder.begin_cycle().unwrap())

@@ -33,7 +33,7 @@ pub struct Clocks {
 impl Clocks {
     pub fn cpu_builder(&self) -> CpuCountersBuilder {
         let mut builder = CpuCounters::builder();
-        builder.clock(self.cpu.clone());
+        builder.manual_clock(self.cpu.clone());
         builder
     }
 
