@@ -2,7 +2,7 @@
 //! more threads didn't make it faster.
 //!
 //! While a collector is paused, the crate does not allocate, do I/O, wait for a reader or panic.
-//! What was not measured is `None`, and never 0.
+//! In its records, what was not measured is `None`, and never 0.
 //!
 #![cfg_attr(feature = "std", doc = include_str!("overview.md"))]
 //!

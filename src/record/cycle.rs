@@ -10,7 +10,7 @@ use static_assertions::assert_impl_all;
 
 use super::figures::{Figure, Figures};
 use super::layout::Layout;
-use super::limit::Limit;
+use super::limit::{Evidence, Limit};
 use super::phase::{PhaseRecord, Sample};
 use super::split::TimeSplit;
 use super::timeline::{Interval, RawSpan, Span};
@@ -43,6 +43,7 @@ pub struct CycleRecord {
     pub(crate) spans: Vec<RawSpan>,
     pub(crate) spans_lost: u64,
     pub(crate) records_lost: u64,
+    pub(crate) cycles_abandoned: u64,
     pub(crate) cpu: CpuSnapshot,
 }
 
@@ -65,6 +66,7 @@ impl CycleRecord {
             spans: Vec::new(),
             spans_lost: 0,
             records_lost: 0,
+            cycles_abandoned: 0,
             cpu,
         }
     }
@@ -95,6 +97,7 @@ impl CycleRecord {
             start: _,
             wall: _,
             records_lost: _,
+            cycles_abandoned: _,
             cpu: _,
             kind: own_kind,
             cause,
@@ -129,10 +132,12 @@ impl CycleRecord {
             spans,
             spans_lost,
             records_lost,
+            cycles_abandoned,
             cpu,
         } = other;
         (self.number, self.kind, self.start, self.wall) = (*number, *kind, *start, *wall);
         (self.spans_lost, self.records_lost) = (*spans_lost, *records_lost);
+        self.cycles_abandoned = *cycles_abandoned;
         self.cause.clone_from(cause);
         self.samples.clone_from(samples);
         self.rows.clone_from(rows);
@@ -278,8 +283,8 @@ impl CycleRecord {
     /// The loss that limited the parallel phases, taken together. Unknown after a clock error in
     /// one.
     pub fn limit(&self) -> Limit {
-        let trusted = !self.parallel_phases().any(|phase| phase.has_clock_error());
-        self.split().filter(|_| trusted).map_or(Limit::Unknown, |split| Limit::of(&split))
+        let phases = self.parallel_phases().map(|phase| phase.evidence());
+        phases.fold(Evidence::default(), Evidence::plus).limit()
     }
 
     /// The busiest worker's scan time over the mean: 1 when even, the number of workers at worst.
@@ -319,6 +324,21 @@ impl CycleRecord {
     /// all, before this one.
     pub fn records_lost(&self) -> u64 {
         self.records_lost
+    }
+
+    /// How many of the recorder's cycles had been dropped or had failed, in all, when this one
+    /// finished. They leave no record, but have used up their [numbers](Self::number).
+    pub fn cycles_abandoned(&self) -> u64 {
+        self.cycles_abandoned
+    }
+
+    /// The runs that a timeline shows: every pause, and those of the other phases that ran.
+    pub(crate) fn listed_runs(&self) -> impl Iterator<Item = (PhaseRecord<'_>, Range<Duration>)> {
+        let pauses = self.intervals_where(|phase| self.layout.phases[phase].is_whole_pause);
+        let others = self.phases().filter(|phase| !phase.node().is_whole_pause);
+        pauses
+            .map(|(index, run)| (PhaseRecord { record: self, index }, run))
+            .chain(others.flat_map(|phase| phase.intervals().map(move |run| (phase, run))))
     }
 
     /// Includes those that didn't run, so that asking costs nothing for each worker.

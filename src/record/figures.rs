@@ -5,7 +5,7 @@ use std::ops::BitOr;
 use crate::tick::Ticks;
 
 pub(crate) const MAX_COUNTERS: usize = 16;
-const FIRST_COUNTER: usize = 21;
+const FIRST_COUNTER: usize = 22;
 pub(crate) const FIGURES: usize = FIRST_COUNTER + MAX_COUNTERS;
 
 /// Names one of a worker's numbers. All of them add up across workers, phases and cycles.
@@ -38,8 +38,10 @@ impl Figure {
     pub(crate) const CLOCK_ERRORS: Self = Self(18);
     /// The wall time of the runs that the worker took part in.
     pub(crate) const RUN_TICKS: Self = Self(19);
-    /// Bytes scanned and card-cleaned inside timed bursts.
-    pub(crate) const TIMED_BYTES: Self = Self(20);
+    /// The two sides of the scan rate: bytes scanned and card-cleaned in bursts, and those bursts'
+    /// time. A run in which the worker had a clock error is in neither.
+    pub(crate) const RATED_BYTES: Self = Self(20);
+    pub(crate) const RATED_TICKS: Self = Self(21);
 
     /// The user's counter at `position`. The remainder lets the compiler drop bounds checks.
     #[inline]
@@ -71,7 +73,8 @@ impl FigureSet {
         Figure::LATE_TICKS,
         Figure::EARLY_TICKS,
         Figure::RUN_TICKS,
-        Figure::TIMED_BYTES,
+        Figure::RATED_BYTES,
+        Figure::RATED_TICKS,
     ]);
 
     /// What any worker has merely by being there.

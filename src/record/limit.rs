@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::split::{Share, TimeSplit};
+use super::split::{Share, TimeSplit, either};
 
 /// Time that isn't scanning on a CPU is small while it is under this part of the total.
 const SMALL_LOSS_PERCENT: u128 = 15;
@@ -43,7 +43,7 @@ impl Limit {
         }
     }
 
-    pub(super) fn of(split: &TimeSplit) -> Self {
+    fn of(split: &TimeSplit) -> Self {
         let stalls_visible = split.get(Share::OutOfWork).or(split.get(Share::Barrier)).is_some();
         if !stalls_visible || split.total().is_zero() {
             return Self::Unknown;
@@ -75,5 +75,25 @@ impl Limit {
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
+    }
+}
+
+/// What a limit is judged by, for one parallel phase or several.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Evidence {
+    pub(super) split: Option<TimeSplit>,
+    pub(super) has_clock_error: bool,
+}
+
+impl Evidence {
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            split: either(self.split, other.split, TimeSplit::plus),
+            has_clock_error: self.has_clock_error || other.has_clock_error,
+        }
+    }
+
+    pub(super) fn limit(self) -> Limit {
+        self.split.filter(|_| !self.has_clock_error).map_or(Limit::Unknown, |it| Limit::of(&it))
     }
 }

@@ -25,7 +25,7 @@ pub use worker::WorkerRecord;
 pub(crate) use figures::{FIGURES, Figure, FigureSet, Figures};
 pub(crate) use layout::{KindSpec, Layout};
 pub(crate) use timeline::{Interval, RawSpan};
-pub(crate) use work::mark_stats;
+pub(crate) use work::{Quantity, mark_stats};
 pub(crate) use worker::Row;
 #[cfg(feature = "serde")]
 pub(crate) use {

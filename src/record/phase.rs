@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::cycle::CycleRecord;
 use super::figures::{Figure, FigureSet, Figures};
-use super::limit::Limit;
+use super::limit::{Evidence, Limit};
 use super::split::TimeSplit;
 use super::work::Work;
 use super::worker::{Row, WorkerRecord, imbalance};
@@ -76,7 +76,7 @@ impl<'a> PhaseRecord<'a> {
 
     /// Its wall time over all its runs; for a part, the sum of the workers' times.
     ///
-    /// `None` if it was dropped as a clock error.
+    /// A run that had a clock error is left out, and with none left this is `None`.
     pub fn time(&self) -> Option<Duration> {
         self.ticks().map(|ticks| self.record.layout.rate.to_duration(ticks))
     }
@@ -127,9 +127,7 @@ impl<'a> PhaseRecord<'a> {
 
     /// The loss that limited it. Unknown for a phase that isn't parallel or had a clock error.
     pub fn limit(&self) -> Limit {
-        self.split()
-            .filter(|_| !self.has_clock_error())
-            .map_or(Limit::Unknown, |split| Limit::of(&split))
+        self.evidence().limit()
     }
 
     /// The busiest worker's scan time over the mean: 1 when even, the number of workers at worst.
@@ -149,9 +147,11 @@ impl<'a> PhaseRecord<'a> {
         }
     }
 
-    pub(super) fn has_clock_error(&self) -> bool {
+    pub(super) fn evidence(&self) -> Evidence {
         let in_a_worker = |row: &Row| row.figures.get(Figure::CLOCK_ERRORS).is_some();
-        self.record.samples[self.index].dropped > 0 || self.rows().any(in_a_worker)
+        let has_clock_error =
+            self.record.samples[self.index].dropped > 0 || self.rows().any(in_a_worker);
+        Evidence { split: self.split(), has_clock_error }
     }
 
     pub(super) fn ticks(&self) -> Option<Ticks> {

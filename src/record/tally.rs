@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::cycle::CycleRecord;
 use super::figures::Figures;
 use super::layout::Layout;
-use super::limit::Limit;
+use super::limit::{Evidence, Limit};
+use super::phase::PhaseRecord;
 use super::split::either;
 use super::summary::Summary;
 use crate::phase::Distribution;
@@ -101,7 +102,6 @@ impl Summary {
         count(&mut kind.clock_errors, record.clock_errors());
         let gc_cpu = record.cpu.gc_total().and_then(|time| time.as_nanos().try_into().ok());
         kind.gc_cpu_nanos = either(kind.gc_cpu_nanos, gc_cpu, u64::saturating_add);
-        kind.whole.record(record.wall, &record.work().figures, Some(record.limit()));
 
         for &(phase, interval) in &record.intervals {
             if record.layout.phases[phase].is_whole_pause {
@@ -110,10 +110,19 @@ impl Summary {
         }
         kind.pauses.merge(unlisted_pauses);
 
-        for phase in record.phases() {
-            let limit = phase.is_parallel().then(|| phase.limit());
-            kind.phases[phase.index].record(phase.ticks(), &phase.work().figures, limit);
+        // This runs in a pause, so the cycle's sums reuse those of its phases.
+        let (mut all_figures, mut all_evidence) = (record.unphased.clone(), Evidence::default());
+        for (index, series) in kind.phases.iter_mut().enumerate() {
+            let phase = PhaseRecord { record, index };
+            let (figures, evidence) =
+                (phase.work().figures, phase.is_parallel().then(|| phase.evidence()));
+            if phase.is_set() {
+                series.record(phase.ticks(), &figures, evidence.map(Evidence::limit));
+            }
+            all_figures.merge(&figures);
+            all_evidence = all_evidence.plus(evidence.unwrap_or_default());
         }
+        kind.whole.record(record.wall, &all_figures, Some(all_evidence.limit()));
     }
 
     pub(crate) fn add_abandoned(&mut self, kind: usize) {

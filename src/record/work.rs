@@ -19,6 +19,14 @@ pub struct Work<'a> {
     pub(crate) figures: Figures,
 }
 
+/// One of the built-in figures of a [`Work`], as every output shows it.
+#[derive(Clone, Copy)]
+pub(crate) enum Quantity {
+    Count(Option<u64>),
+    Bytes(Option<u64>),
+    Time(Option<Duration>),
+}
+
 impl<'a> Work<'a> {
     /// Objects whose mark bit was set.
     pub fn objects_marked(&self) -> Option<u64> {
@@ -82,9 +90,9 @@ impl<'a> Work<'a> {
 
     /// Bytes scanned and card-cleaned in bursts, for each second of their time.
     pub fn scan_rate(&self) -> Option<f64> {
-        let ticks = self.figures.get(Figure::SCAN_TICKS).filter(|&ticks| ticks > 0)?;
+        let ticks = self.figures.get(Figure::RATED_TICKS).filter(|&ticks| ticks > 0)?;
         Some(
-            self.figures.get(Figure::TIMED_BYTES)? as f64 * self.layout.rate.hz() as f64
+            self.figures.get(Figure::RATED_BYTES)? as f64 * self.layout.rate.hz() as f64
                 / ticks as f64,
         )
     }
@@ -105,6 +113,25 @@ impl<'a> Work<'a> {
     /// The same sums as OMR's record, in raw ticks. It has no way to say "not measured" but 0.
     pub fn to_mark_stats(&self) -> MarkStats {
         mark_stats(|figure| self.figures.get(figure).unwrap_or(0))
+    }
+
+    /// The built-in figures by name. Each output adds its own suffix to the name of a time.
+    pub(crate) fn quantities(&self) -> [(&'static str, Quantity); 12] {
+        use Quantity::{Bytes, Count, Time};
+        [
+            ("objects_marked", Count(self.objects_marked())),
+            ("objects_scanned", Count(self.objects_scanned())),
+            ("bytes_scanned", Bytes(self.bytes_scanned())),
+            ("objects_card_clean", Count(self.objects_card_clean())),
+            ("bytes_card_clean", Bytes(self.bytes_card_clean())),
+            ("split_arrays_processed", Count(self.split_arrays_processed())),
+            ("scan", Time(self.scan_time())),
+            ("work_stall_count", Count(self.work_stall_count())),
+            ("work_stall", Time(self.work_stall_time())),
+            ("sync_stall_count", Count(self.sync_stall_count())),
+            ("sync_stall", Time(self.sync_stall_time())),
+            ("worker_cpu", Time(self.cpu_time())),
+        ]
     }
 
     fn duration(&self, figure: Figure) -> Option<Duration> {

@@ -39,9 +39,16 @@ impl RunAudit<'_> {
         for (index, (desk, &attendance)) in desks.enumerate() {
             self.desk(index, desk, attendance, last_left)?;
         }
-        for index in 0..shared.used_slots().len() {
-            let has_joined = control.lanes[lane].attendance[index] != Attendance::Absent;
-            self.slot(index, control.slot_books[index].reading(lane), has_joined)?;
+
+        let slots = control.slot_books[..shared.used_slots().len()].iter();
+        let slots = slots.map(|book| book.reading(lane)).zip(&control.lanes[lane].attendance);
+        let slots = slots.map(|(reading, &attendance)| (reading, attendance != Attendance::Absent));
+        let crew_ran =
+            slots.clone().any(|(reading, has_joined)| !has_joined && reading.has_moved());
+        for (index, (reading, has_joined)) in slots.enumerate() {
+            // An attached thread that slept while the others worked is a loss, and not absent.
+            let has_slept = crew_ran && reading.figures.get(Figure::CPU_NANOS).is_some();
+            self.slot(index, reading, has_joined, reading.has_moved() || has_slept)?;
         }
         Ok(())
     }
@@ -85,19 +92,19 @@ impl RunAudit<'_> {
         Ok(())
     }
 
-    /// Takes in what a slot did. It took part if it counted, timed or used CPU time.
     fn slot(
         &mut self,
         index: usize,
         reading: &Reading,
         has_joined: bool,
+        took_part: bool,
     ) -> Result<(), RecordError> {
         let mut figures = self.checked(index, reading)?;
         if has_joined {
             // The thread's CPU time and the run's are in the desk's figures already.
             figures.forget(CPU_TIME | FigureSet::of(&[Figure::RUN_TICKS]));
         }
-        if reading.figures.has_any_but(FigureSet::default()) {
+        if took_part {
             self.add_row(self.phase, index, Row { start: None, figures });
             self.take_spans(index, &self.shared.slots[index].ledger);
         }
@@ -133,6 +140,7 @@ impl RunAudit<'_> {
                         run.length,
                     );
                 }
+                pair_scan_rate(&mut figures);
             }
             None => figures.forget(FigureSet::TIMES),
         }
@@ -198,6 +206,14 @@ impl RunAudit<'_> {
             }
         });
         self.record.spans_lost += overflowed;
+    }
+}
+
+/// A dropped burst's bytes can't be told from the others', and would make those seem faster.
+fn pair_scan_rate(figures: &mut Figures) {
+    match (figures.get(Figure::SCAN_TICKS), figures.get(Figure::CLOCK_ERRORS)) {
+        (Some(ticks), None) => figures.set(Figure::RATED_TICKS, ticks),
+        _ => figures.forget(FigureSet::of(&[Figure::RATED_BYTES])),
     }
 }
 

@@ -40,7 +40,7 @@ impl Burst<'_> {
         flush(Figure::BYTES_SCANNED, stats.bytes_scanned());
         flush(Figure::OBJECTS_CARD_CLEAN, stats.objects_card_clean());
         flush(Figure::BYTES_CARD_CLEAN, stats.bytes_card_clean());
-        flush(Figure::TIMED_BYTES, stats.bytes_scanned().wrapping_add(stats.bytes_card_clean()));
+        flush(Figure::RATED_BYTES, stats.bytes_scanned().wrapping_add(stats.bytes_card_clean()));
         flush(Figure::SPLIT_ARRAYS, stats.split_arrays_processed().unwrap_or(0));
         result
     }
@@ -78,10 +78,10 @@ impl Burst<'_> {
 
     /// The counts of this burst so far, such as for yielding on a byte budget.
     ///
-    /// [`Worker::stats`](crate::Worker::stats) has those of the earlier bursts.
+    /// It holds no times. [`Worker::stats`](crate::Worker::stats) has the earlier bursts.
     #[inline]
-    pub fn stats(&self) -> &MarkStats {
-        &self.stats
+    pub fn stats(&self) -> MarkStats {
+        self.stats.clone()
     }
 }
 

@@ -152,11 +152,23 @@ impl Control {
         self.lanes[lane].run = None;
     }
 
-    /// Keeps whatever the lane's workers have done, or still do, out of later cycles.
-    pub(super) fn disown_run(&mut self, shared: &Shared, lane: usize) {
+    /// Frees the lane of a cycle that won't finish, and keeps its counts out of other cycles.
+    pub(super) fn abandon(&mut self, shared: &Shared, lane: usize) {
         if self.lanes[lane].run.is_some() {
             self.end_run(shared, lane);
+            self.disown_slots(shared);
+        } else if self.lanes.iter().filter(|lane| lane.cycle.is_some()).count() == 1 {
+            self.disown_slots(shared);
+        } else {
+            // No run was cut short, so what the slots count next is the other open cycles'.
+            self.collect_unphased(shared);
         }
+        self.share_out_cpu(shared);
+        self.vacate(lane);
+    }
+
+    /// Discards what the slots go on to count for a run that has failed.
+    pub(super) fn disown_slots(&mut self, shared: &Shared) {
         if self.newest_run().is_none() {
             self.slots(shared).for_each(|(book, slot)| book.disown(slot));
         }

@@ -24,9 +24,7 @@ impl Drop for LaneClaim {
     fn drop(&mut self) {
         if !self.is_released {
             let mut control = self.shared.control.lock();
-            control.disown_run(&self.shared, self.index);
-            control.share_out_cpu(&self.shared);
-            control.vacate(self.index);
+            control.abandon(&self.shared, self.index);
             self.shared.abandoned.add(1);
             self.shared.tallies.update(|summary| summary.add_abandoned(self.kind));
         }
@@ -110,7 +108,7 @@ impl Draft {
         let mut audit = RunAudit { shared, record, phase, run, cpu_unbilled };
         let outcome = audit.take_in(control, lane.index);
         if let Err(fault) = &outcome {
-            control.disown_run(shared, lane.index);
+            control.disown_slots(shared);
             self.fault.get_or_insert_with(|| fault.clone());
         }
         outcome.map(|()| (end, unlisted))
@@ -144,6 +142,7 @@ impl Draft {
         }
         admit_zeros(shared, record, &mut control.seen);
 
+        record.cycles_abandoned = shared.abandoned.get();
         let is_lost = !shared.queue.push(record);
         shared.tallies.update(|summary| {
             summary.add_cycle(record, &control.lanes[lane.index].unlisted_pauses);

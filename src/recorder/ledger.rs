@@ -7,7 +7,7 @@ use super::spans::SpanRing;
 use super::wait_meter::WaitMeter;
 use crate::clock::{Ticker, forward};
 use crate::cpu::CpuCounters;
-use crate::record::{Activity, FIGURES, Figure, Figures};
+use crate::record::{Activity, FIGURES, Figure, FigureSet, Figures};
 use crate::sync::{AtomicUsize, Word};
 use crate::tick::{Stamp, TickRate, Ticks};
 
@@ -42,6 +42,11 @@ pub(super) struct Reading {
 
 impl Reading {
     pub(super) const NONE: Self = Self { figures: Figures::NONE, longest: [0; 3], incidents: 0 };
+
+    /// Whether its thread counted, timed or used CPU time.
+    pub(super) fn has_moved(&self) -> bool {
+        self.figures.has_any_but(FigureSet::default())
+    }
 
     pub(super) fn had(&self, incident: Incident) -> bool {
         self.incidents & incident as usize != 0

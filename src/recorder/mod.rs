@@ -132,8 +132,11 @@ impl Recorder {
     /// Makes the calling thread worker `index` of the parallel phase that began last, until the
     /// [`Worker`] is dropped. With no phases declared, that is the newest cycle.
     ///
+    /// Where cycles overlap, use [`join_phase`](Self::join_phase): a thread that comes after its
+    /// own phase has ended would join the other cycle's.
+    ///
     /// The C library allocates once, at a thread's first use of any CPU counters. To keep that out
-    /// of a pause, [join a group](CpuCounters::join) when a GC thread starts.
+    /// of a pause, [prepare](CpuCounters::prepare_thread) for it when a GC thread starts.
     ///
     /// # Errors
     /// If there is no such worker, no parallel phase is open, or another thread is that worker.
@@ -191,7 +194,9 @@ impl Recorder {
 
     /// Takes records from the [queue](RecorderBuilder::queue), oldest first, until it is empty.
     ///
-    /// This is for the thread that exports. It never holds up a cycle, and it allocates.
+    /// This is for the thread that exports. It never holds up a cycle, and it allocates. Each
+    /// record comes out once, so collect them if several exports need them.
+    ///
     /// **A recorder has no queue unless it is built with one**, and this is then always empty.
     pub fn drain_queue(&self) -> impl Iterator<Item = CycleRecord> {
         std::iter::from_fn(|| self.0.queue.pop())

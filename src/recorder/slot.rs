@@ -29,6 +29,7 @@ pub(super) struct SlotState {
     activity: Word,
     /// The raw stamp since which that span has been innermost.
     since: Word,
+    open_spans: AtomicUsize,
     open_scans: AtomicUsize,
 }
 
@@ -40,6 +41,7 @@ impl SlotState {
             floor: Word::default(),
             activity: Word::default(),
             since: Word::default(),
+            open_spans: AtomicUsize::new(0),
             open_scans: AtomicUsize::new(0),
         }
     }
@@ -87,7 +89,8 @@ impl SlotState {
 /// A slot that is in a scan when a newer cycle's phase begins stays with its own phase. Any other
 /// goes to the newer one, so cycles that run side by side need [`Worker`](crate::Worker)s.
 ///
-/// **One thread at a time may write a slot.** Two at once are safe, but lose counts.
+/// **One thread at a time may write a slot.** Two at once are safe, but that phase's counts and
+/// times are then wrong.
 ///
 /// Timing is optional, and what is never timed is reported as not measured. Spans may nest, as when
 /// a waiting thread runs another task, and each moment then counts for the innermost only. A wait
@@ -124,7 +127,8 @@ impl<'a> Slot<'a> {
     /// Makes the calling thread's CPU time this worker's and `group`'s, until it detaches or ends.
     ///
     /// Call it once, when a thread that does only GC work starts. A thread that replaces it
-    /// attaches to the same slot, and the time goes on from where it was.
+    /// attaches to the same slot, and the time goes on from where it was. From then on it is a
+    /// worker of every parallel phase in which any slot is used, even if it sleeps throughout.
     ///
     /// # Errors
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
@@ -246,6 +250,7 @@ struct OpenSpan<'a> {
 impl<'a> OpenSpan<'a> {
     fn new(slot: Slot<'a>, activity: Activity) -> Self {
         let is_scan = activity == Activity::Scan;
+        slot.state.open_spans.fetch_add(1, Relaxed);
         if is_scan {
             slot.state.open_scans.fetch_add(1, Relaxed);
         }
@@ -255,7 +260,9 @@ impl<'a> OpenSpan<'a> {
 
 impl Drop for OpenSpan<'_> {
     fn drop(&mut self) {
-        self.slot.switch(self.enclosing, true);
+        // Two threads' spans don't nest, so the one that was open when this began may have ended.
+        let is_last = self.slot.state.open_spans.fetch_sub(1, Relaxed) == 1;
+        self.slot.switch(self.enclosing.filter(|_| !is_last), true);
         if self.is_scan {
             self.slot.state.open_scans.fetch_sub(1, Release);
         }

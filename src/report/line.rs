@@ -1,12 +1,12 @@
 //! `key=value` lines.
 
 use std::fmt::{self, Display};
-use std::time::Duration;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
+use super::fields::{self, Field, Value};
 use crate::phase::Distribution;
-use crate::record::{CycleRecord, KindSummary, Summary, TimeSplit, Work};
+use crate::record::{CycleRecord, KindSummary, Summary};
 
 /// What could end a key, a value or a line, or start a quote. Non-ASCII is always encoded.
 const RESERVED: &AsciiSet = &CONTROLS.add(b' ').add(b'=').add(b'%').add(b'"').add(b'\'').add(b'\\');
@@ -15,45 +15,18 @@ fn encoded(name: &str) -> impl Display {
     utf8_percent_encode(name, RESERVED)
 }
 
-/// Appends pairs to a line, leaving out those with no value.
-struct Pairs<'a, 'f>(&'a mut fmt::Formatter<'f>);
-
-impl Pairs<'_, '_> {
-    fn put(&mut self, key: impl Display, value: Option<impl Display>) -> fmt::Result {
-        value.map_or(Ok(()), |value| write!(self.0, " {key}={value}"))
-    }
-
-    fn time(&mut self, key: impl Display, time: Option<Duration>) -> fmt::Result {
-        self.put(format_args!("{key}_ns"), time.map(|time| time.as_nanos()))
-    }
-
-    fn unless_zero(&mut self, key: &str, count: u64) -> fmt::Result {
-        self.put(key, (count > 0).then_some(count))
-    }
-
-    fn work(&mut self, work: &Work<'_>) -> fmt::Result {
-        self.put("objects_marked", work.objects_marked())?;
-        self.put("objects_scanned", work.objects_scanned())?;
-        self.put("bytes_scanned", work.bytes_scanned())?;
-        self.put("objects_card_clean", work.objects_card_clean())?;
-        self.put("bytes_card_clean", work.bytes_card_clean())?;
-        self.put("split_arrays_processed", work.split_arrays_processed())?;
-        self.time("scan", work.scan_time())?;
-        self.time("work_stall", work.work_stall_time())?;
-        self.time("sync_stall", work.sync_stall_time())?;
-        work.counters().try_for_each(|(name, value)| {
-            self.put(format_args!("counter.{}", encoded(name)), Some(value))
-        })
-    }
-
-    fn distribution(&mut self, times: &Distribution) -> fmt::Result {
-        self.put("count", Some(times.count()))?;
-        self.time("sum", times.sum())?;
-        self.time("min", times.min())?;
-        self.time("p50", times.percentile(50.0))?;
-        self.time("p99", times.percentile(99.0))?;
-        self.time("max", times.max())
-    }
+fn append<'a>(
+    f: &mut fmt::Formatter<'_>,
+    fields: impl IntoIterator<Item = Field<'a>>,
+) -> fmt::Result {
+    fields.into_iter().try_for_each(|Field { prefix, name, value }| {
+        write!(f, " {prefix}{}{}=", encoded(name), value.unit())?;
+        match value {
+            Value::Count(count) => write!(f, "{count}"),
+            Value::Time(time) => write!(f, "{}", time.as_nanos()),
+            Value::Text(text) => write!(f, "{}", encoded(text)),
+        }
+    })
 }
 
 impl CycleRecord {
@@ -70,30 +43,8 @@ struct CycleLine<'a>(&'a CycleRecord);
 
 impl Display for CycleLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (record, cpu) = (self.0, self.0.cpu());
-        write!(f, "gc={}", record.number())?;
-        let mut pairs = Pairs(f);
-        pairs.time("wall", record.wall())?;
-        pairs.put("workers", Some(record.workers().count()))?;
-        pairs.work(&record.work())?;
-        pairs.time("gc_cpu", cpu.gc_total())?;
-        pairs.time("user", cpu.user())?;
-        pairs.time("system", cpu.system())?;
-        pairs.put("limit", Some(record.limit()))?;
-        for (share, time) in record.split().iter().flat_map(TimeSplit::measured) {
-            pairs.time(share, Some(time))?;
-        }
-        pairs.put("kind", Some(encoded(record.kind())))?;
-        pairs.put("cause", record.cause().map(encoded))?;
-        pairs.put("pauses", Some(record.pause_count()))?;
-        pairs.time("pause", record.pause_time())?;
-        pairs.time("longest_pause", record.longest_pause())?;
-        for group in cpu.groups() {
-            pairs.time(format_args!("cpu.{}", encoded(group.name())), group.time())?;
-        }
-        pairs.unless_zero("clock_errors", record.clock_errors())?;
-        pairs.unless_zero("spans_lost", record.spans_lost())?;
-        pairs.unless_zero("records_lost", record.records_lost())
+        write!(f, "gc={}", self.0.number())?;
+        append(f, fields::of_cycle(self.0))
     }
 }
 
@@ -112,47 +63,47 @@ struct SummaryLines<'a>(&'a Summary);
 impl Display for SummaryLines<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, kind) in self.0.kinds().enumerate() {
-            let mut pairs = begin_line(
-                f,
-                if position == 0 { "" } else { "\n" },
-                "cycle",
-                kind,
-                kind.wall_times(),
-            )?;
-            pairs.work(&kind.work())?;
-            pairs.time("gc_cpu", kind.gc_cpu())?;
+            let is_first = position == 0;
+            begin_line(f, if is_first { "" } else { "\n" }, "cycle", kind, kind.wall_times())?;
+            append(f, fields::of_work(&kind.work()))?;
+            append(f, Field::time("gc_cpu", kind.gc_cpu()))?;
             for (limit, cycles) in kind.limits() {
-                pairs.put(format_args!("limit.{limit}"), Some(cycles))?;
+                append(f, Field::count(limit.name(), cycles).map(|field| field.under("limit.")))?;
             }
-            pairs.put("abandoned", Some(kind.abandoned()))?;
-            pairs.unless_zero("clock_errors", kind.clock_errors())?;
+            append(f, Field::count("abandoned", kind.abandoned()))?;
+            append(f, Field::unless_zero("clock_errors", kind.clock_errors()))?;
             // The queue serves every kind, so its losses stand once.
-            pairs.unless_zero(
-                "records_lost",
-                if position == 0 { self.0.records_lost() } else { 0 },
-            )?;
+            if is_first {
+                append(f, Field::unless_zero("records_lost", self.0.records_lost()))?;
+            }
 
             begin_line(f, "\n", "pauses", kind, kind.pause_times())?;
             for phase in kind.phases() {
-                let mut pairs = begin_line(f, "\n", phase.path(), kind, phase.times())?;
-                pairs.unless_zero("part", phase.is_part().into())?;
-                pairs.work(&phase.work())?;
+                begin_line(f, "\n", phase.path(), kind, phase.times())?;
+                append(f, Field::unless_zero("part", phase.is_part().into()))?;
+                append(f, fields::of_work(&phase.work()))?;
             }
         }
         Ok(())
     }
 }
 
-fn begin_line<'a, 'f>(
-    f: &'a mut fmt::Formatter<'f>,
+fn begin_line(
+    f: &mut fmt::Formatter<'_>,
     separator: &str,
     path: &str,
     kind: KindSummary<'_>,
     times: &Distribution,
-) -> Result<Pairs<'a, 'f>, fmt::Error> {
+) -> fmt::Result {
     write!(f, "{separator}phase={}", encoded(path))?;
-    let mut pairs = Pairs(f);
-    pairs.distribution(times)?;
-    pairs.put("kind", Some(encoded(kind.name())))?;
-    Ok(pairs)
+    let fields = [
+        Field::count("count", times.count()),
+        Field::time("sum", times.sum()),
+        Field::time("min", times.min()),
+        Field::time("p50", times.percentile(50.0)),
+        Field::time("p99", times.percentile(99.0)),
+        Field::time("max", times.max()),
+        Field::text("kind", Some(kind.name())),
+    ];
+    append(f, fields.into_iter().flatten())
 }

@@ -2,6 +2,7 @@
 
 mod cycle_table;
 mod diagnosis;
+pub(crate) mod fields;
 mod grid;
 mod line;
 mod summary_table;

@@ -246,3 +246,30 @@ fn runs_that_together_outlast_the_cycle_are_all_dropped() {
     let record = cycle.finish().unwrap();
     assert_eq!((record.pause_time(), record.clock_errors()), (None, 2));
 }
+
+#[test]
+fn a_dropped_bursts_bytes_do_not_raise_the_scan_rate() {
+    for jump_to in [0, 1 << 40] {
+        let clocks = Clocks::default();
+        clocks.at(1000);
+        let recorder = clocks.recorder(2);
+        let cycle = recorder.begin_cycle().unwrap();
+        let scan = |worker: &mut mark_stats::Worker<'_>, bytes, until| {
+            worker.scan(|burst| {
+                burst.add_scanned(1, bytes);
+                clocks.at(until);
+            });
+        };
+        let mut jumpy = recorder.join(0).unwrap();
+        scan(&mut jumpy, 1_000_000, jump_to);
+        clocks.at(1000);
+        scan(&mut jumpy, 10, 1010);
+        drop(jumpy);
+        scan(&mut recorder.join(1).unwrap(), 40, 1030);
+
+        let record = cycle.finish().unwrap();
+        assert_eq!((record.clock_errors(), record.work().scan_time()), (1, ns(30)));
+        assert_eq!(record.worker(0).unwrap().work().scan_rate(), None);
+        assert_eq!(record.work().scan_rate(), Some(2e9));
+    }
+}

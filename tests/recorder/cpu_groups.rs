@@ -61,9 +61,9 @@ fn hotspots_groups_and_declared_ones_count_as_gc_or_not() {
         ("jit", false, ms(128)),
     ];
     assert_eq!((found, snapshot.gc_total()), (expected.into(), ms(79)));
-    let mut other = CpuCounters::builder();
-    let _ = other.gc_group("sweep");
-    for stranger in [CpuCounters::new(), other.build().unwrap()] {
+    let [mut renamed, mut not_gc] = [(); 2].map(|()| CpuCounters::builder());
+    let _ = (renamed.gc_group("compact"), not_gc.other_group("sweep"));
+    for stranger in [CpuCounters::new(), renamed.build().unwrap(), not_gc.build().unwrap()] {
         assert_eq!(stranger.join(declared[0]), Err(CpuError::UnknownGroup));
     }
     assert_eq!(counters.join(builder.gc_group("late")), Err(CpuError::UnknownGroup));
@@ -293,4 +293,29 @@ fn the_systems_clocks_see_a_brief_pause_and_keep_a_busy_outsider_out_of_gc() {
     assert!((brief..long / 2).contains(&cpu.gc_total().unwrap()), "{cpu:?}");
     assert_eq!(record.work().cpu_time(), cpu.gc_total());
     assert!(cpu.user().unwrap() + cpu.system().unwrap() >= long, "{cpu:?}");
+}
+
+#[test]
+fn a_snapshot_has_no_time_for_another_builders_group() {
+    let clocks = Clocks::default();
+    let (mut own, mut other) = (clocks.cpu_builder(), clocks.cpu_builder());
+    let (sweepers, stranger) = (own.gc_group("sweepers"), other.gc_group("finalizers"));
+    let counters = own.build().unwrap();
+    counters.join(sweepers).unwrap();
+    spend(&clocks.cpu, 3);
+    assert_eq!([sweepers, stranger].map(|group| counters.snapshot().group(group)), [ms(3), None]);
+}
+
+#[test]
+fn a_cycle_in_which_a_workers_clock_fails_has_no_gc_cpu_time() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let gc_cpu = |work: &dyn Fn()| {
+        let cycle = recorder.begin_cycle().unwrap();
+        recorder.join(0).unwrap().scan(|_| work());
+        cycle.finish().unwrap().cpu().gc_total()
+    };
+    assert_eq!(gc_cpu(&|| spend(&clocks.cpu, 3)), ms(3));
+    assert_eq!(gc_cpu(&|| clocks.cpu.fail_thread()), None);
+    assert_eq!(gc_cpu(&|| ()), None);
 }

@@ -52,8 +52,9 @@ fn sample() -> (CycleRecord, Summary) {
 fn the_lines_hold_every_figure() {
     let (record, summary) = sample();
     let work = "objects_marked=8000 objects_scanned=7200 bytes_scanned=8388608 objects_card_clean=2 \
-        bytes_card_clean=1024 split_arrays_processed=4 scan_ns=8000000 work_stall_ns=6000000 \
-        sync_stall_ns=2000000 counter.steals=6";
+        bytes_card_clean=1024 split_arrays_processed=4 scan_ns=8000000 work_stall_count=2 \
+        work_stall_ns=6000000 sync_stall_count=2 sync_stall_ns=2000000 worker_cpu_ns=10000000 \
+        counter.steals=6";
     let line = format!(
         "gc=1 wall_ns=10000000 workers=2 {work} gc_cpu_ns=10000000 user_ns=12000000 system_ns=0 \
         limit=out_of_work scanning_ns=8000000 on_cpu_ns=8000000 off_cpu_ns=0 late_start_ns=0 \

@@ -367,3 +367,78 @@ fn a_slot_can_attach_to_a_declared_group() {
     let record = cycle.finish().unwrap();
     assert_eq!([record.cpu().group(sweepers), record.work().cpu_time()], [ns(9); 2]);
 }
+
+#[test]
+fn an_attached_thread_that_sleeps_while_another_works_is_a_worker() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(3);
+    let [asleep, busy] = [0, 1].map(|index| recorder.slot(index).unwrap());
+    asleep.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    let mark_alone = || {
+        busy.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+        busy.scan(|_| clocks.busy(100));
+        busy.wait_for_work(|| ());
+    };
+    on_a_thread(mark_alone).unwrap();
+    let record = cycle.finish().unwrap();
+    assert_eq!(record.workers().map(|worker| worker.index()).collect::<Vec<_>>(), [0, 1]);
+    assert_eq!(record.split().unwrap().get(Share::Unattributed), ns(100));
+    assert_eq!((record.limit(), record.imbalance()), (Limit::Unknown, Some(2.0)));
+
+    // It has no part in a phase that no slot is used in.
+    let cycle = recorder.begin_cycle().unwrap();
+    on_a_thread(|| recorder.join(2).unwrap().scan(|_| clocks.busy(100))).unwrap();
+    assert_eq!(cycle.finish().unwrap().workers().count(), 1);
+}
+
+#[test]
+fn two_threads_in_one_slot_leave_no_span_open_in_later_cycles() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let (slot, step) = (recorder.slot(0).unwrap(), std::sync::Barrier::new(2));
+    let cycle = recorder.begin_cycle().unwrap();
+    std::thread::scope(|scope| {
+        slot.scan(|_| {
+            scope.spawn(|| slot.scan(|_| [step.wait(), step.wait()]));
+            step.wait();
+        });
+        step.wait();
+    });
+    cycle.finish().unwrap();
+
+    let cycle = recorder.begin_cycle().unwrap();
+    clocks.idle(1000);
+    slot.scan(|_| clocks.busy(5));
+    assert_eq!(cycle.finish().unwrap().work().scan_time(), ns(5));
+}
+
+#[test]
+fn abandoning_a_young_cycle_costs_the_old_one_no_count() {
+    let mut builder = Clocks::default().builder(1);
+    let _ = builder.phase(mark_stats::PhaseSpec::pause("serial"));
+    let recorder = builder.build().unwrap();
+    let slot = recorder.slot(0).unwrap();
+    let in_the_old = marked_in_a_cycle(&recorder, || {
+        slot.add_marked(1);
+        let young = recorder.begin_cycle().unwrap();
+        slot.add_marked(100);
+        drop(young);
+        slot.add_marked(5);
+    });
+    assert_eq!(in_the_old, Some(6));
+}
+
+#[test]
+fn the_tail_of_a_young_phase_that_was_cut_short_is_not_the_old_cycles() {
+    let mut builder = Clocks::default().builder(1);
+    let mark = parallel_pause(&mut builder, "mark");
+    let recorder = builder.build().unwrap();
+    let slot = recorder.slot(0).unwrap();
+    let in_the_old = marked_in_a_cycle(&recorder, || {
+        slot.add_marked(1);
+        recorder.begin_cycle().unwrap().begin(mark).unwrap();
+        slot.add_marked(100);
+    });
+    assert_eq!(in_the_old, Some(1));
+}

@@ -131,3 +131,16 @@ fn with_no_queue_nothing_is_kept_or_lost() {
     let recorder = after(&[Some(1), Some(2)]);
     assert_eq!((recorder.drain_queue().count(), recorder.summary().records_lost()), (0, 0));
 }
+
+#[test]
+fn a_record_says_how_many_cycles_have_been_abandoned() {
+    let recorder = Clocks::default().builder(1).queue(4).build().unwrap();
+    for abandoned in [0, 2, 1] {
+        (0..abandoned).for_each(|_| drop(recorder.begin_cycle()));
+        recorder.begin_cycle().unwrap().finish().unwrap();
+        recorder.take_summary();
+    }
+    let lines: Vec<_> = recorder.drain_queue().map(|record| record.line().to_string()).collect();
+    let shown: Vec<_> = lines.iter().map(|line| value(line, "cycles_abandoned")).collect();
+    assert_eq!(shown, [None, Some("2"), Some("3")]);
+}

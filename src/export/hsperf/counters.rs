@@ -8,6 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::format::{Meaning, Visit};
 use super::name::{Dotted, Escaped};
 use super::totals::Totals;
+use crate::record::Quantity;
 use crate::{CpuSnapshot, Limit, Recorder, Share};
 
 /// A tick in the file is a nanosecond, whatever the recorder's clock.
@@ -88,17 +89,15 @@ impl Counters<'_> {
 
     fn work(&self, out: &mut Out<'_>) {
         let work = self.totals.summary.work();
-        out.count("markstats.objects_marked", work.objects_marked());
-        out.count("markstats.objects_scanned", work.objects_scanned());
-        out.put("markstats.bytes_scanned", Meaning::BYTES, work.bytes_scanned());
-        out.count("markstats.objects_card_clean", work.objects_card_clean());
-        out.put("markstats.bytes_card_clean", Meaning::BYTES, work.bytes_card_clean());
-        out.count("markstats.split_arrays_processed", work.split_arrays_processed());
-        out.time("markstats.scan_time", work.scan_time());
-        out.count("markstats.work_stall_count", work.work_stall_count());
-        out.time("markstats.work_stall_time", work.work_stall_time());
-        out.count("markstats.sync_stall_count", work.sync_stall_count());
-        out.time("markstats.sync_stall_time", work.sync_stall_time());
+        for (name, quantity) in work.quantities() {
+            match quantity {
+                Quantity::Count(count) => out.count(format_args!("markstats.{name}"), count),
+                Quantity::Bytes(bytes) => {
+                    out.put(format_args!("markstats.{name}"), Meaning::BYTES, bytes);
+                }
+                Quantity::Time(time) => out.time(format_args!("markstats.{name}_time"), time),
+            }
+        }
         for name in &self.recorder.layout().counters {
             out.count(format_args!("markstats.counter.{}", Escaped(name)), work.counter(name));
         }

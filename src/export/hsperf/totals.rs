@@ -60,7 +60,7 @@ impl Totals {
         collector.invocations = collector.invocations.saturating_add(invocations);
         collector.paused = collector.paused.saturating_add(record.pause_time().unwrap_or_default());
 
-        for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {
+        for (share, time) in record.split().iter().flat_map(TimeSplit::measured) {
             let total = self.shares[share as usize].get_or_insert_default();
             *total = total.saturating_add(time);
         }

@@ -1,12 +1,11 @@
 //! The events that tell of one cycle.
 
-use std::ops::Range;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::chunk::Chunk;
 use super::chunk::Value::{self, Bytes, Count, Flag, Id, Length, Text, Thread, Time, Timestamp};
 use super::schema::{self, EventType};
-use crate::record::{CycleRecord, PhaseRecord, TimeSplit, Work};
+use crate::record::{CycleRecord, PhaseRecord, Quantity, TimeSplit, Work};
 
 pub(super) fn add_cycle(chunk: &mut Chunk, record: &CycleRecord) {
     // An event must have a time. One that the clock can't place is put at the recorder's start.
@@ -36,15 +35,9 @@ impl CycleEvents<'_> {
     }
 
     fn phases(&self, chunk: &mut Chunk) {
-        let mut add_run = |event, path, run: Range<Duration>| {
+        for (phase, run) in self.record.listed_runs() {
             let span = self.span(run.start, Some(run.end - run.start), None);
-            chunk.add(event, &[&span, &[Text(Some(path))]]);
-        };
-        for (path, run) in self.record.pauses() {
-            add_run(&schema::PAUSE_LEVELS[0], path, run);
-        }
-        for phase in self.record.phases().filter(|phase| !phase.node().is_whole_pause) {
-            phase.intervals().for_each(|run| add_run(self.type_of(&phase), phase.path(), run));
+            chunk.add(self.type_of(&phase), &[&span, &[Text(Some(phase.path()))]]);
         }
     }
 
@@ -102,6 +95,7 @@ impl CycleEvents<'_> {
             Count(Some(record.clock_errors())),
             Count(Some(record.spans_lost())),
             Count(Some(record.records_lost())),
+            Count(Some(record.cycles_abandoned())),
         ];
         let work = record.work();
         chunk.add(&schema::CYCLE_STATISTICS, &[&self.whole_cycle(None), &own, &work_values(&work)]);
@@ -141,19 +135,11 @@ impl CycleEvents<'_> {
     }
 }
 
+/// In the order of the schema's fields.
 fn work_values(work: &Work<'_>) -> [Value<'static>; 12] {
-    [
-        Count(work.objects_marked()),
-        Count(work.objects_scanned()),
-        Bytes(work.bytes_scanned()),
-        Count(work.objects_card_clean()),
-        Bytes(work.bytes_card_clean()),
-        Count(work.split_arrays_processed()),
-        Time(work.scan_time()),
-        Count(work.work_stall_count()),
-        Time(work.work_stall_time()),
-        Count(work.sync_stall_count()),
-        Time(work.sync_stall_time()),
-        Time(work.cpu_time()),
-    ]
+    work.quantities().map(|(_, quantity)| match quantity {
+        Quantity::Count(count) => Count(count),
+        Quantity::Bytes(bytes) => Bytes(bytes),
+        Quantity::Time(time) => Time(time),
+    })
 }

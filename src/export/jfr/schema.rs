@@ -145,6 +145,7 @@ pub(super) const CYCLE_STATISTICS: EventType = EventType {
             field("clockErrors", "Clock Errors", Kind::Count),
             field("spansLost", "Spans Lost", Kind::Count),
             field("recordsLost", "Records Lost So Far", Kind::Count),
+            field("cyclesAbandoned", "Cycles Abandoned So Far", Kind::Count),
         ],
         WORK,
     ],

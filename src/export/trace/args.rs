@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 
 use super::nesting::Bar;
 use super::spans::Subject;
-use crate::record::{CycleRecord, TimeSplit, Work};
+use crate::record::CycleRecord;
+use crate::report::fields::{self, Field};
 
 /// Leaves out what has no value.
 #[derive(Default)]
@@ -19,53 +20,14 @@ impl Args {
         }
     }
 
-    fn time(&mut self, key: &str, time: Option<Duration>) {
-        let nanos = time.map(|time| u64::try_from(time.as_nanos()).unwrap_or(u64::MAX));
-        self.put(format!("{key}_ns"), nanos);
-    }
-
-    fn cycle(&mut self, record: &CycleRecord) {
-        self.put("kind", Some(record.kind()));
-        self.put("cause", record.cause());
-        self.put("workers", Some(record.workers().count()));
-        self.work(&record.work());
-        self.put("limit", Some(record.limit().name()));
-        for (share, time) in record.split().iter().flat_map(TimeSplit::measured) {
-            self.time(share.name(), Some(time));
-        }
-        self.put("pauses", Some(record.pause_count()));
-        self.time("pause", record.pause_time());
-        self.time("longest_pause", record.longest_pause());
-        // A part has no span of its own, nor has a repeat that the record had no room to list.
-        for phase in record.phases() {
-            self.time(&format!("phase.{}", phase.path()), phase.time());
-        }
-
-        // DevTools draws no counters, so their figures are here too.
-        let cpu = record.cpu();
-        self.time("gc_cpu", cpu.gc_total());
-        self.time("user", cpu.user());
-        self.time("system", cpu.system());
-        for group in cpu.groups() {
-            self.time(&format!("cpu.{}", group.name()), group.time());
-        }
-        self.put("clock_errors", Some(record.clock_errors()));
-        self.put("spans_lost", Some(record.spans_lost()));
-        self.put("records_lost", Some(record.records_lost()));
-    }
-
-    fn work(&mut self, work: &Work<'_>) {
-        self.put("objects_marked", work.objects_marked());
-        self.put("objects_scanned", work.objects_scanned());
-        self.put("bytes_scanned", work.bytes_scanned());
-        self.put("objects_card_clean", work.objects_card_clean());
-        self.put("bytes_card_clean", work.bytes_card_clean());
-        self.put("split_arrays_processed", work.split_arrays_processed());
-        self.time("scan", work.scan_time());
-        self.time("work_stall", work.work_stall_time());
-        self.time("sync_stall", work.sync_stall_time());
-        for (name, value) in work.counters() {
-            self.put(format!("counter.{name}"), Some(value));
+    fn extend<'a>(&mut self, fields: impl IntoIterator<Item = Field<'a>>) {
+        for Field { prefix, name, value } in fields {
+            let json = match value {
+                fields::Value::Count(count) => count.into(),
+                fields::Value::Time(time) => time.as_nanos().try_into().unwrap_or(u64::MAX).into(),
+                fields::Value::Text(text) => text.into(),
+            };
+            self.0.insert(format!("{prefix}{name}{}", value.unit()), json);
         }
     }
 }
@@ -74,9 +36,13 @@ pub(super) fn of_span(record: &CycleRecord, bar: &Bar<'_>) -> Map<String, Value>
     let mut args = Args::default();
     args.put("gc", Some(record.number()));
     // The span is drawn a little shorter than this.
-    args.time("wall", bar.length);
+    args.extend(Field::time("wall", bar.length));
     if let Subject::Cycle = bar.subject {
-        args.cycle(record);
+        // DevTools draws no counters, so their figures are among these too.
+        args.extend(fields::of_cycle(record));
+        // A part has no span of its own, nor has a repeat that the record had no room to list.
+        let phases = record.phases().filter_map(|phase| Field::time(phase.path(), phase.time()));
+        args.extend(phases.map(|field| field.under("phase.")));
     }
     args.0
 }

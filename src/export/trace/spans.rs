@@ -51,19 +51,14 @@ impl<'a> Subject<'a> {
 
 /// The cycle and each run of its phases, every one after those that it was declared within.
 pub(super) fn of_cycle(record: &CycleRecord) -> Vec<Bar<'_>> {
-    // Only `pauses` lists a parallel pause that no worker joined.
-    let mut runs: Vec<_> =
-        record.pauses().map(|(path, run)| (path, Subject::Pause(path), run)).collect();
-    for phase in record.phases().filter(|phase| !phase.node().is_whole_pause) {
-        let path = phase.path();
-        let subject =
-            if phase.is_pause() { Subject::Pause(path) } else { Subject::Concurrent(path) };
-        runs.extend(phase.intervals().map(|run| (path, subject, run)));
-    }
-    runs.sort_by_key(|&(path, ..)| path);
+    let mut runs: Vec<_> = record.listed_runs().collect();
+    runs.sort_by_key(|(phase, _)| phase.path());
 
     let cycle = Bar::new(Subject::Cycle, Duration::ZERO, record.wall());
-    let phases = runs.into_iter().map(|(_, subject, run)| bar(subject, run));
+    let phases = runs.into_iter().map(|(phase, run)| {
+        let subject = if phase.is_pause() { Subject::Pause } else { Subject::Concurrent };
+        bar(subject(phase.path()), run)
+    });
     std::iter::once(cycle).chain(phases).collect()
 }
 

@@ -33,8 +33,9 @@ struct StoredCycle {
     spans: Vec<StoredSpan>,
     spans_lost: u64,
     records_lost: u64,
+    cycles_abandoned: u64,
     cpu: StoredCpu,
-    outside_phases: StoredWork,
+    outside_parallel_phases: StoredWork,
 }
 
 impl StoredCycle {
@@ -54,6 +55,7 @@ impl StoredCycle {
             spans,
             spans_lost,
             records_lost,
+            cycles_abandoned,
             cpu,
         } = record;
         Self {
@@ -69,8 +71,9 @@ impl StoredCycle {
             spans: spans.iter().map(StoredSpan::of).collect(),
             spans_lost: *spans_lost,
             records_lost: *records_lost,
+            cycles_abandoned: *cycles_abandoned,
             cpu: StoredCpu::of(cpu),
-            outside_phases: StoredWork::of(unphased, layout),
+            outside_parallel_phases: StoredWork::of(unphased, layout),
         }
     }
 
@@ -94,8 +97,9 @@ impl StoredCycle {
             spans: spans.collect::<Result<_, _>>()?,
             spans_lost: self.spans_lost,
             records_lost: self.records_lost,
+            cycles_abandoned: self.cycles_abandoned,
             cpu: self.cpu.load()?,
-            unphased: self.outside_phases.load(&layout)?,
+            unphased: self.outside_parallel_phases.load(&layout)?,
             layout: Arc::new(layout),
         })
     }

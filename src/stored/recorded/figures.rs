@@ -7,7 +7,7 @@ use super::invalid::Invalid;
 use super::named::Named;
 use crate::record::{Figure, Figures, Layout};
 
-const BUILT_IN: [(&str, Figure); 21] = [
+const BUILT_IN: [(&str, Figure); 22] = [
     ("objects_marked", Figure::OBJECTS_MARKED),
     ("objects_scanned", Figure::OBJECTS_SCANNED),
     ("bytes_scanned", Figure::BYTES_SCANNED),
@@ -28,7 +28,8 @@ const BUILT_IN: [(&str, Figure); 21] = [
     ("early_ticks", Figure::EARLY_TICKS),
     ("clock_errors", Figure::CLOCK_ERRORS),
     ("run_ticks", Figure::RUN_TICKS),
-    ("timed_bytes", Figure::TIMED_BYTES),
+    ("rated_bytes", Figure::RATED_BYTES),
+    ("rated_ticks", Figure::RATED_TICKS),
 ];
 
 // A new figure needs a name here.
