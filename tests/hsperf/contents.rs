@@ -129,7 +129,11 @@ fn waits_and_limits_are_shown_only_where_the_gate_lets_them_be_measured() {
     let counters = watched.publish();
     assert_eq!(counters.get("markstats.sync_stall_time"), GATE.then_some(900));
     assert_eq!(counters.get("markstats.worker_time.on_cpu"), GATE.then_some(100));
+    for share in ["barrier", "barrier_blocked"] {
+        assert_eq!(counters.get(&format!("markstats.worker_time.{share}")), GATE.then_some(900));
+    }
     counters.assert(&[
+        ("markstats.worker_cpu_time", 100),
         ("markstats.limit.barrier", GATE.into()),
         ("markstats.limit.unknown", (!GATE).into()),
     ]);

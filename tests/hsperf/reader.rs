@@ -41,6 +41,8 @@ impl Counters {
         while at < file.len() && int(at) != 0 {
             let (name, data) = (text(at + 20), at + int(at + 16));
             assert!(name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c)), "{name}");
+            assert!(data - at <= 20 + name.len() + 8, "{name} is padded by more than a word");
+            assert_eq!(file[at + 13] == 1, !name.starts_with("sun."), "is {name} supported?");
             let value = if file[at + 12] == b'J' {
                 assert_eq!(data % 8, 0);
                 i64::from_ne_bytes(file[data..][..8].try_into().unwrap()).to_string()

@@ -198,11 +198,49 @@ fn every_chunk_has_the_same_clock_and_starts_where_the_last_ended() {
 }
 
 #[test]
+fn a_chunk_lasts_until_its_last_cycle_ends() {
+    let clocks = Clocks::default();
+    let cycle = clocks.recorder(1).begin_cycle().unwrap();
+    clocks.idle(86_400_000 * MS);
+    let record = finish(cycle);
+    let end = unix_start(&record) + 86_400_000 * MS;
+    let header = &chunk_headers(&recording(&[record]))[1];
+    assert_eq!((header.start_time_nanos + header.duration_nanos) as u64, end);
+}
+
+#[test]
+fn concurrent_phases_below_the_deepest_type_of_event_share_it() {
+    let mut builder = Clocks::default().builder(1);
+    let top = builder.phase(PhaseSpec::concurrent("a"));
+    let middle = builder.phase(PhaseSpec::concurrent("b").within(top));
+    let nest = [top, middle, builder.phase(PhaseSpec::concurrent("c").within(middle))];
+    let mut cycle = builder.build().unwrap().begin_cycle().unwrap();
+    nest.iter().for_each(|&phase| cycle.begin(phase).unwrap());
+    nest.iter().rev().for_each(|&phase| cycle.end(phase).unwrap());
+    assert_eq!(
+        Events::of(&[finish(cycle)]).table("jdk.GCPhaseConcurrentLevel1", "name"),
+        json!([["a/b"], ["a/b/c"]])
+    );
+}
+
+#[test]
+fn abandoned_cycles_are_shown_by_the_next_that_finishes() {
+    let recorder = Clocks::default().recorder(1);
+    drop(recorder.begin_cycle());
+    assert_eq!(
+        Events::of(&[finish(recorder.begin_cycle().unwrap())])
+            .table("markstats.CycleStatistics", "gcId cyclesAbandoned"),
+        json!([[2, 1]])
+    );
+}
+
+#[test]
 fn a_long_append_is_cut_into_chunks_of_bounded_size() {
     let (path, records) = (temporary_path(), cycles::parallel());
     JfrWriter::create(&path).unwrap().append(iter::repeat_n(&records[0], 3000)).unwrap();
     let headers = chunk_headers(&path);
     assert!(headers.len() > 2);
+    assert!(headers[1..headers.len() - 1].iter().all(|header| header.chunk_size > 1 << 20));
     assert!(headers.iter().all(|header| header.chunk_size < (1 << 20) + 10_000));
     assert_eq!(Events::read(&path).table("jdk.GCCPUTime", "gcId"), json!(vec![[1]; 3000]));
 }

@@ -60,6 +60,13 @@ fn a_figure_that_is_unknown_repeated_or_required_and_missing_is_refused() {
 }
 
 #[test]
+fn figures_that_are_not_a_map_are_refused() {
+    assert_refused::<MarkStats>(MARK_STATS[1], &[("/figures", json!(1), "a map of figures")]);
+    let figures = "/outside_parallel_phases/figures";
+    assert_refused::<CycleRecord>(RECORDS[1], &[(figures, json!(1), "from names to numbers")]);
+}
+
+#[test]
 fn a_recorder_that_could_not_have_been_built_is_refused() {
     let many = |count: usize, item: Value| Value::Array(vec![item; count]);
     let phase = json!({"name": "a", "parent": null, "mode": "pause", "shape": "serial"});
@@ -121,6 +128,7 @@ fn a_summary_that_contradicts_itself_is_refused() {
         (buckets, json!([[1000, u64::MAX], [2992, 3]]), "don't add up"),
         (buckets, json!([[1000, 2], [2992, 0]]), "a bucket is empty"),
         (buckets, json!([[2992, 1], [1000, 1]]), "not in rising order"),
+        (buckets, json!([[1000, 1], [1000, 1]]), "not in rising order"),
         (buckets, json!([[900, 1], [2992, 1]]), "don't hold the min and max"),
         (buckets, json!([[1000, 2]]), "don't hold the min and max"),
     ];

@@ -8,6 +8,7 @@ use std::process;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::fs::{CWD, FileType, FlockOperation, Mode, flock, mknodat};
+use rustix::io::{FdFlags, fcntl_getfd};
 use rustix::process::geteuid;
 use tempfile::TempDir;
 
@@ -71,6 +72,7 @@ fn the_file_is_private_locked_and_whole_pages_and_goes_when_dropped() {
     let status = fs::metadata(&place.file).unwrap();
     assert_eq!((status.mode() & 0o777, status.nlink()), (0o600, 1));
     assert_eq!(status.len(), rustix::param::page_size() as u64);
+    assert_eq!(size_of_val(shared.words().unwrap()) as u64, status.len());
     assert!(place.lock().is_err());
     shared.words().unwrap()[1].store(u64::from_ne_bytes(*b" updated"), Relaxed);
     assert!(place.contents().starts_with(b"counters updated\0"));
@@ -167,6 +169,15 @@ fn a_named_draft_replaces_only_a_stale_file_and_leaves_nothing_behind() {
 }
 
 #[test]
-fn an_id_with_no_account_has_no_name() {
+fn a_draft_is_not_passed_on_to_a_program_that_the_process_starts() {
+    let place = Place::missing();
+    let directory = Directory::open(&place.directory).unwrap();
+    let draft = directory.named_draft().unwrap();
+    assert!(fcntl_getfd(draft.file()).unwrap().contains(FdFlags::CLOEXEC));
+}
+
+#[test]
+fn an_id_has_its_accounts_name_or_none() {
+    assert_eq!(sys::account_name(0).as_deref(), Some("root"));
     assert_eq!(sys::account_name(0x7654_3210), None);
 }
