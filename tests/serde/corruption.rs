@@ -1,6 +1,7 @@
 //! A damaged file is refused, or else loads as something that can be read and stored again.
 
 use std::fmt::Debug;
+use std::time::Duration;
 
 use fastrand::Rng;
 use mark_stats::{CycleRecord, Distribution, MarkStats, Summary, TickRate, TimeSplit, Work};
@@ -21,7 +22,10 @@ fn read_work(work: &Work<'_>) {
 }
 
 fn read_split(split: Option<TimeSplit>) {
-    split.inspect(|split| split.shares().for_each(|(share, _)| use_up(split.fraction(share))));
+    let Some(split) = split else { return };
+    split.shares().for_each(|(share, _)| use_up(split.fraction(share)));
+    let times = split.shares().map(|(_, time)| time);
+    assert_eq!(times.fold(Duration::ZERO, Duration::saturating_add), split.total());
 }
 
 fn read_times(times: &Distribution) {

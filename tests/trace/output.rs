@@ -86,6 +86,19 @@ fn writing_resumes_at_the_byte_that_failed() {
 }
 
 #[test]
+fn an_interrupted_write_is_tried_again() {
+    let (mut out, mut is_interrupted, records) = (Vec::new(), false, cycles::serial());
+    let output = Output(|bytes: &[u8]| {
+        is_interrupted = !is_interrupted;
+        if is_interrupted { Err(ErrorKind::Interrupted.into()) } else { out.write(&bytes[..1]) }
+    });
+    let mut writer = TraceWriter::new(output).unwrap();
+    writer.append(&records).unwrap();
+    writer.finish().unwrap();
+    assert_eq!(out, written(&records));
+}
+
+#[test]
 fn an_output_that_keeps_failing_leaves_a_bounded_backlog() {
     let (disk, records) = (Disk::default(), cycles::parallel());
     let mut writer = disk.writer();

@@ -106,7 +106,9 @@ fn a_phase_that_overlaps_its_sibling_takes_its_children_to_another_track() {
 
 #[test]
 fn more_cycles_at_one_time_than_there_are_tracks_to_remember_are_all_drawn() {
-    let timeline = Timeline::of(&vec![cycles::serial().remove(0); 250]);
-    assert_eq!(timeline.events("X").count(), 750);
-    assert_eq!(timeline.track_names().len(), 250);
+    let record = cycles::parallel().remove(0);
+    let one = Timeline::of(std::slice::from_ref(&record));
+    let all = Timeline::of(&vec![record; 250]);
+    assert_eq!(all.events("X").count(), 250 * one.events("X").count());
+    assert_eq!(all.track_names().len(), 250 * one.track_names().len());
 }
