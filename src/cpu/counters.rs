@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
-use super::group::{CpuGroup, GroupSpec, MAX_GROUPS};
+use super::group::{CpuGroup, GroupSpec};
 use super::manual::ManualCpuClock;
 use super::os::SystemClocks;
 use super::seat::Seat;
@@ -13,6 +13,7 @@ use super::snapshot::CpuSnapshot;
 use super::source::{CpuSource, NoCpuClocks};
 use super::table::{CpuError, Table};
 use super::tenancy::{prepare_thread, rebill};
+use super::times::GroupTimes;
 use crate::declare::{BuildError, check_range};
 
 const DEFAULT_THREADS: usize = 1024;
@@ -42,7 +43,7 @@ const MAX_THREADS: usize = 65_536;
 /// ```
 #[derive(Clone, Debug)]
 pub struct CpuCounters {
-    table: Arc<Table>,
+    pub(super) table: Arc<Table>,
 }
 
 assert_impl_all!(CpuCounters: Send, Sync);
@@ -146,13 +147,13 @@ impl CpuCounters {
     pub(crate) fn blank_snapshot(&self) -> CpuSnapshot {
         CpuSnapshot {
             groups: Arc::clone(&self.table.groups),
-            times: Default::default(),
+            times: GroupTimes::default(),
             process: None,
         }
     }
 
-    /// Each group's nanoseconds so far, without the cost of reading the process's.
-    pub(crate) fn group_times(&self) -> [Option<u64>; MAX_GROUPS] {
+    /// Each group's time so far, without the cost of reading the process's.
+    pub(crate) fn group_times(&self) -> GroupTimes {
         self.table.group_times()
     }
 

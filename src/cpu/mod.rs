@@ -13,6 +13,7 @@ mod table;
 mod tenancy;
 #[cfg(all(test, not(mark_stats_loom)))]
 mod tests;
+mod times;
 
 pub use counters::{CpuCounters, CpuCountersBuilder, CpuLoan};
 pub use group::CpuGroup;
@@ -21,5 +22,6 @@ pub use snapshot::{CpuSnapshot, GroupTime};
 pub use table::CpuError;
 
 pub(crate) use group::MAX_GROUPS;
+pub(crate) use times::GroupTimes;
 #[cfg(feature = "serde")]
 pub(crate) use {group::GroupSpec, source::ProcessTime};

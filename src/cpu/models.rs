@@ -83,7 +83,7 @@ fn spawn<T: 'static>(table: &Arc<Table>, run: fn(&Table) -> T) -> JoinHandle<T> 
 
 /// Group 0's time at the second of two readings.
 fn read_twice(table: &Table) -> Option<u64> {
-    let [first, second] = [(); 2].map(|()| table.group_times()[0]);
+    let [first, second] = [(); 2].map(|()| table.group_times().nanos[0]);
     assert!(first <= second, "the group went down from {first:?} to {second:?}");
     second
 }
@@ -92,14 +92,14 @@ fn read_twice(table: &Table) -> Option<u64> {
 fn a_switch_bills_no_more_than_its_own_instant_to_both_groups() {
     explore(|| {
         let (clock, table) = seated(2);
-        let reader = spawn(&table, |table| table.group_times());
+        let reader = spawn(&table, |table| table.group_times().nanos);
 
         // The thread reads 10, and has run on to 11 when it switches.
         clock.set(11);
         table.seats[0].switch(Some(0), Some(1), Some(10));
         clock.set(50);
 
-        let (seen, last) = (reader.join().unwrap(), table.group_times());
+        let (seen, last) = (reader.join().unwrap(), table.group_times().nanos);
         assert!(seen[0] <= last[0] && seen[1] <= last[1]);
         assert!(matches!(last[..2], [Some(10 | 11), Some(40)]), "{last:?}");
     });
@@ -118,7 +118,7 @@ fn a_group_never_goes_down_while_its_thread_stops_and_starts() {
 
         assert!(reader.join().unwrap() <= Some(11));
         clock.set(105);
-        assert_eq!(table.group_times()[0], Some(15), "the instant is not carried forward");
+        assert_eq!(table.group_times().nanos[0], Some(15), "the instant is not carried forward");
     });
 }
 
@@ -133,7 +133,8 @@ fn an_ending_thread_closes_its_clock_only_after_the_last_read() {
         table.seats[0].vacate(&*clock);
 
         reader.join().unwrap();
-        assert_eq!(table.group_times()[0], Some(10));
+        let last = table.group_times();
+        assert_eq!((last.nanos[0], last.failed_reads), (Some(10), 0..0));
     });
 }
 
@@ -141,7 +142,7 @@ fn an_ending_thread_closes_its_clock_only_after_the_last_read() {
 fn a_reused_seat_never_mixes_one_threads_start_with_the_next_ones_clock() {
     explore(|| {
         let (clock, table) = seated(1);
-        let reader = spawn(&table, |table| table.group_times()[0]);
+        let reader = spawn(&table, |table| table.group_times().nanos[0]);
         let seat = &table.seats[0];
 
         clock.set(10);
@@ -155,7 +156,7 @@ fn a_reused_seat_never_mixes_one_threads_start_with_the_next_ones_clock() {
         clock.set(1005);
 
         assert!(reader.join().unwrap() <= Some(15));
-        assert_eq!(table.group_times()[0], Some(15));
+        assert_eq!(table.group_times().nanos[0], Some(15));
     });
 }
 
@@ -172,7 +173,7 @@ fn threads_that_compete_for_one_seat_add_to_each_others_time() {
         let table = Arc::new(Table::new(Arc::new(OneClock::default()), groups(1), 1));
         let rival = spawn(&table, use_seat_for_5);
         let used = [use_seat_for_5(&table), rival.join().unwrap()];
-        assert_eq!(table.group_times()[0], used.into_iter().flatten().reduce(|a, b| a + b));
+        assert_eq!(table.group_times().nanos[0], used.into_iter().flatten().reduce(|a, b| a + b));
     });
 }
 
@@ -188,7 +189,7 @@ fn readers_reach_every_seat_whichever_was_taken_first() {
         let other = spawn(&table, |table| bill(table, 1, 30));
         bill(&table, 0, 12);
         other.join().unwrap();
-        assert_eq!(table.group_times()[0], Some(42));
+        assert_eq!(table.group_times().nanos[0], Some(42));
     });
 }
 
@@ -205,10 +206,10 @@ fn a_thread_that_ends_in_a_loan_keeps_its_time_whoever_is_reading() {
             }
         });
 
-        let seen = counters.group_times()[0];
+        let seen = counters.group_times().nanos[0];
         lender.join().unwrap();
         assert!(seen <= Some(10));
         // `loom`'s join doesn't wait for destructors, so this too races with the thread's end.
-        assert_eq!(counters.group_times()[0], Some(10));
+        assert_eq!(counters.group_times().nanos[0], Some(10));
     });
 }

@@ -1,6 +1,7 @@
 //! One thread's place in the counters: written by that thread, read by any, with no lock.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
 
 use super::source::{CpuSource, ThreadToken};
 use crate::sync::{AtomicU64, AtomicUsize, Word, yield_now};
@@ -59,11 +60,14 @@ pub(super) struct Seat {
     state: AtomicUsize,
     token: Word,
     accounts: Box<[Account]>,
+    failed_reads: AtomicU64,
 }
 
 const TAKEN: usize = 1;
 const READABLE: usize = 2;
 const READER: usize = 4;
+
+const READER_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Seat {
     pub(super) fn new(groups: usize) -> Self {
@@ -72,6 +76,7 @@ impl Seat {
             state: AtomicUsize::new(0),
             token: Word::default(),
             accounts: (0..groups).map(account).collect(),
+            failed_reads: AtomicU64::new(0),
         }
     }
 
@@ -94,6 +99,9 @@ impl Seat {
         if from == to {
             return;
         }
+        if now.is_none() {
+            self.failed_reads.fetch_add(1, Relaxed);
+        }
         if let Some(account) = from.and_then(|group| self.accounts.get(group)) {
             account.stop(now);
         }
@@ -112,8 +120,18 @@ impl Seat {
     /// Frees the seat for a thread that is ending. Waits out any read of its clock that has begun,
     /// since the system may give the clock's id to another thread next.
     pub(super) fn vacate(&self, source: &dyn CpuSource) {
+        self.vacate_within(READER_PATIENCE, source);
+    }
+
+    /// A reader may never finish: `fork` and Windows' `ExitProcess` leave only the calling thread.
+    /// The seat then stays taken and its token open.
+    pub(super) fn vacate_within(&self, patience: Duration, source: &dyn CpuSource) {
         let before = self.state.fetch_and(!READABLE, AcqRel);
+        let mut waiting_since = None;
         while self.state.load(Acquire) >= READER {
+            if waiting_since.get_or_insert_with(Instant::now).elapsed() >= patience {
+                return;
+            }
             yield_now();
         }
         self.release(before, source);
@@ -145,11 +163,18 @@ impl Seat {
         self.with_token(|token| source.thread(token))
     }
 
+    pub(super) fn failed_reads(&self) -> u64 {
+        self.failed_reads.load(Relaxed)
+    }
+
     /// Adds each account's current balance to its group's entry in `totals`.
     pub(super) fn add_to(&self, totals: &mut [Option<u64>], source: &dyn CpuSource) {
         for (account, total) in self.accounts.iter().zip(totals) {
-            if account.state.load(Acquire) & RUNNING != 0 {
-                self.refresh(account, source);
+            let state = account.state.load(Acquire);
+            let is_unread = state & RUNNING != 0 && self.refresh(account, source).is_none();
+            // A thread that has left meanwhile can't be read either, but has left its balance.
+            if is_unread && account.state.load(Acquire) == state {
+                self.failed_reads.fetch_add(1, Relaxed);
             }
             if let Some(balance) = account.balance() {
                 *total = Some(total.unwrap_or(0).saturating_add(balance));
@@ -157,7 +182,8 @@ impl Seat {
         }
     }
 
-    fn refresh(&self, account: &Account, source: &dyn CpuSource) {
+    /// `None` if the clock could not be read.
+    fn refresh(&self, account: &Account, source: &dyn CpuSource) -> Option<()> {
         let balance = self.with_token(|token| {
             // Loaded only now, so that the state and the token belong to the same thread.
             let state = account.state.load(Acquire);
@@ -165,10 +191,9 @@ impl Seat {
             // A stop in between has recorded the balance, and `now` may include another group's
             // time.
             let still_running = state & RUNNING != 0 && account.state.load(Acquire) == state;
-            Account::balance_at(state, now).filter(|_| still_running)
-        });
-        if let Some(balance) = balance {
-            account.witness(balance);
-        }
+            Some(Account::balance_at(state, now).filter(|_| still_running))
+        })?;
+        balance.inspect(|&balance| account.witness(balance));
+        Some(())
     }
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::group::{CpuGroup, GroupSpec, MAX_GROUPS};
+use super::group::{CpuGroup, GroupSpec};
 use super::source::ProcessTime;
+use super::times::GroupTimes;
 
 /// The CPU time of each group and of the process: so far, or [since](Self::since) a snapshot.
 ///
@@ -13,8 +14,7 @@ use super::source::ProcessTime;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CpuSnapshot {
     pub(crate) groups: Arc<[GroupSpec]>,
-    /// Nanoseconds, in the order of `groups`.
-    pub(crate) times: [Option<u64>; MAX_GROUPS],
+    pub(crate) times: GroupTimes,
     pub(crate) process: Option<ProcessTime>,
 }
 
@@ -46,12 +46,12 @@ impl CpuSnapshot {
     /// User plus system time of one group's threads; `None` also if it is not one of these
     /// groups.
     pub fn group(&self, group: CpuGroup) -> Option<Duration> {
-        self.times[group.among(&self.groups)?].map(Duration::from_nanos)
+        self.times.nanos[group.among(&self.groups)?].map(Duration::from_nanos)
     }
 
     /// Every group, measured or not, in the order declared.
     pub fn groups(&self) -> impl Iterator<Item = GroupTime<'_>> {
-        let times = self.times.iter().map(|time| time.map(Duration::from_nanos));
+        let times = self.times.nanos.iter().map(|time| time.map(Duration::from_nanos));
         self.groups.iter().zip(times).map(|(spec, time)| GroupTime { spec, time })
     }
 
@@ -63,8 +63,9 @@ impl CpuSnapshot {
 
     /// The whole process's time in user mode.
     ///
-    /// Kernels sample the split between user and system time, so over a few milliseconds only
-    /// their sum is exact.
+    /// Kernels sample the split between user and system time, so over a few milliseconds trust only
+    /// their sum. On Linux, a running thread that is in no group counts as of its last scheduler
+    /// tick, up to 10 ms ago.
     pub fn user(&self) -> Option<Duration> {
         self.process.map(|process| Duration::from_nanos(process.user))
     }
@@ -83,12 +84,11 @@ impl CpuSnapshot {
     }
 
     /// The time used after `earlier`, a snapshot of the same counters. Nothing goes below 0.
+    ///
+    /// If a thread's clock failed in either snapshot or between them, every group is `None`.
     #[must_use]
     pub fn since(&self, earlier: &Self) -> Self {
-        let mut times = self.times;
-        for (time, before) in times.iter_mut().zip(earlier.times) {
-            *time = time.map(|time| time.saturating_sub(before.unwrap_or(0)));
-        }
+        let times = self.times.since(&earlier.times);
         let process = self.process.zip(earlier.process).map(|(now, before)| ProcessTime {
             user: now.user.saturating_sub(before.user),
             system: now.system.saturating_sub(before.system),

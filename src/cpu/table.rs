@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use super::group::{GroupSpec, MAX_GROUPS};
 use super::seat::Seat;
 use super::source::CpuSource;
+use super::times::GroupTimes;
 use crate::sync::AtomicUsize;
 
 /// Why a thread's time can't be billed to a group.
@@ -63,13 +64,13 @@ impl Table {
         Ok(index)
     }
 
-    /// Each group's time so far, in nanoseconds.
-    pub(super) fn group_times(&self) -> [Option<u64>; MAX_GROUPS] {
-        let mut totals = [None; MAX_GROUPS];
-        for seat in self.seats.iter().take(self.used.load(Acquire)) {
-            seat.add_to(&mut totals, &*self.source);
-        }
-        totals
+    /// Each group's time so far.
+    pub(super) fn group_times(&self) -> GroupTimes {
+        let seats = &self.seats[..self.used.load(Acquire)];
+        let failed_reads = || seats.iter().map(Seat::failed_reads).sum();
+        let (mut nanos, before) = ([None; MAX_GROUPS], failed_reads());
+        seats.iter().for_each(|seat| seat.add_to(&mut nanos, &*self.source));
+        GroupTimes { nanos, failed_reads: before..failed_reads() }
     }
 }
 

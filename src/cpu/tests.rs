@@ -197,6 +197,17 @@ fn the_clock_of_a_thread_that_exited_is_never_read_again() {
 }
 
 #[test]
+fn a_thread_stops_waiting_for_a_reader_that_never_finishes() {
+    let (system, counters) = counters(1);
+    counters.join(GROUP).unwrap();
+    let reader = StuckReader::new(&system, &counters);
+    counters.table.seats[0].vacate_within(Duration::ZERO, &*system);
+    assert_eq!(system.tokens_opened_and_closed(), (1, 0));
+    system.run_thread(|| assert_eq!(counters.join(GROUP), Err(CpuError::TooManyThreads)));
+    reader.release();
+}
+
+#[test]
 fn the_clock_of_a_thread_that_panicked_is_never_read_again() {
     assert_clock_is_left_alone_after(|system, counters| {
         counters.join(GROUP).unwrap();

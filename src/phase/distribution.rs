@@ -32,7 +32,12 @@ impl Distribution {
 
     pub(crate) fn record(&mut self, sample: Ticks) {
         self.spread.record(sample);
-        self.histogram.saturating_record(sample.raw());
+        self.count_in_bucket(sample.raw(), 1);
+    }
+
+    pub(crate) fn count_in_bucket(&mut self, ticks: u64, count: u64) {
+        // A histogram that holds `u64::MAX` itself can't be added to another.
+        self.histogram.saturating_record_n(ticks.min(u64::MAX - 1), count);
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
@@ -123,6 +128,13 @@ mod tests {
             assert_eq!([merged.min(), merged.mean(), merged.max()], [5, 7, 9].map(nanos));
             assert_eq!(merged.percentile(50.0), nanos(7));
         }
+    }
+
+    #[test]
+    fn the_greatest_sample_survives_a_merge() {
+        let mut merged = of(&[1]);
+        merged.merge(&of(&[u64::MAX, u64::MAX]));
+        assert_eq!(merged, of(&[1, u64::MAX, u64::MAX]));
     }
 
     #[test]

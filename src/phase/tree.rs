@@ -140,7 +140,7 @@ impl PhaseTree {
     }
 
     /// `phase`, its parent, and so on up.
-    fn lineage(&self, phase: Option<usize>) -> impl Iterator<Item = usize> {
+    pub(crate) fn lineage(&self, phase: Option<usize>) -> impl Iterator<Item = usize> {
         std::iter::successors(phase, |&index| self[index].decl.parent)
     }
 

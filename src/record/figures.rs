@@ -39,7 +39,7 @@ impl Figure {
     /// The wall time of the runs that the worker took part in.
     pub(crate) const RUN_TICKS: Self = Self(19);
     /// The two sides of the scan rate: bytes scanned and card-cleaned in bursts, and those bursts'
-    /// time. A run in which the worker had a clock error is in neither.
+    /// time. A run is in neither if the worker had a clock error, or was in a burst when it began.
     pub(crate) const RATED_BYTES: Self = Self(20);
     pub(crate) const RATED_TICKS: Self = Self(21);
 

@@ -76,7 +76,8 @@ impl<'a> PhaseRecord<'a> {
 
     /// Its wall time over all its runs; for a part, the sum of the workers' times.
     ///
-    /// A run that had a clock error is left out, and with none left this is `None`.
+    /// A run whose own time had a clock error is left out, as are all if they outlast the cycle.
+    /// With none left this is `None`.
     pub fn time(&self) -> Option<Duration> {
         self.ticks().map(|ticks| self.record.layout.rate.to_duration(ticks))
     }

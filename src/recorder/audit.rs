@@ -12,6 +12,7 @@ use crate::record::{
 use crate::tick::{Stamp, Ticks};
 
 const CPU_TIME: FigureSet = FigureSet::of(&[Figure::CPU_NANOS]);
+const SCAN_RATE: FigureSet = FigureSet::of(&[Figure::RATED_BYTES, Figure::RATED_TICKS]);
 const BLOCKED_TIMES: FigureSet =
     FigureSet::of(&[Figure::WORK_BLOCKED_NANOS, Figure::SYNC_BLOCKED_NANOS]);
 
@@ -43,12 +44,13 @@ impl RunAudit<'_> {
         let slots = control.slot_books[..shared.used_slots().len()].iter();
         let slots = slots.map(|book| book.reading(lane)).zip(&control.lanes[lane].attendance);
         let slots = slots.map(|(reading, &attendance)| (reading, attendance != Attendance::Absent));
-        let crew_ran =
-            slots.clone().any(|(reading, has_joined)| !has_joined && reading.has_moved());
+        let is_used = |reading: &Reading| reading.figures.has_any_but(CPU_TIME);
+        let crew_ran = slots.clone().any(|(reading, has_joined)| !has_joined && is_used(reading));
         for (index, (reading, has_joined)) in slots.enumerate() {
             // An attached thread that slept while the others worked is a loss, and not absent.
-            let has_slept = crew_ran && reading.figures.get(Figure::CPU_NANOS).is_some();
-            self.slot(index, reading, has_joined, reading.has_moved() || has_slept)?;
+            let was_there =
+                reading.figures.get(Figure::CPU_NANOS).is_some_and(|used| used > 0 || crew_ran);
+            self.slot(index, reading, has_joined, is_used(reading) || was_there)?;
         }
         Ok(())
     }
@@ -140,7 +142,7 @@ impl RunAudit<'_> {
                         run.length,
                     );
                 }
-                pair_scan_rate(&mut figures);
+                pair_scan_rate(&mut figures, reading.had(Incident::ScanBeganEarlier));
             }
             None => figures.forget(FigureSet::TIMES),
         }
@@ -162,7 +164,7 @@ impl RunAudit<'_> {
         let Some(stay) =
             self.within_run(joined, left.since(joined)).filter(|stay| present <= stay.length.raw())
         else {
-            figures.forget(FigureSet::of(&[Figure::PRESENT_TICKS]));
+            figures.forget(FigureSet::of(&[Figure::PRESENT_TICKS]) | SCAN_RATE);
             // A jump that has already cost the worker an interval is one error, not two.
             figures.set(Figure::CLOCK_ERRORS, figures.get(Figure::CLOCK_ERRORS).unwrap_or(1));
             return None;
@@ -209,11 +211,12 @@ impl RunAudit<'_> {
     }
 }
 
-/// A dropped burst's bytes can't be told from the others', and would make those seem faster.
-fn pair_scan_rate(figures: &mut Figures) {
+/// The bytes of a burst that was dropped or cut can't be told from the others', and would make
+/// those seem faster.
+fn pair_scan_rate(figures: &mut Figures, has_cut_burst: bool) {
     match (figures.get(Figure::SCAN_TICKS), figures.get(Figure::CLOCK_ERRORS)) {
-        (Some(ticks), None) => figures.set(Figure::RATED_TICKS, ticks),
-        _ => figures.forget(FigureSet::of(&[Figure::RATED_BYTES])),
+        (Some(ticks), None) if !has_cut_burst => figures.set(Figure::RATED_TICKS, ticks),
+        _ => figures.forget(SCAN_RATE),
     }
 }
 

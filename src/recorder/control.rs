@@ -86,9 +86,9 @@ impl Control {
     /// workers lent, and one gets the rest.
     pub(super) fn share_out_cpu(&mut self, shared: &Shared) -> CpuSnapshot {
         let snapshot = shared.instruments.cpu.snapshot();
-        let mut unshared = advance(&mut self.cpu_shared_out, snapshot.times);
+        let mut unshared = advance(&mut self.cpu_shared_out, snapshot.times.nanos);
         for (lane, counters) in self.lanes.iter_mut().zip(&shared.lane_cpu) {
-            let lent = advance(&mut lane.lent, counters.group_times());
+            let lent = advance(&mut lane.lent, counters.group_times().nanos);
             for ((own, unshared), lent) in lane.group_cpu.iter_mut().zip(&mut unshared).zip(lent) {
                 let share = lent.min(*unshared);
                 (*own, *unshared) = (own.saturating_add(share), *unshared - share);

@@ -133,7 +133,7 @@ impl Draft {
         }
         let state = &mut control.lanes[lane.index];
         record.unphased.merge(&state.unphased);
-        for (time, own) in record.cpu.times.iter_mut().zip(state.group_cpu) {
+        for (time, own) in record.cpu.times.nanos.iter_mut().zip(state.group_cpu) {
             *time = time.and(Some(own)).filter(|_| !self.cpu_unbilled);
         }
         if record.wall.is_some_and(|wall| drop_overlong_phases(shared, record, wall)) {

@@ -7,7 +7,7 @@ use super::spans::SpanRing;
 use super::wait_meter::WaitMeter;
 use crate::clock::{Ticker, forward};
 use crate::cpu::CpuCounters;
-use crate::record::{Activity, FIGURES, Figure, FigureSet, Figures};
+use crate::record::{Activity, FIGURES, Figure, Figures};
 use crate::sync::{AtomicUsize, Word};
 use crate::tick::{Stamp, TickRate, Ticks};
 
@@ -29,6 +29,8 @@ pub(super) enum Incident {
     CpuUnbilled = 4,
     /// A slot was in a scan when its phase ended.
     StillScanning = 8,
+    /// A slot was in a scan when its phase began, which gets all the counts but part of the time.
+    ScanBeganEarlier = 16,
 }
 
 /// What was read from a ledger for one run of a phase, not yet checked.
@@ -42,11 +44,6 @@ pub(super) struct Reading {
 
 impl Reading {
     pub(super) const NONE: Self = Self { figures: Figures::NONE, longest: [0; 3], incidents: 0 };
-
-    /// Whether its thread counted, timed or used CPU time.
-    pub(super) fn has_moved(&self) -> bool {
-        self.figures.has_any_but(FigureSet::default())
-    }
 
     pub(super) fn had(&self, incident: Incident) -> bool {
         self.incidents & incident as usize != 0

@@ -10,6 +10,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use loom::sync::atomic::AtomicU64;
 use loom::thread::{self, JoinHandle};
@@ -219,13 +220,30 @@ mod slot {
     fn a_long_wait_that_ends_as_a_cycle_begins_is_cut_to_it_or_dropped() {
         with_preemptions(2, || {
             let clock = Metronome::default();
-            let recorder = builder().manual_clock(clock.clone()).build().unwrap();
+            let recorder = builder().clock(clock.clone()).build().unwrap();
             let collector = recorder.slot(0).unwrap().wait_for_work(|| {
                 clock.0.fetch_add(1000, Relaxed);
                 spawn(&recorder, |recorder| recorder.begin_cycle().unwrap())
             });
             let record = collector.join().unwrap().finish().unwrap();
             assert!(record.work().work_stall_time() <= record.wall());
+        });
+    }
+
+    #[test]
+    fn two_threads_in_one_slot_leave_no_span_open() {
+        with_preemptions(2, || {
+            let clock = ManualClock::new();
+            let recorder = builder().clock(clock.clone()).build().unwrap();
+            let scan = |recorder: &Recorder| recorder.slot(0).unwrap().scan(|_| ());
+            let rival = spawn(&recorder, scan);
+            scan(&recorder);
+            rival.join().unwrap();
+
+            let cycle = recorder.begin_cycle().unwrap();
+            clock.advance(Ticks::from_raw(1000));
+            scan(&recorder);
+            assert_eq!(cycle.finish().unwrap().work().scan_time(), Some(Duration::ZERO));
         });
     }
 

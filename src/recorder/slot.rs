@@ -1,7 +1,7 @@
 //! Counting through a shared reference, for threads that a framework owns.
 
 use std::fmt;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use static_assertions::assert_impl_all;
 
@@ -89,8 +89,8 @@ impl SlotState {
 /// A slot that is in a scan when a newer cycle's phase begins stays with its own phase. Any other
 /// goes to the newer one, so cycles that run side by side need [`Worker`](crate::Worker)s.
 ///
-/// **One thread at a time may write a slot.** Two at once are safe, but that phase's counts and
-/// times are then wrong.
+/// **One thread at a time may write a slot.** Two at once are safe, but counts and times are then
+/// wrong in that phase, and in the next if they go on as it ends.
 ///
 /// Timing is optional, and what is never timed is reported as not measured. Spans may nest, as when
 /// a waiting thread runs another task, and each moment then counts for the innermost only. A wait
@@ -260,11 +260,14 @@ impl<'a> OpenSpan<'a> {
 
 impl Drop for OpenSpan<'_> {
     fn drop(&mut self) {
+        let state = self.slot.state;
+        self.slot.switch(self.enclosing, true);
         // Two threads' spans don't nest, so the one that was open when this began may have ended.
-        let is_last = self.slot.state.open_spans.fetch_sub(1, Relaxed) == 1;
-        self.slot.switch(self.enclosing.filter(|_| !is_last), true);
+        if state.open_spans.fetch_sub(1, AcqRel) == 1 {
+            state.activity.set(0);
+        }
         if self.is_scan {
-            self.slot.state.open_scans.fetch_sub(1, Release);
+            state.open_scans.fetch_sub(1, Release);
         }
     }
 }

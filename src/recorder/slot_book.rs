@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use super::ledger::{Incident, Reading};
 use super::slot::SlotState;
+use super::wait_meter::blocked_figure;
+use crate::cpu::GroupTimes;
 use crate::record::{Activity, FIGURES, Figure, FigureSet, Figures};
 use crate::tick::{Stamp, TickRate, Ticks};
 
@@ -24,7 +26,7 @@ enum Claim {
 pub(super) struct SlotBook {
     claim: Claim,
     figures: [u64; FIGURES],
-    cpu_nanos: u64,
+    cpu: GroupTimes,
     readings: Box<[Reading]>,
 }
 
@@ -33,7 +35,7 @@ impl SlotBook {
         Self {
             claim: Claim::Newest,
             figures: [0; FIGURES],
-            cpu_nanos: 0,
+            cpu: GroupTimes::default(),
             readings: vec![Reading::NONE; lanes].into(),
         }
     }
@@ -42,9 +44,9 @@ impl SlotBook {
         &self.readings[lane]
     }
 
-    /// A cycle begins, which ends the tail of an abandoned one.
+    /// A cycle begins, which ends the tail of an abandoned one, unless that is still in a scan.
     pub(super) fn begin_cycle(&mut self, slot: &SlotState) {
-        if self.claim == Claim::Tail {
+        if self.claim == Claim::Tail || self.claim == Claim::Straggler && !slot.is_scanning() {
             self.take_unclaimed(slot);
             self.claim = Claim::Newest;
         }
@@ -69,6 +71,9 @@ impl SlotBook {
             return Figures::NONE;
         }
 
+        if is_scanning {
+            self.readings[lane].note(Incident::ScanBeganEarlier);
+        }
         let reading = self.read(slot, start, rate);
         let unclaimed = match owner {
             Some(owner) => {
@@ -140,8 +145,8 @@ impl SlotBook {
         let floor = slot.raise_floor(now);
         let mut reading = slot.ledger.read_since(&mut self.figures);
 
-        let total = slot.cpu.group_times().into_iter().flatten().reduce(u64::saturating_add);
-        let used = total.map(|now| now.saturating_sub(std::mem::replace(&mut self.cpu_nanos, now)));
+        let earlier = std::mem::replace(&mut self.cpu, slot.cpu.group_times());
+        let used = self.cpu.since(&earlier).nanos.into_iter().flatten().reduce(u64::saturating_add);
         // With no thread attached any more, a total that stands still is not a measured 0.
         match used.filter(|&used| used > 0 || slot.cpu.has_threads()) {
             Some(used) => reading.figures.set(Figure::CPU_NANOS, used),
@@ -169,10 +174,5 @@ fn add_open_wait(figures: &mut Figures, wait: Activity, length: Ticks, rate: Tic
         rate.to_duration(length).saturating_sub(nanos(Figure::CPU_NANOS).saturating_sub(explained));
 
     figures.add(wait.figures()[1], length.raw());
-    let figure = if wait == Activity::Barrier {
-        Figure::SYNC_BLOCKED_NANOS
-    } else {
-        Figure::WORK_BLOCKED_NANOS
-    };
-    figures.add(figure, blocked.as_nanos() as u64);
+    figures.add(blocked_figure(wait), blocked.as_nanos() as u64);
 }

@@ -60,16 +60,21 @@ impl WaitMeter {
         let mut off_cpu = off_cpu.unwrap_or_default();
 
         let mut waits = [
-            (Figure::WORK_BLOCKED_NANOS, self.work_wait.get()),
-            (Figure::SYNC_BLOCKED_NANOS, self.sync_wait.get()),
+            (Activity::OutOfWork, self.work_wait.get()),
+            (Activity::Barrier, self.sync_wait.get()),
         ];
         // The longer kind first: only it can be longer than a window.
         waits.sort_unstable_by_key(|&(_, ticks)| std::cmp::Reverse(ticks));
         self.restart(now, cpu_nanos);
-        waits.map(|(figure, ticks)| {
+        waits.map(|(wait, ticks)| {
             let blocked = off_cpu.min(rate.to_duration(Ticks::from_raw(ticks)));
             off_cpu -= blocked;
-            (figure, blocked.as_nanos() as u64)
+            (blocked_figure(wait), blocked.as_nanos() as u64)
         })
     }
+}
+
+/// The figure that holds the part of `wait` that was spent off the CPU.
+pub(super) fn blocked_figure(wait: Activity) -> Figure {
+    if wait == Activity::Barrier { Figure::SYNC_BLOCKED_NANOS } else { Figure::WORK_BLOCKED_NANOS }
 }

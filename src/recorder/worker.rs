@@ -250,10 +250,7 @@ impl Drop for Worker<'_> {
         ledger.settle_waits(instruments, now, cpu_now);
         match cpu_now.zip(self.cpu_at_join) {
             Some((now, at_join)) => ledger.add(Figure::CPU_NANOS, now.saturating_sub(at_join)),
-            None => {
-                ledger.note(Incident::CpuUnread);
-                ledger.note(Incident::CpuUnbilled);
-            }
+            None => ledger.note(Incident::CpuUnread),
         }
         for loan in self.loans.iter_mut().filter_map(Option::take) {
             loan.end_at(cpu_now);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::diagnosis::diagnosis;
 use super::grid::{Grid, list};
+use super::losses::Losses;
 use super::units::{byte_rate, bytes, count, or_dash, percent, plural, text, time};
 use crate::record::{CycleRecord, PhaseRecord, Share, TimeSplit, Work};
 use crate::recorder::FinishedCycle;
@@ -30,8 +31,14 @@ impl Display for CycleRecord {
         writeln!(f)?;
         cpu(f, self)?;
         // Unlisted runs are a loss only to exports: the table's totals hold them.
-        let spans_lost = self.spans_lost().saturating_sub(self.unlisted_runs());
-        losses(f, self.clock_errors(), spans_lost, self.records_lost())?;
+        let spans = self.spans_lost().saturating_sub(self.unlisted_runs());
+        let losses = Losses {
+            clock_errors: self.clock_errors(),
+            spans,
+            records: self.records_lost(),
+            cycles: self.cycles_abandoned(),
+        };
+        losses.fmt(f)?;
         diagnosis(f, self)
     }
 }
@@ -190,19 +197,4 @@ fn cpu(f: &mut fmt::Formatter<'_>, record: &CycleRecord) -> fmt::Result {
         "process CPU",
         [named("user", cpu.user()), named("system", cpu.system())].into_iter().flatten(),
     )
-}
-
-pub(super) fn losses(
-    f: &mut fmt::Formatter<'_>,
-    clock_errors: u64,
-    spans: u64,
-    records: u64,
-) -> fmt::Result {
-    let losses = [
-        (clock_errors, "clock error", ""),
-        (spans, "span", " lost from the timeline"),
-        (records, "record", " lost to a full queue"),
-    ];
-    let losses = losses.into_iter().filter(|&(number, ..)| number > 0);
-    list(f, "warning", losses.map(|(number, noun, rest)| plural(number, noun) + rest))
 }

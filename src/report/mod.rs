@@ -5,5 +5,6 @@ mod diagnosis;
 pub(crate) mod fields;
 mod grid;
 mod line;
+mod losses;
 mod summary_table;
 mod units;

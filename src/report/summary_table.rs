@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use super::cycle_table::{counts, losses};
+use super::cycle_table::counts;
 use super::grid::{Grid, list};
+use super::losses::Losses;
 use super::units::{bytes, count, or_dash, plural, text, time};
 use crate::phase::Distribution;
 use crate::record::{KindSummary, Summary};
@@ -19,7 +20,7 @@ impl Display for Summary {
             totals(f, kind)?;
             writeln!(f)?;
         }
-        losses(f, 0, 0, self.records_lost())?;
+        Losses { records: self.records_lost(), ..Losses::default() }.fmt(f)?;
         write!(
             f,
             "{} finished, {} abandoned",
@@ -60,5 +61,5 @@ fn totals(f: &mut fmt::Formatter<'_>, kind: KindSummary<'_>) -> fmt::Result {
     counts(f, &work)?;
     let named = kind.limits().filter(|&(_, cycles)| cycles > 0);
     list(f, "limits", named.map(|(limit, cycles)| format!("{limit} {}", count(cycles))))?;
-    losses(f, kind.clock_errors(), 0, 0)
+    Losses { clock_errors: kind.clock_errors(), ..Losses::default() }.fmt(f)
 }

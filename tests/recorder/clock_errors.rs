@@ -273,3 +273,90 @@ fn a_dropped_bursts_bytes_do_not_raise_the_scan_rate() {
         assert_eq!(record.work().scan_rate(), Some(2e9));
     }
 }
+
+#[cfg(feature = "parallel-stats")]
+#[test]
+fn a_clock_error_in_one_phase_voids_its_limit_and_the_cycles_but_not_another_phases() {
+    // How far the clock steps back in a burst of the first phase, and in its second run.
+    for (in_a_burst, in_a_run) in [(0, 0), (1, 0), (0, 1)] {
+        let clocks = Clocks::default();
+        let mut builder = clocks.builder(1);
+        let [first, second] = ["first", "second"].map(|name| parallel_pause(&mut builder, name));
+        let recorder = builder.build().unwrap();
+        let mut cycle = recorder.begin_cycle().unwrap();
+        for (phase, back) in [(first, in_a_burst), (second, 0)] {
+            cycle.begin(phase).unwrap();
+            let mut worker = recorder.join(0).unwrap();
+            worker.scan(|_| clocks.busy(100));
+            worker.scan(|_| clocks.idle(u64::wrapping_neg(back)));
+            worker.sync(|| clocks.busy(5));
+            drop(worker);
+            cycle.end(phase).unwrap();
+        }
+        cycle.repeat(first).unwrap();
+        clocks.idle(u64::wrapping_neg(in_a_run));
+        cycle.end(first).unwrap();
+        clocks.idle(10);
+
+        let record = cycle.finish().unwrap();
+        let errors = in_a_burst + in_a_run;
+        let limit = if errors == 0 { Limit::None } else { Limit::Unknown };
+        assert_eq!((record.clock_errors(), record.limit()), (errors, limit));
+        assert!(record.phases().map(|phase| phase.limit()).eq([limit, Limit::None]));
+    }
+}
+
+#[test]
+fn a_part_that_outlasts_its_phase_is_one_error() {
+    for (phase_ends_at, mark_time) in [(1100, ns(100)), (900, None)] {
+        let clocks = Clocks::default();
+        let mut builder = clocks.builder(1);
+        let mark = parallel_pause(&mut builder, "mark");
+        let part = builder.part(mark, "part");
+        let recorder = builder.build().unwrap();
+        let mut cycle = recorder.begin_cycle().unwrap();
+        clocks.at(1000);
+        cycle.begin(mark).unwrap();
+        let mut worker = recorder.join(0).unwrap();
+        worker.begin(part).unwrap();
+        clocks.at(9000);
+        worker.end(part).unwrap();
+        clocks.at(1050);
+        drop(worker);
+        clocks.at(phase_ends_at);
+        cycle.end(mark).unwrap();
+        clocks.at(2000);
+
+        let record = cycle.finish().unwrap();
+        assert!(record.phases().map(|phase| phase.time()).eq([mark_time, None]));
+        assert_eq!(record.clock_errors(), 1);
+    }
+}
+
+#[test]
+fn bursts_too_brief_for_the_clock_have_no_scan_rate() {
+    let recorder = Clocks::default().recorder(1);
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|burst| burst.add_scanned(1, 16));
+    let record = cycle.finish().unwrap();
+    assert_eq!((record.work().scan_time(), record.work().scan_rate()), (ns(0), None));
+}
+
+#[test]
+fn a_worker_that_joined_before_its_phase_began_has_an_error_and_no_scan_rate() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    clocks.at(1000);
+    let cycle = recorder.begin_cycle().unwrap();
+    clocks.at(0);
+    let mut worker = recorder.join(0).unwrap();
+    clocks.at(1000);
+    worker.scan(|burst| {
+        burst.add_scanned(1, 16);
+        clocks.idle(10);
+    });
+    drop(worker);
+    let record = cycle.finish().unwrap();
+    let work = record.work();
+    assert_eq!((record.clock_errors(), work.scan_time(), work.scan_rate()), (1, ns(10), None));
+}

@@ -109,6 +109,23 @@ fn a_failed_reading_is_not_zero() {
 }
 
 #[test]
+fn no_time_is_given_for_a_stretch_in_which_a_clock_failed() {
+    let (clock, counters) = counters();
+    counters.join(WORKERS).unwrap();
+    let sound = counters.snapshot();
+    clock.fail_thread();
+    let failed = counters.snapshot();
+    counters.leave();
+    let gone = counters.snapshot();
+    spend_on_a_thread(&clock, &counters, WORKERS, 7);
+    let later = counters.snapshot();
+
+    let stretches = [(&sound, &failed), (&failed, &gone), (&sound, &later), (&gone, &later)];
+    let used = stretches.map(|(from, to)| to.since(from).gc_total());
+    assert_eq!(used, [None, None, None, ms(7)]);
+}
+
+#[test]
 fn other_threads_time_is_not_billed_to_gc() {
     let (clock, counters) = counters();
     spend_on_a_thread(&clock, &counters, WORKERS, 500);

@@ -310,23 +310,51 @@ fn a_slot_with_no_thread_attached_any_more_has_no_cpu_time() {
 }
 
 #[test]
-fn a_scan_that_began_before_its_cycle_counts_in_it() {
-    let recorder = Clocks::default().recorder(1);
+fn a_scan_that_began_before_its_cycle_counts_in_it_but_gives_no_rate() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
     let cycle = recorder.slot(0).unwrap().scan(|burst| {
-        burst.add_marked(3);
-        recorder.begin_cycle().unwrap()
+        burst.add_scanned(1, 1000);
+        clocks.idle(990);
+        let cycle = recorder.begin_cycle().unwrap();
+        clocks.idle(10);
+        cycle
     });
-    assert_eq!(cycle.finish().unwrap().work().objects_marked(), Some(3));
+    let record = cycle.finish().unwrap();
+    let work = record.work();
+    assert_eq!(
+        (work.bytes_scanned(), work.scan_time(), work.scan_rate()),
+        (Some(1000), ns(10), None)
+    );
 }
 
 #[test]
 fn a_straggler_that_ends_between_cycles_spoils_no_other() {
-    let recorder = Clocks::default().recorder(1);
+    for has_phases in [false, true] {
+        let mut builder = Clocks::default().builder(1);
+        let _ = has_phases.then(|| builder.phase(mark_stats::PhaseSpec::pause("serial")));
+        let recorder = builder.build().unwrap();
+        let (slot, cycle) = (recorder.slot(0).unwrap(), recorder.begin_cycle().unwrap());
+        slot.scan(|burst| {
+            burst.add_marked(100);
+            drop(cycle);
+        });
+        assert_eq!(marked_in_a_cycle(&recorder, || slot.add_marked(5)), Some(5));
+    }
+}
+
+#[test]
+fn a_straggler_counts_in_no_cycle_that_it_outlasts_and_again_once_it_has_ended() {
+    let mut builder = Clocks::default().builder(1);
+    let _ = builder.phase(mark_stats::PhaseSpec::pause("serial"));
+    let recorder = builder.build().unwrap();
     let (slot, cycle) = (recorder.slot(0).unwrap(), recorder.begin_cycle().unwrap());
-    slot.scan(|burst| {
+    let overlapped = slot.scan(|burst| {
         burst.add_marked(100);
         drop(cycle);
+        recorder.begin_cycle().unwrap()
     });
+    assert_eq!(overlapped.finish().unwrap().work().objects_marked(), None);
     assert_eq!(marked_in_a_cycle(&recorder, || slot.add_marked(5)), Some(5));
 }
 
@@ -441,4 +469,33 @@ fn the_tail_of_a_young_phase_that_was_cut_short_is_not_the_old_cycles() {
         slot.add_marked(100);
     });
     assert_eq!(in_the_old, Some(1));
+}
+
+#[test]
+fn one_attached_thread_that_stirs_does_not_make_workers_of_those_asleep() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(2);
+    let attach = |index| recorder.slot(index).unwrap().attach(CpuGroup::GC_PARALLEL_WORKERS);
+    attach(0).unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    on_a_thread(|| attach(1).map(|()| clocks.busy(1))).unwrap().unwrap();
+    assert!(cycle.finish().unwrap().workers().map(|worker| worker.index()).eq([1]));
+}
+
+#[test]
+fn an_attached_thread_whose_clock_fails_has_no_cpu_time() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let slot = recorder.slot(0).unwrap();
+    slot.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
+    let cpu_times = |work: &dyn Fn()| {
+        let cycle = recorder.begin_cycle().unwrap();
+        slot.scan(|_| clocks.busy(100));
+        work();
+        let record = cycle.finish().unwrap();
+        [record.work().cpu_time(), record.cpu().gc_total()]
+    };
+    assert_eq!(cpu_times(&|| ()), [ns(100); 2]);
+    assert_eq!(cpu_times(&|| clocks.cpu.fail_thread()), [None; 2]);
+    assert_eq!(cpu_times(&|| ()), [None; 2]);
 }

@@ -140,7 +140,9 @@ fn a_record_says_how_many_cycles_have_been_abandoned() {
         recorder.begin_cycle().unwrap().finish().unwrap();
         recorder.take_summary();
     }
-    let lines: Vec<_> = recorder.drain_queue().map(|record| record.line().to_string()).collect();
+    let records: Vec<_> = recorder.drain_queue().collect();
+    assert!(records[2].to_string().contains("warning: 3 cycles abandoned so far\n"));
+    let lines: Vec<_> = records.iter().map(|record| record.line().to_string()).collect();
     let shown: Vec<_> = lines.iter().map(|line| value(line, "cycles_abandoned")).collect();
     assert_eq!(shown, [None, Some("2"), Some("3")]);
 }

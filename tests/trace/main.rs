@@ -138,8 +138,19 @@ fn lost_spans_and_records_are_shown() {
     assert_eq!(timeline.track("cycles")[0], json!(["full (spans lost: 3)", 0, 5 * MS]));
     assert_eq!(
         timeline.counter("lost"),
-        json!([[5 * MS, {"spans": 3, "records": 0}], [20 * MS, {"spans": 3, "records": 2}]])
+        json!([
+            [5 * MS, {"spans": 3, "records": 0, "cycles": 0}],
+            [20 * MS, {"spans": 3, "records": 2, "cycles": 0}]
+        ])
     );
+}
+
+#[test]
+fn abandoned_cycles_are_shown() {
+    let recorder = support::Clocks::default().recorder(1);
+    drop(recorder.begin_cycle());
+    let timeline = Timeline::of(&[cycles::finish(recorder.begin_cycle().unwrap())]);
+    assert_eq!(timeline.counter("lost")[0][1]["cycles"], 1);
 }
 
 #[test]

@@ -44,8 +44,7 @@ impl CycleEvents<'_> {
     /// A pause's levels count from the whole pause, which may itself lie in a concurrent phase.
     fn type_of(&self, phase: &PhaseRecord<'_>) -> &'static EventType {
         let (tree, node) = (&self.record.layout.phases, phase.node());
-        let parent = |index: &usize| tree[*index].decl.parent;
-        let ancestors = std::iter::successors(node.decl.parent, parent);
+        let ancestors = tree.lineage(node.decl.parent);
         let level = ancestors.filter(|&above| tree[above].decl.mode == node.decl.mode).count();
         let levels =
             if phase.is_pause() { schema::PAUSE_LEVELS } else { schema::CONCURRENT_LEVELS };

@@ -60,6 +60,7 @@ pub(super) fn counters(
     process.put("system", millis(record.cpu().system()));
     lost.put("spans", Some(record.spans_lost()));
     lost.put("records", Some(record.records_lost()));
+    lost.put("cycles", Some(record.cycles_abandoned()));
 
     let all = [("group cpu ms", groups.0), ("process cpu ms", process.0), ("lost", lost.0)];
     all.into_iter().filter(|(_, args)| !args.is_empty())

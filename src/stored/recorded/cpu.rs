@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::invalid::Invalid;
-use crate::cpu::{CpuSnapshot, GroupSpec, ProcessTime};
+use crate::cpu::{CpuSnapshot, GroupSpec, GroupTimes, ProcessTime};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Cpu")]
@@ -32,7 +32,7 @@ impl StoredCpu {
         let CpuSnapshot { groups, times, process } = cpu;
         let group = |(GroupSpec { name, is_gc }, &cpu_ns)| StoredGroup { name, is_gc, cpu_ns };
         Self {
-            groups: groups.iter().cloned().zip(times).map(group).collect(),
+            groups: groups.iter().cloned().zip(&times.nanos).map(group).collect(),
             process: process.map(|ProcessTime { user, system }| StoredProcess {
                 user_ns: user,
                 system_ns: system,
@@ -42,7 +42,7 @@ impl StoredCpu {
 
     pub(super) fn load(self) -> Result<CpuSnapshot, Invalid> {
         let Self { groups, process } = self;
-        let times = std::array::from_fn(|index| groups.get(index)?.cpu_ns);
+        let times = GroupTimes::of(std::array::from_fn(|index| groups.get(index)?.cpu_ns));
         let spec = |group: StoredGroup| GroupSpec { name: group.name, is_gc: group.is_gc };
         let groups: Vec<_> = groups.into_iter().map(spec).collect();
         GroupSpec::check_all(&groups)?;

@@ -63,16 +63,16 @@ impl StoredSamples {
         ensure(buckets.iter().all(|&(_, count)| count > 0), "a bucket is empty")?;
         ensure(buckets.is_sorted_by(|a, b| a.0 < b.0), "the buckets are not in rising order")?;
 
-        let mut histogram = Distribution::new(rate).histogram;
+        let mut loaded = Distribution::new(rate);
         let holds = |bucket: Option<&(u64, u64)>, ticks| {
-            bucket.is_some_and(|&(least, _)| histogram.equivalent(least, ticks))
+            bucket.is_some_and(|&(least, _)| loaded.histogram.equivalent(least, ticks))
         };
         let ends_agree = holds(buckets.first(), min) && holds(buckets.last(), max);
         ensure(ends_agree, "the first and last buckets don't hold the min and max")?;
         for (ticks, count) in buckets {
-            histogram.saturating_record_n(ticks, count);
+            loaded.count_in_bucket(ticks, count);
         }
         let bounds = Some((Ticks::from_raw(min), Ticks::from_raw(max)));
-        Ok(Distribution { spread: Spread { rate, count, sum, bounds }, histogram })
+        Ok(Distribution { spread: Spread { rate, count, sum, bounds }, ..loaded })
     }
 }
