@@ -236,9 +236,7 @@ mod slot {
             let clock = ManualClock::new();
             let recorder = builder().clock(clock.clone()).build().unwrap();
             let scan = |recorder: &Recorder| recorder.slot(0).unwrap().scan(|_| ());
-            let rival = spawn(&recorder, scan);
-            scan(&recorder);
-            rival.join().unwrap();
+            recorder.slot(0).unwrap().scan(|_| spawn(&recorder, scan)).join().unwrap();
 
             let cycle = recorder.begin_cycle().unwrap();
             clock.advance(Ticks::from_raw(1000));

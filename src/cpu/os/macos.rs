@@ -1,4 +1,4 @@
-//! macOS: the kernel's two timers for each thread, in steps of 1 µs.
+//! macOS: the kernel's two timers for each thread, in steps of 1 µs or less.
 //!
 //! Mach's `thread_info` reads them as they stand, which for a running thread can be as old as its
 //! last entry into the kernel or its last time slice. The POSIX clock brings the same timers up to
