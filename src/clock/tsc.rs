@@ -18,11 +18,25 @@ impl Tsc {
         (before..=after).contains(&reading).then_some(tsc)
     }
 
+    /// One block of assembly: given the intrinsic, the compiler may keep the two halves in a
+    /// register each all through a burst.
     #[allow(unsafe_code, reason = "`quanta`'s safe read of this counter is never inlined")]
     #[inline]
     pub(crate) fn now(self) -> Stamp {
-        // SAFETY: every x86-64 processor has `rdtsc`, which touches no memory.
-        Stamp::from_raw(unsafe { std::arch::x86_64::_rdtsc() })
+        let ticks;
+        // SAFETY: every x86-64 processor has `rdtsc`, and all that this writes is declared.
+        unsafe {
+            std::arch::asm!(
+                "rdtsc",
+                "shl rdx, 32",
+                "lea {ticks}, [rax + rdx]",
+                ticks = lateout(reg) ticks,
+                out("rax") _,
+                out("rdx") _,
+                options(nostack),
+            );
+        }
+        Stamp::from_raw(ticks)
     }
 }
 
