@@ -55,6 +55,7 @@ impl Burst<'_> {
     #[inline]
     pub fn add_scanned(&mut self, objects: u64, bytes: u64) {
         self.stats.add_scanned(objects, bytes);
+        compute_now(self.stats.objects_scanned());
         compute_now(self.stats.bytes_scanned());
     }
 
@@ -87,8 +88,8 @@ impl Burst<'_> {
 
 /// Makes the compiler work out `sum` at this point, at the cost of no instruction.
 ///
-/// LLVM would otherwise put off adding an object's size until after the loop over its children,
-/// and spill to keep the size until then.
+/// LLVM would otherwise put off counting an object until after the loop over its children, and
+/// spill to keep its size until then.
 #[allow(unsafe_code, reason = "the safe `black_box` would force the sum out to memory")]
 #[inline(always)]
 fn compute_now(sum: u64) {
