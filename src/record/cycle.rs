@@ -175,8 +175,8 @@ impl CycleRecord {
 
     /// When it began by the calendar, which the recorder reads once, when it is built.
     ///
-    /// It is counted on from there in ticks, so it drifts with any error in their rate, usually by a
-    /// few seconds a day, and may miss a suspend.
+    /// It is counted on from there in ticks, so it drifts with any error in their rate, usually by
+    /// under 3 seconds a day, and may miss a suspend.
     pub fn started_at(&self) -> Option<SystemTime> {
         self.layout.origin_time?.checked_add(self.start()?)
     }

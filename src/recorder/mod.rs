@@ -99,8 +99,8 @@ struct Shared {
 impl Recorder {
     /// A recorder for `workers` GC threads, which takes each cycle as one parallel pause, `mark`.
     ///
-    /// The first in a process calibrates the clock, which takes at most 200 ms, and on x86-64 Linux
-    /// usually a few.
+    /// The first in a process calibrates the clock, which takes up to about 200 ms, and on x86-64
+    /// Linux usually 2.
     ///
     /// # Errors
     /// If `workers` is not from 1 to 4096.
