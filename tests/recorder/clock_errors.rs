@@ -45,6 +45,7 @@ fn a_backward_interval_is_dropped_and_shown() {
             (ns(300), 1, Limit::Unknown)
         );
         assert!(record.to_string().contains("warning: 1 clock error\n"));
+        assert!(record.to_string().contains("The clock jumped"));
         assert_eq!(value(&record.line().to_string(), "clock_errors"), Some("1"));
     }
 }
@@ -76,8 +77,10 @@ fn a_bad_interval_costs_a_worker_none_of_its_good_ones() {
 
 #[test]
 fn intervals_that_together_outlast_the_cycle_are_all_dropped() {
-    for record in cycles_with(&[&[(0, 3000), (0, 2001)], &[(0, 3000), (3000, 5000)]]) {
-        assert_eq!((scan_times(&record), record.clock_errors()), (vec![None, ns(5000)], 1));
+    for too_long in [[(0, 3000), (0, 2001)], [(0, 5000), (0, 1)]] {
+        for record in cycles_with(&[&too_long, &[(0, 3000), (3000, 5000)]]) {
+            assert_eq!((scan_times(&record), record.clock_errors()), (vec![None, ns(5000)], 1));
+        }
     }
 }
 
@@ -100,6 +103,7 @@ fn one_cycle_leaks_nothing_into_the_next() {
         (vec![ns(7)], ns(7), 0)
     );
     assert_eq!(recorder.summary().kind("full").unwrap().clock_errors(), 1);
+    assert!(recorder.summary().to_string().contains("warning: 1 clock error"));
 }
 
 #[test]
@@ -232,10 +236,29 @@ fn a_phase_that_outlasts_its_cycle_costs_later_phases_nothing() {
 }
 
 #[test]
+fn a_short_phase_that_ends_after_its_cycle_loses_only_its_own_time_and_spans() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let phases = ["sound", "late"].map(|name| parallel_pause(&mut builder, name));
+    let recorder = builder.spans_per_worker(4).build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    for (phase, start) in phases.into_iter().zip([0, 9000]) {
+        clocks.at(start);
+        cycle.begin(phase).unwrap();
+        recorder.join(0).unwrap().scan(|_| clocks.idle(20));
+        cycle.end(phase).unwrap();
+    }
+    clocks.at(100);
+    let record = cycle.finish().unwrap();
+    assert!(record.phases().map(|phase| phase.time()).eq([ns(20), None]));
+    assert_eq!((record.spans().count(), record.spans_lost()), (1, 1));
+}
+
+#[test]
 fn runs_that_together_outlast_the_cycle_are_all_dropped() {
     let clocks = Clocks::default();
     let mut builder = clocks.builder(1);
-    let increment = builder.phase(PhaseSpec::pause("increment"));
+    let [_, increment] = ["unused", "increment"].map(|name| builder.phase(PhaseSpec::pause(name)));
     let mut cycle = builder.build().unwrap().begin_cycle().unwrap();
     for _ in 0..2 {
         clocks.at(0);

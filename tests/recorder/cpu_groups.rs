@@ -4,7 +4,7 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::Duration;
 
-use mark_stats::{CpuCounters, CpuError, CpuGroup, ManualCpuClock};
+use mark_stats::{CpuCounters, CpuError, CpuGroup, ManualCpuClock, Recorder};
 
 use crate::on_a_thread;
 use crate::support::{Clocks, ms, ns, value};
@@ -259,8 +259,55 @@ fn a_full_table_refuses_a_thread_until_another_leaves() {
     let join_elsewhere = || on_a_thread(|| counters.join(MARK)).unwrap();
     counters.join(WORKERS).unwrap();
     assert_eq!(join_elsewhere(), Err(CpuError::TooManyThreads));
+    assert!(CpuError::TooManyThreads.to_string().ends_with("raise `max_threads`"));
     counters.leave();
     assert_eq!(join_elsewhere(), Ok(()));
+}
+
+#[test]
+fn a_recorders_own_counters_have_room_for_its_workers_in_each_open_cycle_and_256_more() {
+    const ROOM: usize = 3 * 2 + 256;
+    let recorder = Recorder::builder(3).max_open_cycles(2).build().unwrap();
+    let all_have_tried = Barrier::new(ROOM + 1);
+    let try_to_join = || {
+        let has_joined = recorder.cpu().join(MARK).is_ok();
+        all_have_tried.wait();
+        usize::from(has_joined)
+    };
+    let joined: usize = thread::scope(|scope| {
+        let threads: Vec<_> = (0..=ROOM).map(|_| scope.spawn(try_to_join)).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+    });
+    assert_eq!(joined, ROOM);
+}
+
+/// On Linux, a thread's destructors run in the reverse of the order in which they were arranged.
+#[cfg(target_os = "linux")]
+#[test]
+fn an_ending_thread_can_join_until_its_clean_up_has_run() {
+    use std::{cell::Cell, sync::mpsc};
+
+    struct JoinsAtExit(CpuCounters, mpsc::Sender<Result<(), CpuError>>);
+    impl Drop for JoinsAtExit {
+        fn drop(&mut self) {
+            self.1.send(self.0.join(MARK)).unwrap();
+        }
+    }
+    thread_local!(static AT_EXIT: Cell<Option<JoinsAtExit>> = const { Cell::new(None) });
+
+    let (_, counters) = counters();
+    for (prepares, expected) in [(true, Ok(())), (false, Err(CpuError::ThreadEnding))] {
+        let (sender, receiver) = mpsc::channel();
+        let work = || {
+            if prepares {
+                counters.prepare_thread();
+            }
+            AT_EXIT.set(Some(JoinsAtExit(counters.clone(), sender)));
+            counters.join(WORKERS).unwrap();
+        };
+        on_a_thread(work).unwrap();
+        assert_eq!(receiver.try_recv(), Ok(expected));
+    }
 }
 
 #[test]

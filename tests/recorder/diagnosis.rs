@@ -119,7 +119,7 @@ fn without_cpu_time_the_shares_are_not_halved() {
 
 #[test]
 fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
-    let cases: [(&[&[Step]], bool, Limit, &str); 16] = [
+    let cases: [(&[&[Step]], bool, Limit, &str); 17] = [
         (&[&[Other(90), Spin(10)]], true, Limit::Unknown, "wrap more"),
         (&[&[Late(60), Scan(40)]], true, Limit::Unknown, "No wait was timed"),
         (&[&[Scan(86), Spin(14)]], true, Limit::None, "kept busy"),
@@ -134,6 +134,7 @@ fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
         (&[&[Scan(100)], &[Scan(10), Spin(1)]], true, Limit::Barrier, "waited for one another"),
         (&[&[Scan(20), ScanOffCpu(50), Starve(30)]], true, Limit::OffCpu, "no CPU"),
         (&[&[Late(20), Scan(40), ScanOffCpu(15), Starve(25)]], true, Limit::OffCpu, "started late"),
+        (&[&[Late(25), Scan(40), ScanOffCpu(25), Starve(10)]], true, Limit::OffCpu, "no CPU"),
         (&[&[Scan(50), Other(30), Starve(20)]], true, Limit::Unknown, "unattributed"),
         (&[&[Scan(50), Other(20), Starve(30)]], true, Limit::OutOfWork, "ran out of work"),
         (&[&[Scan(100)]], true, Limit::Unknown, "No wait was timed"),
@@ -161,8 +162,9 @@ fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
 
 #[test]
 fn a_cycle_with_no_worker_or_no_time_has_no_limit() {
-    let record = play(&[], true);
+    let record = Clocks::default().recorder(2).begin_cycle().unwrap().finish().unwrap();
     assert_eq!((record.split(), record.limit(), record.imbalance()), (None, Limit::Unknown, None));
+    assert!(record.to_string().contains("No worker took part"));
 
     let recorder = Clocks::default().recorder(1);
     let cycle = recorder.begin_cycle().unwrap();
@@ -191,6 +193,22 @@ fn brief_waits_are_told_apart_without_a_reading_each() {
         let split = cycle.finish().unwrap().split().unwrap();
         assert_eq!([split.get(Share::OnCpu), split.get(share)], [ms(3), ms(2)]);
     }
+}
+
+#[cfg(feature = "parallel-stats")]
+#[test]
+fn brief_waits_of_two_kinds_do_not_both_claim_the_same_time_off_the_cpu() {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(1);
+    let cycle = recorder.begin_cycle().unwrap();
+    let mut worker = recorder.join(0).unwrap();
+    worker.scan(|_| clocks.busy(5000));
+    worker.wait_for_work(|| clocks.idle(2000));
+    worker.sync(|| clocks.busy(1000));
+    drop(worker);
+    let split = cycle.finish().unwrap().split().unwrap();
+    let shares = [Share::OutOfWorkBlocked, Share::BarrierBlocked, Share::BarrierSpinning];
+    assert_eq!(shares.map(|share| split.get(share)), [2000, 0, 1000].map(crate::support::ns));
 }
 
 #[test]

@@ -344,6 +344,23 @@ fn a_straggler_that_ends_between_cycles_spoils_no_other() {
 }
 
 #[test]
+fn a_straggler_that_ends_before_the_next_cycles_phase_counts_in_that_phase() {
+    let mut builder = Clocks::default().builder(1);
+    let mark = parallel_pause(&mut builder, "mark");
+    let recorder = builder.build().unwrap();
+    let (slot, cycle) = (recorder.slot(0).unwrap(), recorder.begin_cycle().unwrap());
+    let mut next = slot.scan(|burst| {
+        burst.add_marked(100);
+        drop(cycle);
+        recorder.begin_cycle().unwrap()
+    });
+    next.begin(mark).unwrap();
+    slot.add_marked(5);
+    next.end(mark).unwrap();
+    assert_eq!(next.finish().unwrap().work().objects_marked(), Some(5));
+}
+
+#[test]
 fn a_straggler_counts_in_no_cycle_that_it_outlasts_and_again_once_it_has_ended() {
     let mut builder = Clocks::default().builder(1);
     let _ = builder.phase(mark_stats::PhaseSpec::pause("serial"));

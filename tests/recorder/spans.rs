@@ -3,7 +3,7 @@
 use mark_stats::Activity;
 
 use crate::parallel_pause;
-use crate::support::Clocks;
+use crate::support::{Clocks, ns};
 
 #[test]
 fn a_cycle_keeps_as_many_spans_as_all_its_workers_have_room_for() {
@@ -40,4 +40,29 @@ fn spans_from_outside_a_cycle_are_neither_kept_nor_lost() {
     work(1);
     let record = cycle.finish().unwrap();
     assert_eq!((record.spans().count(), record.spans_lost()), (2, 0));
+}
+
+#[test]
+fn a_short_burst_after_a_long_one_has_a_span_too() {
+    let clocks = Clocks::default();
+    let recorder = clocks.builder(1).spans_per_worker(4).build().unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    let mut worker = recorder.join(0).unwrap();
+    for nanos in [50, 5, 20] {
+        worker.scan(|_| clocks.idle(nanos));
+    }
+    drop(worker);
+    let record = cycle.finish().unwrap();
+    assert!(record.spans().map(|span| Some(span.interval().end)).eq([50, 55, 75].map(ns)));
+}
+
+#[test]
+fn a_span_too_long_to_store_does_not_wrap_to_a_short_one() {
+    let clocks = Clocks::default();
+    let recorder = clocks.builder(1).spans_per_worker(4).build().unwrap();
+    let cycle = recorder.begin_cycle().unwrap();
+    recorder.join(0).unwrap().scan(|_| clocks.at((1 << 62) + 5));
+    clocks.at(100);
+    let record = cycle.finish().unwrap();
+    assert_eq!((record.spans().count(), record.spans_lost()), (0, 1));
 }

@@ -78,6 +78,7 @@ fn a_recorder_that_could_not_have_been_built_is_refused() {
         ("/recorder/phases", many(129, phase), "from 1 to 128, not 129"),
         ("/recorder/phases/0/parent", json!(0), "its parent was not declared before it"),
         ("/recorder/phases/1/mode", json!("concurrent"), "can't lie within a pause"),
+        ("/recorder/phases/3/parent", json!(2), "nothing can lie within a part"),
         ("/recorder/phases/3/name", json!("pause"), "the name is taken"),
         ("/recorder/phases/3/name", json!("a".repeat(65)), "longer than 64 bytes"),
         ("/recorder/kinds", json!([]), "kinds of cycle must be from 1 to 8, not 0"),
