@@ -8,11 +8,11 @@ use static_assertions::{assert_impl_all, assert_not_impl_any};
 use super::group::{CpuGroup, GroupSpec};
 use super::manual::ManualCpuClock;
 use super::os::SystemClocks;
-use super::seat::Seat;
+use super::registration::{prepare_thread, rebill};
 use super::snapshot::CpuSnapshot;
 use super::source::{CpuSource, NoCpuClocks};
-use super::table::{CpuError, Table};
-use super::tenancy::{prepare_thread, rebill};
+use super::thread_entry::Seat;
+use super::thread_table::{CpuError, Table};
 use super::times::GroupTimes;
 use crate::declare::{BuildError, check_range};
 

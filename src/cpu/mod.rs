@@ -2,24 +2,24 @@
 
 mod counters;
 mod group;
-mod manual;
 #[cfg(all(test, mark_stats_loom))]
-mod models;
+mod loom_tests;
+mod manual;
 mod os;
-mod seat;
+mod registration;
 mod snapshot;
 mod source;
-mod table;
-mod tenancy;
 #[cfg(all(test, not(mark_stats_loom)))]
 mod tests;
+mod thread_entry;
+mod thread_table;
 mod times;
 
 pub use counters::{CpuCounters, CpuCountersBuilder, CpuLoan};
 pub use group::CpuGroup;
 pub use manual::ManualCpuClock;
 pub use snapshot::{CpuSnapshot, GroupTime};
-pub use table::CpuError;
+pub use thread_table::CpuError;
 
 pub(crate) use group::MAX_GROUPS;
 pub(crate) use times::GroupTimes;

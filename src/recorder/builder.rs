@@ -6,13 +6,13 @@ use std::time::SystemTime;
 
 use crossbeam_utils::CachePadded;
 
-use super::control::Control;
-use super::desk::Desk;
-use super::ledger::Instruments;
-use super::queue::Queue;
-use super::shelf::{SPARE_RECORDS, Shelves};
+use super::collect::open_cycles::Control;
+use super::publish::live_summary::Tallies;
+use super::publish::queue::Queue;
+use super::publish::record_pool::{SPARE_RECORDS, Shelves};
 use super::slot::SlotState;
-use super::tallies::Tallies;
+use super::thread::stats::Instruments;
+use super::thread::worker_state::Desk;
 use super::{Recorder, Shared};
 use crate::clock::{Clock, Ticker};
 use crate::cpu::CpuCounters;

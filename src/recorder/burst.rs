@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::ledger::{Ledger, Tripwire};
+use super::thread::stats::{Ledger, Tripwire};
 use crate::mark::MarkStats;
 use crate::record::{Counter, Figure};
 

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use static_assertions::assert_impl_all;
 
 use super::Shared;
-use super::draft::{Draft, LaneClaim};
+use super::collect::record_builder::{Draft, LaneClaim};
 use super::error::RecordError;
-use super::shelf::FinishedCycle;
+use super::publish::record_pool::FinishedCycle;
 use crate::phase::{Mode, Phase};
 use crate::record::Counter;
 

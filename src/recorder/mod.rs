@@ -1,28 +1,19 @@
 //! Workers and cycles, from the first count to a finished record.
 //!
-//! Each worker writes a [`Ledger`](ledger::Ledger) that no other thread writes. The thread that
+//! Each worker writes a [`Ledger`](thread::stats::Ledger) that no other thread writes. The thread that
 //! ends a phase reads the ledgers into the cycle's record, so workers share no cache line and take
 //! no lock.
 
-mod audit;
 mod builder;
 mod burst;
-mod control;
+mod collect;
 mod cycle;
-mod desk;
-mod draft;
 mod error;
-mod ledger;
 #[cfg(all(test, mark_stats_loom))]
-mod models;
-mod queue;
-mod settle;
-mod shelf;
+mod loom_tests;
+mod publish;
 mod slot;
-mod slot_book;
-mod spans;
-mod tallies;
-mod wait_meter;
+mod thread;
 mod worker;
 
 use std::fmt;
@@ -37,7 +28,7 @@ pub use builder::RecorderBuilder;
 pub use burst::Burst;
 pub use cycle::Cycle;
 pub use error::RecordError;
-pub use shelf::FinishedCycle;
+pub use publish::record_pool::FinishedCycle;
 pub use slot::Slot;
 pub use worker::Worker;
 
@@ -75,25 +66,25 @@ pub struct Recorder(Arc<Shared>);
 assert_impl_all!(Recorder: Send, Sync, UnwindSafe, RefUnwindSafe);
 
 struct Shared {
-    instruments: ledger::Instruments,
+    instruments: thread::stats::Instruments,
     layout: Arc<Layout>,
     owner: Owner,
     /// The user declared no phase, so phase 0 lasts as long as each cycle.
     has_implicit_phase: bool,
     /// A lane for each cycle that can be open, with a desk for each worker.
-    lanes: Box<[Box<[CachePadded<desk::Desk>]>]>,
+    lanes: Box<[Box<[CachePadded<thread::worker_state::Desk>]>]>,
     /// For each lane, the CPU time that its workers have lent.
     lane_cpu: Box<[CpuCounters]>,
     slots: Box<[CachePadded<slot::SlotState>]>,
     /// Spares a collector that has no use for slots the cost of reading them.
     slots_used: AtomicBool,
     /// Taken by threads that begin and end cycles and phases; never by workers or readers.
-    control: Mutex<control::Control>,
+    control: Mutex<collect::open_cycles::Control>,
     /// Cycles abandoned so far, whatever the summary's window.
     abandoned: Word,
-    shelves: shelf::Shelves,
-    tallies: tallies::Tallies,
-    queue: queue::Queue,
+    shelves: publish::record_pool::Shelves,
+    tallies: publish::live_summary::Tallies,
+    queue: publish::queue::Queue,
 }
 
 impl Recorder {

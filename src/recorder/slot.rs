@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use static_assertions::assert_impl_all;
 
 use super::burst::Burst;
-use super::ledger::{Instruments, Ledger, Tripwire};
+use super::thread::stats::{Instruments, Ledger, Tripwire};
 use crate::clock::forward;
 use crate::cpu::{CpuCounters, CpuError, CpuGroup};
 use crate::mark::gate;

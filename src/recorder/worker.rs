@@ -6,9 +6,9 @@ use static_assertions::assert_not_impl_any;
 
 use super::Shared;
 use super::burst::Burst;
-use super::desk::{Desk, PartTimer, Visit};
 use super::error::RecordError;
-use super::ledger::{Incident, Tripwire};
+use super::thread::stats::{Incident, Tripwire};
+use super::thread::worker_state::{Desk, PartTimer, Visit};
 use crate::clock::Tsc;
 use crate::cpu::{CpuGroup, CpuLoan};
 use crate::mark::{MarkStats, gate};

@@ -1,7 +1,7 @@
 //! `loom` models of all that a recorder's threads share.
 //!
 //! ```text
-//! RUSTFLAGS="--cfg mark_stats_loom" cargo test --lib --target-dir target/loom models
+//! RUSTFLAGS="--cfg mark_stats_loom" cargo test --lib --target-dir target/loom loom_tests
 //! ```
 //!
 //! Roles matter. `loom` runs the spawning thread first, and misses some schedules if that thread
@@ -15,9 +15,9 @@ use std::time::Duration;
 use loom::sync::atomic::AtomicU64;
 use loom::thread::{self, JoinHandle};
 
-use super::desk::{Attendance, Desk, Run, Visit};
-use super::shelf::SPARE_RECORDS;
-use super::spans::SpanRing;
+use super::publish::record_pool::SPARE_RECORDS;
+use super::thread::span_ring::SpanRing;
+use super::thread::worker_state::{Attendance, Desk, Run, Visit};
 use super::{FinishedCycle, RecordError, Recorder, RecorderBuilder};
 use crate::record::{Activity, CycleRecord, Figure};
 use crate::{Clock, CpuCounters, ManualClock, ManualCpuClock, Stamp, TickRate, Ticks};

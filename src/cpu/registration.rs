@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::{Arc, Weak};
 
 use super::group::MAX_GROUPS;
-use super::table::{CpuError, Table};
+use super::thread_table::{CpuError, Table};
 
 /// Sets of counters that can measure one thread at once. Inline, so that joining never allocates.
 const MAX_TENANCIES: usize = 16;

@@ -12,7 +12,7 @@ struct Cell {
 }
 
 /// A ring with one writer at a time, which never waits for a reader.
-pub(super) struct Queue {
+pub(in crate::recorder) struct Queue {
     cells: Box<[Cell]>,
     next_to_write: Word,
     /// Readers take turns.
@@ -21,7 +21,7 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub(super) fn new(records: impl Iterator<Item = CycleRecord>) -> Self {
+    pub(in crate::recorder) fn new(records: impl Iterator<Item = CycleRecord>) -> Self {
         let cell = |record| Cell { is_full: AtomicBool::new(false), record: Mutex::new(record) };
         Self {
             cells: records.map(cell).collect(),
@@ -32,7 +32,7 @@ impl Queue {
     }
 
     /// Notes the losses so far in `record`, and queues a copy. Returns false if it was turned away.
-    pub(super) fn push(&self, record: &mut CycleRecord) -> bool {
+    pub(in crate::recorder) fn push(&self, record: &mut CycleRecord) -> bool {
         record.records_lost = self.lost.get();
         let position = self.next_to_write.get() as usize;
         let Some(cell) = self.cells.get(position) else {
@@ -50,11 +50,11 @@ impl Queue {
     }
 
     #[cfg(any(feature = "hsperf", feature = "metrics"))]
-    pub(super) fn lost(&self) -> u64 {
+    pub(in crate::recorder) fn lost(&self) -> u64 {
         self.lost.get()
     }
 
-    pub(super) fn pop(&self) -> Option<CycleRecord> {
+    pub(in crate::recorder) fn pop(&self) -> Option<CycleRecord> {
         let mut position = self.next_to_read.lock();
         let cell = self.cells.get(*position).filter(|cell| cell.is_full.load(Acquire))?;
         let record = cell.record.lock().clone();

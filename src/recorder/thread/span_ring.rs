@@ -11,7 +11,7 @@ const ACTIVITY_BITS: u32 = 2;
 
 /// A ring for one writer and one reader. When it is full, new spans are counted and dropped.
 #[derive(Debug)]
-pub(super) struct SpanRing {
+pub(in crate::recorder) struct SpanRing {
     cells: Box<[[Word; 2]]>,
     written: AtomicU64,
     read: AtomicU64,
@@ -19,12 +19,12 @@ pub(super) struct SpanRing {
 }
 
 impl SpanRing {
-    pub(super) fn new(capacity: usize) -> Self {
+    pub(in crate::recorder) fn new(capacity: usize) -> Self {
         let cells = (0..capacity).map(|_| Default::default()).collect();
         Self { cells, written: AtomicU64::new(0), read: AtomicU64::new(0), lost: AtomicU64::new(0) }
     }
 
-    pub(super) fn is_enabled(&self) -> bool {
+    pub(in crate::recorder) fn is_enabled(&self) -> bool {
         !self.cells.is_empty()
     }
 
@@ -32,7 +32,7 @@ impl SpanRing {
         &self.cells[(position % self.cells.len() as u64) as usize]
     }
 
-    pub(super) fn push(&self, activity: Activity, start: Stamp, length: Ticks) {
+    pub(in crate::recorder) fn push(&self, activity: Activity, start: Stamp, length: Ticks) {
         let written = self.written.load(Relaxed);
         if written.wrapping_sub(self.read.load(Acquire)) >= self.cells.len() as u64 {
             self.lost.fetch_add(1, Relaxed);
@@ -45,7 +45,7 @@ impl SpanRing {
     }
 
     /// Hands over every span so far, and returns how many more were lost.
-    pub(super) fn drain(&self, mut take: impl FnMut(Activity, Stamp, Ticks)) -> u64 {
+    pub(in crate::recorder) fn drain(&self, mut take: impl FnMut(Activity, Stamp, Ticks)) -> u64 {
         let written = self.written.load(Acquire);
         for position in self.read.load(Relaxed)..written {
             let [start, packed] = self.cell(position).each_ref().map(Word::get);
@@ -57,7 +57,7 @@ impl SpanRing {
         self.lost.swap(0, Relaxed)
     }
 
-    pub(super) fn discard(&self) {
+    pub(in crate::recorder) fn discard(&self) {
         if self.is_enabled() {
             self.drain(|_, _, _| {});
         }

@@ -1,14 +1,14 @@
 //! Turns what workers wrote into a record's rows, dropping each time that can't be true.
 
-use super::Shared;
-use super::control::Control;
-use super::desk::{Attendance, Desk};
-use super::error::RecordError;
-use super::ledger::{Incident, Ledger, Reading};
 use crate::clock::forward;
 use crate::record::{
     Activity, CycleRecord, FIGURES, Figure, FigureSet, Figures, Interval, RawSpan, Row,
 };
+use crate::recorder::Shared;
+use crate::recorder::collect::open_cycles::Control;
+use crate::recorder::error::RecordError;
+use crate::recorder::thread::stats::{Incident, Ledger, Reading};
+use crate::recorder::thread::worker_state::{Attendance, Desk};
 use crate::tick::{Stamp, Ticks};
 
 const CPU_TIME: FigureSet = FigureSet::of(&[Figure::CPU_NANOS]);
@@ -17,19 +17,23 @@ const BLOCKED_TIMES: FigureSet =
     FigureSet::of(&[Figure::WORK_BLOCKED_NANOS, Figure::SYNC_BLOCKED_NANOS]);
 
 /// The audit of one run of a parallel phase, which has just ended.
-pub(super) struct RunAudit<'a> {
-    pub(super) shared: &'a Shared,
-    pub(super) record: &'a mut CycleRecord,
-    pub(super) phase: usize,
+pub(in crate::recorder) struct RunAudit<'a> {
+    pub(in crate::recorder) shared: &'a Shared,
+    pub(in crate::recorder) record: &'a mut CycleRecord,
+    pub(in crate::recorder) phase: usize,
     /// `None` if the run's own time was dropped, which leaves nothing to check the workers' by.
-    pub(super) run: Option<Interval>,
+    pub(in crate::recorder) run: Option<Interval>,
     /// Set if some worker's CPU time is missing from its group.
-    pub(super) cpu_unbilled: &'a mut bool,
+    pub(in crate::recorder) cpu_unbilled: &'a mut bool,
 }
 
 impl RunAudit<'_> {
     /// Takes in every desk and slot of the lane.
-    pub(super) fn take_in(&mut self, control: &Control, lane: usize) -> Result<(), RecordError> {
+    pub(in crate::recorder) fn take_in(
+        &mut self,
+        control: &Control,
+        lane: usize,
+    ) -> Result<(), RecordError> {
         let shared = self.shared;
         let desks = shared.lanes[lane].iter().zip(&control.lanes[lane].attendance);
         let left = desks.clone().filter(|&(_, &attendance)| attendance == Attendance::Left);

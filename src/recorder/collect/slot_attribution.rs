@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::ledger::{Incident, Reading};
-use super::slot::SlotState;
-use super::wait_meter::blocked_figure;
 use crate::cpu::GroupTimes;
 use crate::record::{Activity, FIGURES, Figure, FigureSet, Figures};
+use crate::recorder::slot::SlotState;
+use crate::recorder::thread::blocked_time::blocked_figure;
+use crate::recorder::thread::stats::{Incident, Reading};
 use crate::tick::{Stamp, TickRate, Ticks};
 
 /// Whose a slot's next counts are.
@@ -23,7 +23,7 @@ enum Claim {
 }
 
 /// How far one slot has been read, and what it has done in the open run of each lane.
-pub(super) struct SlotBook {
+pub(in crate::recorder) struct SlotBook {
     claim: Claim,
     figures: [u64; FIGURES],
     cpu: GroupTimes,
@@ -31,7 +31,7 @@ pub(super) struct SlotBook {
 }
 
 impl SlotBook {
-    pub(super) fn new(lanes: usize) -> Self {
+    pub(in crate::recorder) fn new(lanes: usize) -> Self {
         Self {
             claim: Claim::Newest,
             figures: [0; FIGURES],
@@ -40,12 +40,12 @@ impl SlotBook {
         }
     }
 
-    pub(super) fn reading(&self, lane: usize) -> &Reading {
+    pub(in crate::recorder) fn reading(&self, lane: usize) -> &Reading {
         &self.readings[lane]
     }
 
     /// A cycle begins, which ends the tail of an abandoned one, unless that is still in a scan.
-    pub(super) fn begin_cycle(&mut self, slot: &SlotState) {
+    pub(in crate::recorder) fn begin_cycle(&mut self, slot: &SlotState) {
         if self.claim == Claim::Tail || self.claim == Claim::Straggler && !slot.is_scanning() {
             self.take_unclaimed(slot);
             self.claim = Claim::Newest;
@@ -55,7 +55,7 @@ impl SlotBook {
     /// A run begins in `lane` at `start`. Until now, that in `newest` was the newest.
     ///
     /// Returns the counts that no run has a claim on.
-    pub(super) fn begin_run(
+    pub(in crate::recorder) fn begin_run(
         &mut self,
         slot: &SlotState,
         lane: usize,
@@ -92,7 +92,7 @@ impl SlotBook {
     }
 
     /// Takes what the slot has counted while no run was open.
-    pub(super) fn take_unclaimed(&mut self, slot: &SlotState) -> Figures {
+    pub(in crate::recorder) fn take_unclaimed(&mut self, slot: &SlotState) -> Figures {
         let reading = slot.ledger.read_since(&mut self.figures);
         self.counts_of(reading)
     }
@@ -105,7 +105,7 @@ impl SlotBook {
     }
 
     /// The run in `lane` ends. Until now, that in `newest` was the newest.
-    pub(super) fn end_run(
+    pub(in crate::recorder) fn end_run(
         &mut self,
         slot: &SlotState,
         lane: usize,
@@ -128,7 +128,7 @@ impl SlotBook {
     }
 
     /// A cycle is abandoned, and no run is left open.
-    pub(super) fn disown(&mut self, slot: &SlotState) {
+    pub(in crate::recorder) fn disown(&mut self, slot: &SlotState) {
         self.claim = if slot.is_scanning() { Claim::Straggler } else { Claim::Tail };
     }
 

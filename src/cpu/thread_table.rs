@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use super::group::{GroupSpec, MAX_GROUPS};
-use super::seat::Seat;
 use super::source::CpuSource;
+use super::thread_entry::Seat;
 use super::times::GroupTimes;
 use crate::sync::AtomicUsize;
 

@@ -3,25 +3,25 @@
 use std::array;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::spans::SpanRing;
-use super::wait_meter::WaitMeter;
 use crate::clock::{Ticker, forward};
 use crate::cpu::CpuCounters;
 use crate::record::{Activity, FIGURES, Figure, Figures};
+use crate::recorder::thread::blocked_time::WaitMeter;
+use crate::recorder::thread::span_ring::SpanRing;
 use crate::sync::{AtomicUsize, Word};
 use crate::tick::{Stamp, TickRate, Ticks};
 
 /// A recorder's clocks.
 #[derive(Debug)]
-pub(super) struct Instruments {
-    pub(super) ticker: Ticker,
-    pub(super) rate: TickRate,
-    pub(super) cpu: CpuCounters,
+pub(in crate::recorder) struct Instruments {
+    pub(in crate::recorder) ticker: Ticker,
+    pub(in crate::recorder) rate: TickRate,
+    pub(in crate::recorder) cpu: CpuCounters,
 }
 
 /// Something that makes a ledger's figures less than whole.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Incident {
+pub(in crate::recorder) enum Incident {
     Panicked = 1,
     /// A read of the thread's CPU clock failed.
     CpuUnread = 2,
@@ -35,25 +35,26 @@ pub(super) enum Incident {
 
 /// What was read from a ledger for one run of a phase, not yet checked.
 #[derive(Clone, Debug)]
-pub(super) struct Reading {
-    pub(super) figures: Figures,
+pub(in crate::recorder) struct Reading {
+    pub(in crate::recorder) figures: Figures,
     /// The longest interval of each activity, in ticks.
-    pub(super) longest: [u64; Activity::ALL.len()],
+    pub(in crate::recorder) longest: [u64; Activity::ALL.len()],
     incidents: usize,
 }
 
 impl Reading {
-    pub(super) const NONE: Self = Self { figures: Figures::NONE, longest: [0; 3], incidents: 0 };
+    pub(in crate::recorder) const NONE: Self =
+        Self { figures: Figures::NONE, longest: [0; 3], incidents: 0 };
 
-    pub(super) fn had(&self, incident: Incident) -> bool {
+    pub(in crate::recorder) fn had(&self, incident: Incident) -> bool {
         self.incidents & incident as usize != 0
     }
 
-    pub(super) fn note(&mut self, incident: Incident) {
+    pub(in crate::recorder) fn note(&mut self, incident: Incident) {
         self.incidents |= incident as usize;
     }
 
-    pub(super) fn merge(&mut self, other: &Self) {
+    pub(in crate::recorder) fn merge(&mut self, other: &Self) {
         let Self { figures, longest, incidents } = other;
         self.figures.merge(figures);
         self.longest = array::from_fn(|activity| self.longest[activity].max(longest[activity]));
@@ -62,7 +63,7 @@ impl Reading {
 }
 
 #[derive(Debug)]
-pub(super) struct Ledger {
+pub(in crate::recorder) struct Ledger {
     figures: [Word; FIGURES],
     /// Kept so that an interval that proves to outlast its phase can be taken out again.
     longest: [Word; Activity::ALL.len()],
@@ -70,12 +71,12 @@ pub(super) struct Ledger {
     /// stands for all three checks.
     plain_burst_below: Word,
     incidents: AtomicUsize,
-    pub(super) meter: WaitMeter,
-    pub(super) spans: SpanRing,
+    pub(in crate::recorder) meter: WaitMeter,
+    pub(in crate::recorder) spans: SpanRing,
 }
 
 impl Ledger {
-    pub(super) fn new(spans: usize) -> Self {
+    pub(in crate::recorder) fn new(spans: usize) -> Self {
         Self {
             figures: array::from_fn(|_| Word::default()),
             longest: Default::default(),
@@ -87,22 +88,22 @@ impl Ledger {
     }
 
     #[inline]
-    pub(super) fn add(&self, figure: Figure, amount: u64) {
+    pub(in crate::recorder) fn add(&self, figure: Figure, amount: u64) {
         self.figures[figure.index()].add(amount);
     }
 
     #[inline]
-    pub(super) fn get(&self, figure: Figure) -> u64 {
+    pub(in crate::recorder) fn get(&self, figure: Figure) -> u64 {
         self.figures[figure.index()].get()
     }
 
-    pub(super) fn note(&self, incident: Incident) {
+    pub(in crate::recorder) fn note(&self, incident: Incident) {
         self.incidents.fetch_or(incident as usize, Relaxed);
     }
 
     /// Credits a whole scan burst.
     #[inline]
-    pub(super) fn credit_burst(&self, start: Stamp, end: Stamp) {
+    pub(in crate::recorder) fn credit_burst(&self, start: Stamp, end: Stamp) {
         let length = end.since(start).raw();
         if length < self.plain_burst_below.get() {
             self.add(Figure::SCAN_BURSTS, 1);
@@ -121,7 +122,7 @@ impl Ledger {
     }
 
     /// Credits a stretch of `activity`, which is counted only if this `completes` it.
-    pub(super) fn credit(
+    pub(in crate::recorder) fn credit(
         &self,
         activity: Activity,
         start: Stamp,
@@ -146,14 +147,14 @@ impl Ledger {
     }
 
     /// To be called as a wait begins, at `now`.
-    pub(super) fn begin_wait(&self, instruments: &Instruments, now: Stamp) {
+    pub(in crate::recorder) fn begin_wait(&self, instruments: &Instruments, now: Stamp) {
         if self.wants_cpu_time(instruments, now) {
             self.settle_waits(instruments, now, instruments.cpu.thread_time());
         }
     }
 
     /// Ends a stretch of waiting, and returns when. `start` is told that time, and gives its own.
-    pub(super) fn end_wait(
+    pub(in crate::recorder) fn end_wait(
         &self,
         instruments: &Instruments,
         activity: Activity,
@@ -178,7 +179,7 @@ impl Ledger {
         self.meter.is_due(now, instruments.rate) && instruments.cpu.resolves_waits()
     }
 
-    pub(super) fn settle_waits(
+    pub(in crate::recorder) fn settle_waits(
         &self,
         instruments: &Instruments,
         now: Stamp,
@@ -193,7 +194,7 @@ impl Ledger {
     }
 
     /// For the writer, while no other thread reads.
-    pub(super) fn clear(&self) {
+    pub(in crate::recorder) fn clear(&self) {
         self.figures.iter().chain(&self.longest).for_each(|word| word.set(0));
         self.plain_burst_below.set(0);
         self.incidents.store(0, Relaxed);
@@ -203,7 +204,7 @@ impl Ledger {
     /// What was added since the figures stood at `baseline`, which is moved up to now.
     ///
     /// The writer may go on meanwhile: each count falls in this reading or the next.
-    pub(super) fn read_since(&self, baseline: &mut [u64; FIGURES]) -> Reading {
+    pub(in crate::recorder) fn read_since(&self, baseline: &mut [u64; FIGURES]) -> Reading {
         let added = array::from_fn(|index| {
             let now = self.figures[index].get();
             now.wrapping_sub(std::mem::replace(&mut baseline[index], now))
@@ -217,11 +218,11 @@ impl Ledger {
 }
 
 /// Notes a panic that unwinds through a timed closure, even if the collector catches it.
-pub(super) struct Tripwire<'a>(&'a Ledger);
+pub(in crate::recorder) struct Tripwire<'a>(&'a Ledger);
 
 impl Tripwire<'_> {
     #[inline(always)]
-    pub(super) fn around<R>(ledger: &Ledger, run: impl FnOnce() -> R) -> R {
+    pub(in crate::recorder) fn around<R>(ledger: &Ledger, run: impl FnOnce() -> R) -> R {
         let tripwire = Tripwire(ledger);
         let result = run();
         std::mem::forget(tripwire);

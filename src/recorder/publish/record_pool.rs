@@ -7,18 +7,18 @@ use std::sync::Arc;
 
 use static_assertions::assert_impl_all;
 
-use super::Shared;
 use crate::record::CycleRecord;
+use crate::recorder::Shared;
 use crate::sync::Mutex;
 
 /// Finished cycles that a user can hold while the most cycles are open.
-pub(super) const SPARE_RECORDS: usize = 4;
+pub(in crate::recorder) const SPARE_RECORDS: usize = 4;
 
 /// A lock for each record, so that a thread giving one back never holds up a thread taking another.
-pub(super) struct Shelves(Box<[Mutex<Option<CycleRecord>>]>);
+pub(in crate::recorder) struct Shelves(Box<[Mutex<Option<CycleRecord>>]>);
 
 impl Shelves {
-    pub(super) fn new(records: impl Iterator<Item = CycleRecord>) -> Self {
+    pub(in crate::recorder) fn new(records: impl Iterator<Item = CycleRecord>) -> Self {
         Self(records.map(|record| Mutex::new(Some(record))).collect())
     }
 
@@ -48,12 +48,12 @@ pub struct FinishedCycle {
 assert_impl_all!(FinishedCycle: Send, Sync);
 
 impl FinishedCycle {
-    pub(super) fn take(shared: &Arc<Shared>) -> Option<Self> {
+    pub(in crate::recorder) fn take(shared: &Arc<Shared>) -> Option<Self> {
         let (shelf, record) = shared.shelves.take()?;
         Some(Self { record, shelf, shared: Arc::clone(shared) })
     }
 
-    pub(super) fn record_mut(&mut self) -> &mut CycleRecord {
+    pub(in crate::recorder) fn record_mut(&mut self) -> &mut CycleRecord {
         &mut self.record
     }
 

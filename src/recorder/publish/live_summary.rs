@@ -7,13 +7,13 @@ use crate::sync::{Mutex, spin_loop};
 
 /// The summary is the sum of two halves. Readers take turns and lock one half at a time, so the
 /// other is always free for a cycle that finishes.
-pub(super) struct Tallies {
+pub(in crate::recorder) struct Tallies {
     halves: [Mutex<Summary>; 2],
     reading: Mutex<()>,
 }
 
 impl Tallies {
-    pub(super) fn new(layout: &Arc<Layout>) -> Self {
+    pub(in crate::recorder) fn new(layout: &Arc<Layout>) -> Self {
         Self {
             halves: std::array::from_fn(|_| Mutex::new(Summary::empty(layout))),
             reading: Mutex::new(()),
@@ -21,7 +21,7 @@ impl Tallies {
     }
 
     /// For one writer at a time.
-    pub(super) fn update(&self, change: impl FnOnce(&mut Summary)) {
+    pub(in crate::recorder) fn update(&self, change: impl FnOnce(&mut Summary)) {
         loop {
             if let Some(mut half) = self.halves.iter().find_map(Mutex::try_lock) {
                 return change(&mut half);
@@ -31,14 +31,14 @@ impl Tallies {
         }
     }
 
-    pub(super) fn read(&self) -> Summary {
+    pub(in crate::recorder) fn read(&self) -> Summary {
         let _turn = self.reading.lock();
         let mut summary = self.halves[0].lock().clone();
         summary.merge(&self.halves[1].lock());
         summary
     }
 
-    pub(super) fn take(&self, layout: &Arc<Layout>) -> Summary {
+    pub(in crate::recorder) fn take(&self, layout: &Arc<Layout>) -> Summary {
         let mut taken = [(); 2].map(|()| Summary::empty(layout));
         let turn = self.reading.lock();
         for (half, fresh) in self.halves.iter().zip(&mut taken) {

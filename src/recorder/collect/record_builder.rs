@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use super::Shared;
-use super::audit::RunAudit;
-use super::control::Control;
-use super::error::RecordError;
-use super::settle::{admit_zeros, drop_overlong_phases};
-use super::shelf::FinishedCycle;
 use crate::clock::forward;
 use crate::record::Interval;
+use crate::recorder::Shared;
+use crate::recorder::collect::clock_checks::{admit_zeros, drop_overlong_phases};
+use crate::recorder::collect::merge::RunAudit;
+use crate::recorder::collect::open_cycles::Control;
+use crate::recorder::error::RecordError;
+use crate::recorder::publish::record_pool::FinishedCycle;
 use crate::tick::{Stamp, Ticks};
 
 /// Frees the lane when dropped, and counts the cycle as abandoned unless it finished.
-pub(super) struct LaneClaim {
-    pub(super) shared: Arc<Shared>,
-    pub(super) index: usize,
-    pub(super) kind: usize,
-    pub(super) is_released: bool,
+pub(in crate::recorder) struct LaneClaim {
+    pub(in crate::recorder) shared: Arc<Shared>,
+    pub(in crate::recorder) index: usize,
+    pub(in crate::recorder) kind: usize,
+    pub(in crate::recorder) is_released: bool,
 }
 
 impl Drop for LaneClaim {
@@ -32,40 +32,40 @@ impl Drop for LaneClaim {
 }
 
 /// The record in the making.
-pub(super) struct Draft {
-    pub(super) storage: FinishedCycle,
+pub(in crate::recorder) struct Draft {
+    pub(in crate::recorder) storage: FinishedCycle,
     /// A bit for each open phase.
     open: u128,
     /// What spoiled the cycle.
-    pub(super) fault: Option<RecordError>,
+    pub(in crate::recorder) fault: Option<RecordError>,
     cpu_unbilled: bool,
 }
 
 /// What became of a run's time.
-pub(super) struct Stopped {
+pub(in crate::recorder) struct Stopped {
     /// `None` if it was dropped.
     run: Option<Interval>,
     /// The same, if the record had no room to list it.
-    pub(super) unlisted: Option<Interval>,
+    pub(in crate::recorder) unlisted: Option<Interval>,
 }
 
 impl Draft {
-    pub(super) fn new(storage: FinishedCycle) -> Self {
+    pub(in crate::recorder) fn new(storage: FinishedCycle) -> Self {
         Self { storage, open: 0, fault: None, cpu_unbilled: false }
     }
 
-    pub(super) fn open_phases(&self) -> impl Iterator<Item = usize> + use<> {
+    pub(in crate::recorder) fn open_phases(&self) -> impl Iterator<Item = usize> + use<> {
         let without_lowest = |bits: &u128| Some(bits & bits.wrapping_sub(1));
         let remaining = std::iter::successors(Some(self.open), without_lowest);
         remaining.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
     }
 
-    pub(super) fn start(&mut self, phase: usize, now: Stamp) {
+    pub(in crate::recorder) fn start(&mut self, phase: usize, now: Stamp) {
         self.open |= 1 << phase;
         self.storage.record_mut().samples[phase].running_since = Some(now);
     }
 
-    pub(super) fn stop(&mut self, phase: usize, now: Stamp) -> Stopped {
+    pub(in crate::recorder) fn stop(&mut self, phase: usize, now: Stamp) -> Stopped {
         self.open &= !(1 << phase);
         let record = self.storage.record_mut();
         // The rest of the list is kept for the first run of each phase.
@@ -92,7 +92,7 @@ impl Draft {
     }
 
     /// Ends a run of a parallel phase, and returns when, with the run if it went unlisted.
-    pub(super) fn end_run(
+    pub(in crate::recorder) fn end_run(
         &mut self,
         lane: &LaneClaim,
         control: &mut Control,
@@ -114,7 +114,7 @@ impl Draft {
         outcome.map(|()| (end, unlisted))
     }
 
-    pub(super) fn complete(&mut self, lane: &LaneClaim) -> Result<(), RecordError> {
+    pub(in crate::recorder) fn complete(&mut self, lane: &LaneClaim) -> Result<(), RecordError> {
         let shared = &*lane.shared;
         let mut control = shared.control.lock();
         let end = match self.open_phases().last() {

@@ -1,7 +1,7 @@
 //! `loom` models of seats, against the threads that read them.
 //!
 //! ```text
-//! RUSTFLAGS="--cfg mark_stats_loom" cargo test --lib --target-dir target/loom models
+//! RUSTFLAGS="--cfg mark_stats_loom" cargo test --lib --target-dir target/loom loom_tests
 //! ```
 
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use loom::thread::{self, JoinHandle};
 
 use super::group::GroupSpec;
 use super::source::{CpuSource, NoCpuClocks, ThreadToken};
-use super::table::{CpuError, Table};
+use super::thread_table::{CpuError, Table};
 use super::{CpuCounters, CpuGroup};
 
 /// A system with one clock id, which goes to one thread after another.

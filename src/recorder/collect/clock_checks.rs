@@ -1,7 +1,7 @@
 //! The corrections to a record that must wait until its cycle has finished.
 
-use super::Shared;
 use crate::record::{Activity, CycleRecord, Figure, FigureSet, Figures, Row};
+use crate::recorder::Shared;
 use crate::tick::Ticks;
 
 /// Counts that one call writes, so that if either is measured, both are.
@@ -13,7 +13,11 @@ const COUNTED_TOGETHER: [FigureSet; 4] = [
 ];
 
 /// Drops the times of each phase that outlasted the finished cycle. Returns whether any did.
-pub(super) fn drop_overlong_phases(shared: &Shared, record: &mut CycleRecord, wall: Ticks) -> bool {
+pub(in crate::recorder) fn drop_overlong_phases(
+    shared: &Shared,
+    record: &mut CycleRecord,
+    wall: Ticks,
+) -> bool {
     let mut overlong = 0u128;
     for (phase, sample) in record.samples.iter().enumerate() {
         overlong |= u128::from(sample.total > wall) << phase;
@@ -46,7 +50,11 @@ pub(super) fn drop_overlong_phases(shared: &Shared, record: &mut CycleRecord, wa
 /// Tells a real 0 from what was not measured: a figure is measured once any worker has moved it.
 ///
 /// `seen` holds those that have moved in earlier cycles, and gains this cycle's.
-pub(super) fn admit_zeros(shared: &Shared, record: &mut CycleRecord, seen: &mut FigureSet) {
+pub(in crate::recorder) fn admit_zeros(
+    shared: &Shared,
+    record: &mut CycleRecord,
+    seen: &mut FigureSet,
+) {
     let layout = &shared.layout;
     let rows = record.rows.iter().flatten().map(|row| &row.figures);
     *seen = rows.chain([&record.unphased]).fold(*seen, |seen, figures| seen | figures.measured());

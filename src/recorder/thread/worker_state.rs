@@ -2,30 +2,30 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use super::ledger::Ledger;
+use crate::recorder::thread::stats::Ledger;
 use crate::sync::{AtomicU64, Word};
 use crate::tick::{Stamp, Ticks};
 
 /// One run of a parallel phase. Later runs, in any cycle, compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Run(u64);
+pub(in crate::recorder) struct Run(u64);
 
 impl Run {
     const PHASE_BITS: u32 = 8;
 
     /// `sequence` counts from 1.
-    pub(super) fn new(sequence: u64, phase: usize) -> Self {
+    pub(in crate::recorder) fn new(sequence: u64, phase: usize) -> Self {
         Self(sequence << Self::PHASE_BITS | phase as u64)
     }
 
-    pub(super) fn phase(self) -> usize {
+    pub(in crate::recorder) fn phase(self) -> usize {
         (self.0 % (1 << Self::PHASE_BITS)) as usize
     }
 }
 
 /// What the door found when it closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Attendance {
+pub(in crate::recorder) enum Attendance {
     Absent,
     /// The desk is now the closer's to read.
     Left,
@@ -34,7 +34,7 @@ pub(super) enum Attendance {
 
 /// Whether a worker that came in had been there before in this run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Visit {
+pub(in crate::recorder) enum Visit {
     First,
     Again,
 }
@@ -44,23 +44,23 @@ pub(super) enum Visit {
 /// The word holds the open [`Run`] (0 if closed) above two flags. [`Door::INSIDE`] outlives a run,
 /// so a worker that overstays keeps later ones out, and its figures out of their records.
 #[derive(Debug)]
-pub(super) struct Door(AtomicU64);
+pub(in crate::recorder) struct Door(AtomicU64);
 
 impl Door {
     const INSIDE: u64 = 1;
     const VISITED: u64 = 2;
     const FLAG_BITS: u32 = 2;
 
-    pub(super) fn open(&self, run: Run) {
+    pub(in crate::recorder) fn open(&self, run: Run) {
         self.0.fetch_or(run.0 << Self::FLAG_BITS, Release);
     }
 
-    pub(super) fn open_run(&self) -> Option<Run> {
+    pub(in crate::recorder) fn open_run(&self) -> Option<Run> {
         Some(Run(self.0.load(Relaxed) >> Self::FLAG_BITS)).filter(|run| run.0 != 0)
     }
 
     /// `None` if `run` has closed, or someone is inside.
-    pub(super) fn enter(&self, run: Run) -> Option<Visit> {
+    pub(in crate::recorder) fn enter(&self, run: Run) -> Option<Visit> {
         let admit = |word: u64| {
             (word >> Self::FLAG_BITS == run.0 && word & Self::INSIDE == 0)
                 .then_some(word | Self::INSIDE | Self::VISITED)
@@ -69,11 +69,11 @@ impl Door {
         Some(if before & Self::VISITED == 0 { Visit::First } else { Visit::Again })
     }
 
-    pub(super) fn leave(&self) {
+    pub(in crate::recorder) fn leave(&self) {
         self.0.fetch_and(!Self::INSIDE, Release);
     }
 
-    pub(super) fn close(&self) -> Attendance {
+    pub(in crate::recorder) fn close(&self) -> Attendance {
         let before = self.0.fetch_and(Self::INSIDE, AcqRel);
         match (before & Self::VISITED != 0, before & Self::INSIDE != 0) {
             (false, _) => Attendance::Absent,
@@ -85,7 +85,7 @@ impl Door {
 
 /// One worker's time in one part of the open phase.
 #[derive(Debug, Default)]
-pub(super) struct PartTimer {
+pub(in crate::recorder) struct PartTimer {
     /// Starts plus stops: 0 while unset, odd while running.
     edges: Word,
     first_start: Word,
@@ -94,11 +94,11 @@ pub(super) struct PartTimer {
 }
 
 impl PartTimer {
-    pub(super) fn is_running(&self) -> bool {
+    pub(in crate::recorder) fn is_running(&self) -> bool {
         self.edges.get() % 2 == 1
     }
 
-    pub(super) fn start(&self, now: Stamp) {
+    pub(in crate::recorder) fn start(&self, now: Stamp) {
         if self.edges.get() == 0 {
             self.first_start.set(now.raw());
         }
@@ -106,31 +106,31 @@ impl PartTimer {
         self.ticks.add(now.raw().wrapping_neg());
     }
 
-    pub(super) fn stop(&self, now: Stamp) {
+    pub(in crate::recorder) fn stop(&self, now: Stamp) {
         self.edges.add(1);
         self.ticks.add(now.raw());
     }
 
     /// When it first started and how long it has run; `None` while it is unset or running.
-    pub(super) fn time(&self) -> Option<(Stamp, Ticks)> {
+    pub(in crate::recorder) fn time(&self) -> Option<(Stamp, Ticks)> {
         let is_set = self.edges.get() != 0 && !self.is_running();
         is_set.then(|| (Stamp::from_raw(self.first_start.get()), Ticks::from_raw(self.ticks.get())))
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Desk {
-    pub(super) door: Door,
-    pub(super) ledger: Ledger,
+pub(in crate::recorder) struct Desk {
+    pub(in crate::recorder) door: Door,
+    pub(in crate::recorder) ledger: Ledger,
     /// Raw stamps.
-    pub(super) first_joined: Word,
-    pub(super) last_left: Word,
+    pub(in crate::recorder) first_joined: Word,
+    pub(in crate::recorder) last_left: Word,
     /// In the order of the open phase's parts.
-    pub(super) parts: Box<[PartTimer]>,
+    pub(in crate::recorder) parts: Box<[PartTimer]>,
 }
 
 impl Desk {
-    pub(super) fn new(parts: usize, spans: usize) -> Self {
+    pub(in crate::recorder) fn new(parts: usize, spans: usize) -> Self {
         Self {
             door: Door(AtomicU64::new(0)),
             ledger: Ledger::new(spans),
@@ -141,7 +141,7 @@ impl Desk {
     }
 
     /// For a worker on its first visit.
-    pub(super) fn clear(&self) {
+    pub(in crate::recorder) fn clear(&self) {
         self.ledger.clear();
         for part in &self.parts {
             part.edges.set(0);

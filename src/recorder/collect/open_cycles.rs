@@ -1,45 +1,45 @@
 //! What open cycles share: their lanes, their runs, and whose CPU time is whose.
 
-use super::Shared;
-use super::desk::{Attendance, Run};
-use super::slot::SlotState;
-use super::slot_book::SlotBook;
 use crate::cpu::{CpuGroup, CpuSnapshot, MAX_GROUPS};
 use crate::phase::Distribution;
 use crate::record::{FigureSet, Figures, Layout};
+use crate::recorder::Shared;
+use crate::recorder::collect::slot_attribution::SlotBook;
+use crate::recorder::slot::SlotState;
+use crate::recorder::thread::worker_state::{Attendance, Run};
 use crate::tick::Stamp;
 
 /// What is kept for one open cycle, apart from its record.
-pub(super) struct Lane {
+pub(in crate::recorder) struct Lane {
     /// The cycle's number; `None` while the lane is free.
     cycle: Option<u64>,
     run: Option<Run>,
-    pub(super) has_run_concurrently: bool,
+    pub(in crate::recorder) has_run_concurrently: bool,
     /// Nanoseconds.
-    pub(super) group_cpu: [u64; MAX_GROUPS],
+    pub(in crate::recorder) group_cpu: [u64; MAX_GROUPS],
     /// The nanoseconds that its workers had lent when CPU time was last shared out.
     lent: [u64; MAX_GROUPS],
     /// What the slots have counted while no run was open.
-    pub(super) unphased: Figures,
+    pub(in crate::recorder) unphased: Figures,
     /// What each door found when the last run ended.
-    pub(super) attendance: Box<[Attendance]>,
+    pub(in crate::recorder) attendance: Box<[Attendance]>,
     /// Pauses that the record had no room to list.
-    pub(super) unlisted_pauses: Distribution,
+    pub(in crate::recorder) unlisted_pauses: Distribution,
 }
 
-pub(super) struct Control {
-    pub(super) lanes: Box<[Lane]>,
+pub(in crate::recorder) struct Control {
+    pub(in crate::recorder) lanes: Box<[Lane]>,
     /// Every figure that has ever moved, and so is known to be measured.
-    pub(super) seen: FigureSet,
+    pub(in crate::recorder) seen: FigureSet,
     cycles_begun: u64,
     runs_begun: u64,
-    pub(super) slot_books: Box<[SlotBook]>,
+    pub(in crate::recorder) slot_books: Box<[SlotBook]>,
     /// Each group's nanoseconds when a cycle last began or ended.
     cpu_shared_out: [u64; MAX_GROUPS],
 }
 
 impl Control {
-    pub(super) fn new(layout: &Layout, lanes: usize) -> Self {
+    pub(in crate::recorder) fn new(layout: &Layout, lanes: usize) -> Self {
         let lane = |_| Lane {
             cycle: None,
             run: None,
@@ -60,12 +60,12 @@ impl Control {
         }
     }
 
-    pub(super) fn free_lane(&self) -> Option<usize> {
+    pub(in crate::recorder) fn free_lane(&self) -> Option<usize> {
         self.lanes.iter().position(|lane| lane.cycle.is_none())
     }
 
     /// Gives a free lane to a new cycle, and returns the cycle's number.
-    pub(super) fn occupy(&mut self, shared: &Shared, lane: usize) -> u64 {
+    pub(in crate::recorder) fn occupy(&mut self, shared: &Shared, lane: usize) -> u64 {
         self.collect_unphased(shared);
         self.cycles_begun += 1;
         let lane = &mut self.lanes[lane];
@@ -78,13 +78,13 @@ impl Control {
         self.cycles_begun
     }
 
-    pub(super) fn vacate(&mut self, lane: usize) {
+    pub(in crate::recorder) fn vacate(&mut self, lane: usize) {
         self.lanes[lane].cycle = None;
     }
 
     /// Shares each group's CPU time since the last call among the open cycles. Each gets what its
     /// workers lent, and one gets the rest.
-    pub(super) fn share_out_cpu(&mut self, shared: &Shared) -> CpuSnapshot {
+    pub(in crate::recorder) fn share_out_cpu(&mut self, shared: &Shared) -> CpuSnapshot {
         let snapshot = shared.instruments.cpu.snapshot();
         let mut unshared = advance(&mut self.cpu_shared_out, snapshot.times.nanos);
         for (lane, counters) in self.lanes.iter_mut().zip(&shared.lane_cpu) {
@@ -109,7 +109,7 @@ impl Control {
 
     /// Gives the newest open cycle what the slots have counted outside any run. With no cycle open,
     /// the counts wait for the next.
-    pub(super) fn collect_unphased(&mut self, shared: &Shared) {
+    pub(in crate::recorder) fn collect_unphased(&mut self, shared: &Shared) {
         if self.newest_run().is_none() {
             self.collect(shared, SlotBook::take_unclaimed);
         }
@@ -129,7 +129,12 @@ impl Control {
     }
 
     /// Lets workers join `phase`, and returns when it began.
-    pub(super) fn begin_run(&mut self, shared: &Shared, lane: usize, phase: usize) -> Stamp {
+    pub(in crate::recorder) fn begin_run(
+        &mut self,
+        shared: &Shared,
+        lane: usize,
+        phase: usize,
+    ) -> Stamp {
         let (start, newest) = (shared.instruments.ticker.now(), self.newest_run());
         self.collect(shared, |book, slot| {
             book.begin_run(slot, lane, newest, start, shared.layout.rate)
@@ -142,7 +147,7 @@ impl Control {
     }
 
     /// Closes the lane's doors, and completes its slots' readings.
-    pub(super) fn end_run(&mut self, shared: &Shared, lane: usize) {
+    pub(in crate::recorder) fn end_run(&mut self, shared: &Shared, lane: usize) {
         for (found, desk) in self.lanes[lane].attendance.iter_mut().zip(&shared.lanes[lane]) {
             *found = desk.door.close();
         }
@@ -153,7 +158,7 @@ impl Control {
     }
 
     /// Frees the lane of a cycle that won't finish, and keeps its counts out of other cycles.
-    pub(super) fn abandon(&mut self, shared: &Shared, lane: usize) {
+    pub(in crate::recorder) fn abandon(&mut self, shared: &Shared, lane: usize) {
         if self.lanes[lane].run.is_some() {
             self.end_run(shared, lane);
             self.disown_slots(shared);
@@ -168,7 +173,7 @@ impl Control {
     }
 
     /// Discards what the slots go on to count for a run that has failed.
-    pub(super) fn disown_slots(&mut self, shared: &Shared) {
+    pub(in crate::recorder) fn disown_slots(&mut self, shared: &Shared) {
         if self.newest_run().is_none() {
             self.slots(shared).for_each(|(book, slot)| book.disown(slot));
         }
