@@ -1,4 +1,4 @@
-//! The hsperfdata file, as a reader of the format sees it and as the JDK's tools do.
+//! The hsperfdata file, as a reader of the format sees it.
 
 mod support;
 
@@ -13,7 +13,6 @@ fn other_systems_are_unsupported() {
 #[cfg(target_os = "linux")]
 mod hsperf {
     mod contents;
-    mod jdk;
     mod reader;
     mod scene;
 }

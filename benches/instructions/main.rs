@@ -3,8 +3,8 @@
 //! Unlike times, the counts don't depend on the machine's load. Run it both ways:
 //!
 //! ```text
-//! cargo bench --bench instructions
-//! cargo bench --bench instructions --no-default-features --features std
+//! cargo bench -p mark-stats-benches --bench instructions
+//! cargo bench -p mark-stats-benches --bench instructions --no-default-features
 //! ```
 
 mod callgrind;

@@ -5,7 +5,7 @@ use mark_stats::{PhaseSpec, Recorder};
 
 use crate::support::Clocks;
 
-const MS: u64 = 1_000_000;
+pub const MS: u64 = 1_000_000;
 
 /// What the file holds after the cycles of [`generational`].
 pub const EXPECTED: &[(&str, i64)] = &[
@@ -66,17 +66,6 @@ pub fn generational() -> (Recorder, impl FnOnce()) {
         (0..3).for_each(|_| run(young, &[(stop, 4)]));
         run(old, &[(stop, 40)]);
         run(old, &[(stop, 1), (trace, 500), (stop, 1)]);
-    })
-}
-
-/// A recorder that declares nothing, and what runs one cycle of 40 ms.
-pub fn plain() -> (Recorder, impl FnOnce()) {
-    let clocks = Clocks::default();
-    let recorder = clocks.builder(1).queue(1).build().unwrap();
-    (recorder.clone(), move || {
-        let cycle = recorder.begin_cycle().unwrap();
-        clocks.busy(40 * MS);
-        cycle.finish().unwrap();
     })
 }
 

@@ -1,8 +1,7 @@
-//! JFR recordings, as an independent reader and the JDK's own tool see them.
+//! JFR recordings, as an independent reader sees them.
 
 #[path = "../support/cycles.rs"]
 mod cycles;
-mod jdk;
 mod reader;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,5 +1,7 @@
 //! Cycles on manual clocks, for the tests of files that are written from records.
 
+#![allow(dead_code, reason = "each test program uses its own part")]
+
 use std::time::Duration;
 
 use mark_stats::{CpuCounters, Cycle, CycleRecord, PhaseSpec};
@@ -224,4 +226,51 @@ pub fn lossy() -> Vec<CycleRecord> {
     run();
     records.extend(recorder.drain_queue());
     records
+}
+
+/// Each byte lets up to 3 `unit`s pass, then begins or ends one of three cycles or of its phases,
+/// or makes a worker scan. Returns the records, and how many spans they have.
+pub fn tangle(start: u64, unit: u64, steps: &[u8]) -> (Vec<CycleRecord>, usize) {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let phases = ["a", "b", "c"].map(|name| builder.phase(PhaseSpec::concurrent(name)));
+    let scan = builder.phase(PhaseSpec::pause("scan").parallel());
+    let recorder = builder.max_open_cycles(3).spans_per_worker(4096).build().unwrap();
+    clocks.at(start);
+
+    let (mut open, mut records, mut spans) = ([None, None, None], Vec::new(), 0);
+    let close = |mut cycle: Cycle| {
+        // Those that are not open refuse.
+        phases.iter().for_each(|&phase| drop(cycle.end(phase)));
+        finish(cycle)
+    };
+    for &step in steps {
+        let (time, lane, action) = (u64::from(step % 4) * unit, step / 4 % 3, step / 12 % 7);
+        clocks.idle(time);
+        let lane = &mut open[usize::from(lane)];
+        match (lane.as_mut(), action) {
+            (None, _) => {
+                *lane = Some(recorder.begin_cycle().unwrap());
+                spans += 1;
+            }
+            (Some(_), 0) => records.extend(lane.take().map(close)),
+            (Some(cycle), 1) => {
+                cycle.repeat(scan).unwrap();
+                let mut worker = recorder.join(0).unwrap();
+                (0..2).for_each(|_| worker.scan(|_| clocks.idle(time)));
+                drop(worker);
+                cycle.end(scan).unwrap();
+                spans += 3;
+            }
+            (Some(cycle), _) => {
+                let phase = phases[usize::from(action % 3)];
+                if cycle.end(phase).is_err() {
+                    cycle.repeat(phase).unwrap();
+                    spans += 1;
+                }
+            }
+        }
+    }
+    records.extend(open.into_iter().flatten().map(close));
+    (records, spans)
 }

@@ -79,8 +79,10 @@ pub fn outside(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}, as .ci/run does")).into()
 }
 
-/// Builds an example with the same features as the tests, and returns its path.
-pub fn example(name: &str) -> PathBuf {
+/// Builds an example, and returns its path. It has the features that the library's own tests were
+/// built with, or all of them when another package asks.
+#[allow(unexpected_cfgs, reason = "only the library has these features")]
+pub fn example(package: &str, name: &str) -> PathBuf {
     let features = [
         ("std", true),
         ("parallel-stats", GATE),
@@ -93,15 +95,18 @@ pub fn example(name: &str) -> PathBuf {
         features.into_iter().filter_map(|(name, on)| on.then_some(name)).collect();
     let build = escargot::CargoBuild::new()
         .manifest_path(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml"))
+        .package(package)
         .example(name)
-        .no_default_features()
-        .features(features.join(","))
         .current_release();
+    let build = match env!("CARGO_PKG_NAME") {
+        "mark-stats" => build.no_default_features().features(features.join(",")),
+        _ => build.all_features(),
+    };
     build.run().unwrap().path().to_owned()
 }
 
 /// The `parallel_mark` example.
 pub fn marker() -> Command {
     static PATH: OnceLock<PathBuf> = OnceLock::new();
-    Command::new(PATH.get_or_init(|| example("parallel_mark")))
+    Command::new(PATH.get_or_init(|| example("mark-stats", "parallel_mark")))
 }

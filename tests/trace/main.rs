@@ -1,8 +1,7 @@
-//! Timelines, as a JSON parser and DevTools see them.
+//! Timelines, as a JSON parser sees them.
 
 #[path = "../support/cycles.rs"]
 mod cycles;
-mod devtools;
 mod output;
 mod overlaps;
 #[path = "../support/mod.rs"]

@@ -23,9 +23,8 @@ use crate::{CycleRecord, Limit, Recorder, TimeSplit, Work};
 /// ```
 /// use mark_stats::Recorder;
 /// use mark_stats::export::MetricsExporter;
-/// use metrics_exporter_prometheus::PrometheusBuilder;
 ///
-/// let prometheus = PrometheusBuilder::new().install_recorder()?;
+/// // Install a backend first, such as `metrics-exporter-prometheus`.
 /// let recorder = Recorder::builder(4).queue(64).build()?;
 /// let mut exporter = MetricsExporter::new(&recorder, "main");
 /// recorder.begin_cycle()?.finish()?;
@@ -33,9 +32,6 @@ use crate::{CycleRecord, Limit, Recorder, TimeSplit, Work};
 /// // About once a second:
 /// recorder.drain_queue().for_each(|record| exporter.add_cycle(&record));
 /// exporter.publish();
-///
-/// let page = prometheus.render();
-/// assert!(page.contains(r#"markstats_cycles_total{collector="main",kind="full"} 1"#));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]

@@ -1,5 +1,6 @@
 //! The `metrics` export, as the Prometheus backend renders it and as Prometheus reads it.
 
+#[path = "../../../tests/support/mod.rs"]
 mod support;
 
 use std::io::{BufRead, BufReader, Read, Write};
@@ -313,7 +314,7 @@ impl Drop for Server {
 
 /// Starts the example, and returns its address.
 fn start_example() -> (Server, String) {
-    let mut command = Command::new(support::example("prometheus"));
+    let mut command = Command::new(support::example(env!("CARGO_PKG_NAME"), "prometheus"));
     let mut example = Server(command.arg("127.0.0.1:0").stdout(Stdio::piped()).spawn().unwrap());
     let line = BufReader::new(example.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     (example, line.split('/').nth(2).unwrap().to_owned())
@@ -359,7 +360,7 @@ fn prometheus_scrapes_the_example_and_answers_the_queries_in_the_docs() {
     let _prometheus = Server(prometheus.spawn().unwrap());
 
     answer(&address, "increase(markstats_cycles_total[5m]) > 40");
-    let blocks = include_str!("../docs/metrics.md").split("```promql").skip(1);
+    let blocks = include_str!("../../../docs/metrics.md").split("```promql").skip(1);
     let queries = blocks.map(|block| block.split_once("```").unwrap().0.trim());
     let answers: Vec<_> = queries.map(|query| answer(&address, query)).collect();
     assert!(answers.iter().all(|value| value.is_finite() && *value >= 0.0), "{answers:?}");

@@ -1,11 +1,18 @@
 //! What the Performance panel of Chromium's DevTools draws.
 
+#[path = "../../../tests/support/cycles.rs"]
+mod cycles;
+#[path = "../../../tests/support/mod.rs"]
+mod support;
+#[path = "../../../tests/trace/timeline.rs"]
+#[allow(dead_code, reason = "the library's own tests use the rest")]
+mod timeline;
+
 use std::process::Command;
 
 use mark_stats::CycleRecord;
 
-use crate::cycles::{self, MS};
-use crate::overlaps::tangle;
+use crate::cycles::{MS, tangle};
 use crate::support::{GATE, outside};
 use crate::timeline::written;
 

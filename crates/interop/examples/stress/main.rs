@@ -1,7 +1,7 @@
 //! Records cycles under abuse while readers never rest, and checks that nothing is lost or torn.
 //!
 //! ```text
-//! cargo run --release --example stress -- --snapshots 100000000 --time-limit 1800
+//! cargo run --release -p mark-stats-interop --example stress -- --snapshots 100000000 --time-limit 1800
 //! ```
 //!
 //! The first violation ends the process with its cause and status 1.

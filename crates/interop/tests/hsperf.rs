@@ -1,5 +1,16 @@
 //! The JDK's own tools, on a child process.
 
+#![cfg(target_os = "linux")]
+
+#[path = "../../../tests/hsperf/reader.rs"]
+#[allow(dead_code, reason = "the library's own tests use the rest")]
+mod reader;
+#[path = "../../../tests/hsperf/scene.rs"]
+#[allow(dead_code, reason = "the library's own tests use the rest")]
+mod scene;
+#[path = "../../../tests/support/mod.rs"]
+mod support;
+
 use std::env;
 use std::io::{self, BufRead, BufReader, Lines, Write};
 use std::path::Path;
@@ -8,9 +19,9 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use mark_stats::Recorder;
 use mark_stats::export::HsperfFile;
 
-use super::reader::{Counters, path_of, turn};
-use super::scene::{EXPECTED, export, generational, plain};
-use crate::support::outside;
+use crate::reader::{Counters, path_of, turn};
+use crate::scene::{EXPECTED, MS, export, generational};
+use crate::support::{Clocks, outside};
 
 const CHILD_VARIABLE: &str = "MARK_STATS_HSPERF_CHILD";
 const COLLECTIONS: [&str; 7] = ["YGC", "YGCT", "FGC", "FGCT", "CGC", "CGCT", "GCT"];
@@ -36,6 +47,17 @@ fn watched_child() {
     }
 }
 
+/// A recorder that declares nothing, and what runs one cycle of 40 ms.
+fn plain() -> (Recorder, impl FnOnce()) {
+    let clocks = Clocks::default();
+    let recorder = clocks.builder(1).queue(1).build().unwrap();
+    (recorder.clone(), move || {
+        let cycle = recorder.begin_cycle().unwrap();
+        clocks.busy(40 * MS);
+        cycle.finish().unwrap();
+    })
+}
+
 fn boxed(
     (recorder, collect): (Recorder, impl FnOnce() + 'static),
 ) -> (Recorder, Box<dyn FnOnce()>) {
@@ -50,7 +72,7 @@ struct Target {
 impl Target {
     fn start(scene: &str) -> Self {
         let mut child = Command::new(env::current_exe().unwrap())
-            .args(["--exact", "hsperf::jdk::watched_child", "--ignored", "--nocapture"])
+            .args(["--exact", "watched_child", "--ignored", "--nocapture"])
             .env(CHILD_VARIABLE, scene)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -1,12 +1,19 @@
 //! What the `jfr` tool of JDK 17 and JDK 25 reads.
 
+#[path = "../../../tests/support/cycles.rs"]
+mod cycles;
+#[path = "../../../tests/jfr/reader.rs"]
+#[allow(dead_code, reason = "the library's own tests use the rest")]
+mod reader;
+#[path = "../../../tests/support/mod.rs"]
+mod support;
+
 use std::path::Path;
 use std::process::Command;
 
 use mark_stats::CycleRecord;
 use serde_json::Value;
 
-use crate::cycles;
 use crate::reader::{Events, recording};
 use crate::support::outside;
 

@@ -1,7 +1,7 @@
 //! A tiny mark-and-sweep collector whose statistics Prometheus can scrape.
 //!
 //! ```text
-//! cargo run --features metrics --example prometheus [ADDRESS]
+//! cargo run -p mark-stats-interop --example prometheus [ADDRESS]
 //! ```
 
 use std::convert::Infallible;
