@@ -52,10 +52,12 @@ fn a_backward_interval_is_dropped_and_shown() {
 
 #[test]
 fn an_interval_that_outlasts_its_cycle_is_dropped() {
-    for record in cycles_with(&[&[(0, 5000)], &[(0, 5001)], &[(0, 3_000_000)]]) {
-        assert_eq!(scan_times(&record), [ns(5000), None, None]);
+    let records = cycles_with(&[&[(0, 5000)], &[(0, 5001)], &[(0, 3_000_000)]]);
+    // A slot doesn't join, so it has no time in the phase.
+    for (record, maximum) in records.iter().zip([ns(5000), None]) {
+        assert_eq!(scan_times(record), [ns(5000), None, None]);
         assert!(record.to_string().contains("warning: 2 clock errors\n"));
-        assert!(record.phase("mark").unwrap().worker_times().max() <= ns(5000));
+        assert_eq!(record.phase("mark").unwrap().worker_times().max(), maximum);
     }
 }
 

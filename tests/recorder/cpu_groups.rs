@@ -1,6 +1,8 @@
 //! The CPU counters on their own.
 
 use std::sync::Barrier;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 use std::time::Duration;
 
@@ -154,7 +156,7 @@ fn gcs_share_is_at_most_all_and_unknown_for_an_idle_process() {
 }
 
 #[test]
-fn the_total_equals_its_groups_in_every_snapshot() {
+fn every_snapshots_total_is_what_the_threads_have_spent_by_then() {
     let (clock, counters) = counters();
     spend_on_a_thread(&clock, &counters, WORKERS, 30);
     spend_on_a_thread(&clock, &counters, MARK, 12);
@@ -162,22 +164,30 @@ fn the_total_equals_its_groups_in_every_snapshot() {
     spend_on_a_thread(&clock, &counters, WORKERS, 8);
     assert_eq!(counters.snapshot().gc_total(), ms(50));
 
+    // Milliseconds, counted apart from the crate: just before each is spent, and just after.
+    let (begun, spent) = (AtomicU64::new(50), AtomicU64::new(50));
+    let work = |group| {
+        counters.join(group).unwrap();
+        for _ in 0..1000 {
+            begun.fetch_add(1, SeqCst);
+            spend(&clock, 1);
+            spent.fetch_add(1, SeqCst);
+        }
+    };
     thread::scope(|scope| {
-        let (clock, counters) = (&clock, &counters);
-        let threads = [WORKERS, MARK, WORKERS, MARK].map(|group| {
-            scope.spawn(move || {
-                counters.join(group).unwrap();
-                (0..1000).for_each(|_| spend(clock, 1));
-            })
-        });
-        let mut last = [Duration::ZERO; 2];
-        while threads.iter().any(|thread| !thread.is_finished()) {
-            let snapshot = counters.snapshot();
-            let groups = [WORKERS, MARK].map(|group| snapshot.group(group).unwrap());
-            assert_eq!(snapshot.gc_total(), Some(groups[0] + groups[1]));
+        let threads = [WORKERS, MARK, WORKERS, MARK].map(|group| scope.spawn(move || work(group)));
+        let (mut last, mut is_over) = ([None; 2], false);
+        while !is_over {
+            is_over = threads.iter().all(|thread| thread.is_finished());
+            let (least, snapshot, most) =
+                (spent.load(SeqCst), counters.snapshot(), begun.load(SeqCst));
+            let total = snapshot.gc_total();
+            assert!((ms(least)..=ms(most)).contains(&total), "{total:?}, not {least} to {most} ms");
+            let groups = [WORKERS, MARK].map(|group| snapshot.group(group));
             assert!(groups[0] >= last[0] && groups[1] >= last[1]);
             last = groups;
         }
+        assert_eq!(last, [ms(2038), ms(2012)]);
     });
     assert_eq!(counters.snapshot().gc_total(), ms(4050));
 }

@@ -11,7 +11,6 @@ use std::path::Path;
 
 use rustix::fs::{self, AtFlags, CWD, FileType, FlockOperation, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
-use rustix::process::geteuid;
 
 use super::ATTEMPTS;
 
@@ -19,11 +18,15 @@ const DIRECTORY_MODE: Mode = Mode::from_raw_mode(0o755);
 const FILE_MODE: Mode = Mode::from_raw_mode(0o600);
 
 #[derive(Debug)]
-pub(super) struct Directory(OwnedFd);
+pub(super) struct Directory {
+    handle: OwnedFd,
+    /// Whose stale files may be replaced.
+    pub(super) user: u32,
+}
 
 impl Directory {
     /// Makes the directory if it is missing, and refuses one that the tools would refuse.
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
+    pub(super) fn open(path: &Path, user: u32) -> io::Result<Self> {
         let refuse = |reason| Err(io::Error::new(ErrorKind::PermissionDenied, reason));
         match fs::mkdir(path, DIRECTORY_MODE) {
             Ok(()) | Err(Errno::EXIST) => {}
@@ -35,12 +38,12 @@ impl Directory {
             opened => opened?,
         };
         let status = fs::fstat(&directory)?;
-        if status.st_uid != geteuid().as_raw() {
+        if status.st_uid != user {
             refuse("the directory is another user's")
         } else if Mode::from_raw_mode(status.st_mode).intersects(Mode::WGRP | Mode::WOTH) {
             refuse("other users can write to the directory")
         } else {
-            Ok(Self(directory))
+            Ok(Self { handle: directory, user })
         }
     }
 
@@ -60,9 +63,9 @@ impl Directory {
     /// Removes `name` if it still refers to `file`.
     pub(super) fn remove(&self, name: &str, file: &File) -> rustix::io::Result<()> {
         let (named, held) =
-            (fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?, fs::fstat(file)?);
+            (fs::statat(&self.handle, name, AtFlags::SYMLINK_NOFOLLOW)?, fs::fstat(file)?);
         if (named.st_dev, named.st_ino) == (held.st_dev, held.st_ino) {
-            fs::unlinkat(&self.0, name, AtFlags::empty())?;
+            fs::unlinkat(&self.handle, name, AtFlags::empty())?;
         }
         Ok(())
     }
@@ -73,7 +76,7 @@ impl Directory {
         let file = self.open_file(name, OFlags::RDONLY | OFlags::NONBLOCK)?;
         let status = fs::fstat(&file)?;
         let is_regular = FileType::from_raw_mode(status.st_mode) == FileType::RegularFile;
-        if !is_regular || status.st_uid != geteuid().as_raw() {
+        if !is_regular || status.st_uid != self.user {
             return Err(Errno::EXIST);
         }
         lock(&file)?;
@@ -82,7 +85,7 @@ impl Directory {
 
     fn open_file(&self, name: &str, flags: OFlags) -> rustix::io::Result<File> {
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        fs::openat(&self.0, name, flags, FILE_MODE).map(File::from)
+        fs::openat(&self.handle, name, flags, FILE_MODE).map(File::from)
     }
 }
 
@@ -118,7 +121,7 @@ impl Draft<'_> {
     }
 
     fn name_if_free(&self, name: &str) -> rustix::io::Result<()> {
-        let directory = &self.directory.0;
+        let directory = &self.directory.handle;
         if let Some(draft) = &self.temporary_name {
             fs::renameat_with(directory, draft, directory, name, RenameFlags::NOREPLACE)
         } else {

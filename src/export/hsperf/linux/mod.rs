@@ -40,7 +40,7 @@ impl SharedFile {
 
     fn create_in(path: &Path, image: &[u8]) -> io::Result<Self> {
         let create = || {
-            let directory = Directory::open(path)?;
+            let directory = Directory::open(path, geteuid().as_raw())?;
             let owner = process::id();
             let (file, mapping) = install(&directory, &owner.to_string(), image)?;
             Ok(Self { directory, file, mapping, owner })

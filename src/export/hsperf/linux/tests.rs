@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,7 +12,7 @@ use rustix::io::{FdFlags, fcntl_getfd};
 use rustix::process::geteuid;
 use tempfile::TempDir;
 
-use super::{Directory, SharedFile, complete, sys};
+use super::{Directory, SharedFile, complete, install, sys};
 
 const IMAGE: &[u8] = b"counters";
 
@@ -40,6 +40,10 @@ impl Place {
         let place = Self::with_mode(0o755);
         fs::write(&place.file, contents).unwrap();
         place
+    }
+
+    fn open(&self) -> Directory {
+        Directory::open(&self.directory, geteuid().as_raw()).unwrap()
     }
 
     fn create(&self) -> io::Result<SharedFile> {
@@ -143,22 +147,29 @@ fn a_directory_that_others_can_write_is_refused() {
     }
 }
 
+// Only root can give a file away, so in these two the process poses as another user.
 #[test]
-fn what_another_user_owns_is_left_alone() {
-    let (place, other_user) = (Place::with_file("theirs"), Some(geteuid().as_raw() + 1));
-    // Only root can give a file away.
-    if chown(&place.file, other_user, None).is_ok() {
-        assert_eq!(place.refusal(), ErrorKind::AlreadyExists);
-        chown(&place.directory, other_user, None).unwrap();
-        assert_eq!(place.refusal(), ErrorKind::PermissionDenied);
-        assert_eq!(place.contents(), b"theirs");
-    }
+fn another_users_directory_is_refused() {
+    let place = Place::with_mode(0o755);
+    let error = Directory::open(&place.directory, geteuid().as_raw() + 1).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::PermissionDenied);
+    assert_eq!(error.to_string(), "the directory is another user's");
+}
+
+#[test]
+fn another_users_file_is_left_alone() {
+    let place = Place::with_file("theirs");
+    let mut directory = place.open();
+    directory.user += 1;
+    let error = install(&directory, &process::id().to_string(), IMAGE).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::AlreadyExists);
+    assert_eq!((place.contents(), place.files()), (b"theirs".to_vec(), 1));
 }
 
 #[test]
 fn a_named_draft_replaces_only_a_stale_file_and_leaves_nothing_behind() {
     let place = Place::with_file("stale");
-    let directory = Directory::open(&place.directory).unwrap();
+    let directory = place.open();
     let name = process::id().to_string();
     let install = |image| complete(&directory.named_draft()?, &name, image);
 
@@ -171,7 +182,7 @@ fn a_named_draft_replaces_only_a_stale_file_and_leaves_nothing_behind() {
 #[test]
 fn a_draft_is_not_passed_on_to_a_program_that_the_process_starts() {
     let place = Place::missing();
-    let directory = Directory::open(&place.directory).unwrap();
+    let directory = place.open();
     let draft = directory.named_draft().unwrap();
     assert!(fcntl_getfd(draft.file()).unwrap().contains(FdFlags::CLOEXEC));
 }
