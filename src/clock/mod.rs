@@ -1,11 +1,16 @@
 //! Where ticks come from.
 
+// On this target `quanta` needs `wasm-bindgen`, and linking that keeps every other host from
+// instantiating the module.
+#[cfg_attr(all(target_family = "wasm", target_os = "unknown"), path = "no_counter.rs")]
+mod counter;
 mod manual;
 mod tsc;
 
 use std::fmt;
 use std::sync::Arc;
 
+use counter::Counter;
 pub use manual::ManualClock;
 pub(crate) use tsc::Tsc;
 
@@ -16,6 +21,9 @@ use crate::tick::{Stamp, TickRate, Ticks};
 /// Every GC thread reads it, inside pauses, so it should be quick. It must agree between threads
 /// and must not panic.
 /// It may wrap at 2^64. An interval that runs backward is dropped and counted as a clock error.
+///
+/// `wasm32-unknown-unknown` has no clock of its own. A recorder that is given none there still
+/// counts, but has no times, and shows each interval as a clock error.
 ///
 /// ```
 /// use std::time::Instant;
@@ -47,8 +55,8 @@ pub trait Clock: Send + Sync + 'static {
 #[derive(Clone)]
 pub(crate) enum Ticker {
     /// `quanta` has chosen the time-stamp counter and knows its rate, but it is read directly.
-    Tsc(Tsc, quanta::Clock),
-    Counter(quanta::Clock),
+    Tsc(Tsc, Counter),
+    Counter(Counter),
     Custom(Arc<dyn Clock>),
 }
 
@@ -58,8 +66,8 @@ impl std::panic::RefUnwindSafe for Ticker {}
 impl Ticker {
     /// The first call in a process calibrates the counter, which takes up to 200 ms.
     pub(crate) fn calibrated() -> Self {
-        let counter = quanta::Clock::new();
-        match Tsc::behind(|| counter.raw()) {
+        let counter = Counter::calibrated();
+        match Tsc::behind(|| counter.now().raw()) {
             Some(tsc) => Self::Tsc(tsc, counter),
             None => Self::Counter(counter),
         }
@@ -77,20 +85,14 @@ impl Ticker {
     pub(crate) fn now(&self) -> Stamp {
         match self {
             Self::Tsc(tsc, _) => tsc.now(),
-            Self::Counter(counter) => Stamp::from_raw(counter.raw()),
+            Self::Counter(counter) => counter.now(),
             Self::Custom(clock) => clock.now(),
         }
     }
 
     pub(crate) fn rate(&self) -> TickRate {
         match self {
-            Self::Tsc(_, counter) | Self::Counter(counter) => {
-                // `quanta` shows its rate only by converting. A long probe keeps every digit.
-                const PROBE_TICKS: u64 = 1 << 48;
-                let nanos = counter.delta_as_nanos(0, PROBE_TICKS).max(1);
-                let hz = u128::from(PROBE_TICKS) * 1_000_000_000 / u128::from(nanos);
-                u64::try_from(hz).ok().and_then(TickRate::from_hz).unwrap_or(TickRate::NANOSECONDS)
-            }
+            Self::Tsc(_, counter) | Self::Counter(counter) => counter.rate(),
             Self::Custom(clock) => clock.rate(),
         }
     }
