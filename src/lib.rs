@@ -47,6 +47,8 @@ mod record;
 mod recorder;
 #[cfg(feature = "std")]
 mod report;
+#[cfg(feature = "std")]
+mod stats;
 #[cfg(feature = "serde")]
 mod stored;
 #[cfg(feature = "std")]
@@ -60,12 +62,13 @@ pub use {
         ManualCpuClock,
     },
     declare::BuildError,
-    phase::{Distribution, Part, Phase, PhaseSpec, Spread},
+    phase::{Part, Phase, PhaseSpec},
     record::{
         Activity, Counter, CycleKind, CycleRecord, KindSummary, Limit, PhaseRecord, PhaseSummary,
         Share, Span, Summary, TimeSplit, Work, WorkerRecord,
     },
     recorder::{Burst, Cycle, FinishedCycle, RecordError, Recorder, RecorderBuilder, Slot, Worker},
+    stats::{Distribution, Spread},
 };
 
 /// Compiles and runs the examples in the manual.

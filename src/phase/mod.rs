@@ -1,12 +1,8 @@
-//! Named phases, and statistics over their times.
+//! Named phases, as declared.
 
-mod distribution;
 mod spec;
-mod spread;
 mod tree;
 
-pub use distribution::Distribution;
 pub use spec::{Part, Phase, PhaseSpec};
-pub use spread::Spread;
 
 pub(crate) use tree::{Mode, PhaseDecl, PhaseNode, PhaseTree, Shape};

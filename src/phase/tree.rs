@@ -44,7 +44,7 @@ pub(crate) struct PhaseNode {
     /// A pause that lies within no other: each of its runs counts as one pause.
     pub(crate) is_whole_pause: bool,
     /// Its position among the phases that have figures for each worker.
-    pub(crate) sheet: Option<usize>,
+    pub(crate) row_block: Option<usize>,
     /// Its parts, in the order declared.
     pub(crate) parts: Vec<usize>,
 }
@@ -80,7 +80,7 @@ impl PhaseTree {
 
     fn add(&mut self, mut decl: PhaseDecl) -> Result<(), BuildError> {
         self.check(&decl)?;
-        let (index, sheets) = (self.nodes.len(), self.sheets());
+        let (index, row_blocks) = (self.nodes.len(), self.sheets());
         let mut parent = decl.parent.map(|parent| &mut self.nodes[parent]);
         if let (Shape::Part, Some(parent)) = (decl.shape, &mut parent) {
             decl.mode = parent.decl.mode;
@@ -94,7 +94,7 @@ impl PhaseTree {
             depth: parent.map_or(0, |parent| parent.depth + 1),
             is_whole_pause: decl.mode == Mode::Pause
                 && parent.is_none_or(|parent| parent.decl.mode != Mode::Pause),
-            sheet: (decl.shape != Shape::Serial).then_some(sheets),
+            row_block: (decl.shape != Shape::Serial).then_some(row_blocks),
             parts: Vec::new(),
             decl,
         };
@@ -159,7 +159,7 @@ impl PhaseTree {
 
     /// How many phases have figures for each worker.
     pub(crate) fn sheets(&self) -> usize {
-        self.nodes.iter().filter(|node| node.sheet.is_some()).count()
+        self.nodes.iter().filter(|node| node.row_block.is_some()).count()
     }
 }
 

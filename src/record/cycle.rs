@@ -1,7 +1,6 @@
 //! The record of one finished cycle.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -10,15 +9,34 @@ use static_assertions::assert_impl_all;
 
 use super::figures::{Figure, Figures};
 use super::layout::Layout;
-use super::limit::{Evidence, Limit};
-use super::phase::{PhaseRecord, Sample};
-use super::split::TimeSplit;
 use super::timeline::{Interval, RawSpan, Span};
-use super::work::Work;
-use super::worker::{Row, WorkerRecord, imbalance};
+use super::worker::Row;
 use crate::clock::forward;
 use crate::cpu::CpuSnapshot;
 use crate::tick::{Stamp, TickRate, Ticks};
+
+/// The runs of one phase in one cycle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Sample {
+    /// Runs that ended, whether or not their time could be kept.
+    pub(crate) runs: u64,
+    /// Runs whose time was dropped as a clock error.
+    pub(crate) dropped: u64,
+    pub(crate) total: Ticks,
+    pub(crate) longest: Ticks,
+    /// When the open run began. `None` in every finished record.
+    pub(crate) running_since: Option<Stamp>,
+}
+
+impl Sample {
+    pub(crate) fn timed_runs(&self) -> u64 {
+        self.runs.saturating_sub(self.dropped)
+    }
+
+    pub(crate) fn time(&self) -> Option<Ticks> {
+        (self.timed_runs() > 0).then_some(self.total)
+    }
+}
 
 /// Everything that was measured in one cycle. It never changes, and every total is derived from
 /// the workers' and phases' own figures when asked for.
@@ -231,21 +249,6 @@ impl CycleRecord {
         pauses.map(|(phase, range)| (&*phases[phase].path, range))
     }
 
-    /// The phases and parts that ran, each followed by those within it.
-    ///
-    /// A parallel phase or a part ran only if a worker took part in it. One that has parts ran only
-    /// if a worker also timed or counted something.
-    pub fn phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
-        let all = self.layout.phases.outline().map(|index| PhaseRecord { record: self, index });
-        all.filter(PhaseRecord::is_set)
-    }
-
-    /// The phase with that [path](PhaseRecord::path); `None` if it didn't run or wasn't declared.
-    pub fn phase(&self, path: &str) -> Option<PhaseRecord<'_>> {
-        let index = self.layout.phases.find(path)?;
-        Some(PhaseRecord { record: self, index }).filter(PhaseRecord::is_set)
-    }
-
     /// The wall time less that of the top-level phases, and 0 if overlapping phases exceed it.
     ///
     /// `None` if one of those times was dropped as a clock error.
@@ -255,41 +258,6 @@ impl CycleRecord {
             (sample.dropped == 0)
                 .then(|| left.saturating_sub(self.layout.rate.to_duration(sample.total)))
         })
-    }
-
-    /// The workers that took part, by index, each summed over the parallel phases.
-    pub fn workers(&self) -> impl Iterator<Item = WorkerRecord<'_>> {
-        (0..self.layout.workers).filter_map(|index| self.worker(index))
-    }
-
-    /// One worker, summed over the parallel phases; `None` if it took no part.
-    pub fn worker(&self, index: usize) -> Option<WorkerRecord<'_>> {
-        self.parallel_phases().filter_map(|phase| phase.worker(index)).reduce(WorkerRecord::plus)
-    }
-
-    /// The merged counts and times of all workers in all phases, with any counts made outside the
-    /// parallel phases.
-    pub fn work(&self) -> Work<'_> {
-        let mut figures = self.unphased.clone();
-        self.parallel_phases().for_each(|phase| figures.merge(&phase.work().figures));
-        Work { layout: &self.layout, figures }
-    }
-
-    /// Where the workers' time went, over all parallel phases.
-    pub fn split(&self) -> Option<TimeSplit> {
-        self.parallel_phases().filter_map(|phase| phase.split()).reduce(TimeSplit::plus)
-    }
-
-    /// The loss that limited the parallel phases, taken together. Unknown after a clock error in
-    /// one.
-    pub fn limit(&self) -> Limit {
-        let phases = self.parallel_phases().map(|phase| phase.evidence());
-        phases.fold(Evidence::default(), Evidence::plus).limit()
-    }
-
-    /// The busiest worker's scan time over the mean: 1 when even, the number of workers at worst.
-    pub fn imbalance(&self) -> Option<f64> {
-        imbalance(self.workers())
     }
 
     /// Intervals that were dropped because they ran backward, or outlasted their phase or cycle.
@@ -332,22 +300,6 @@ impl CycleRecord {
         self.cycles_abandoned
     }
 
-    /// The runs that a timeline shows: every pause, and those of the other phases that ran.
-    pub(crate) fn listed_runs(&self) -> impl Iterator<Item = (PhaseRecord<'_>, Range<Duration>)> {
-        let pauses = self.intervals_where(|phase| self.layout.phases[phase].is_whole_pause);
-        let others = self.phases().filter(|phase| !phase.node().is_whole_pause);
-        pauses
-            .map(|(index, run)| (PhaseRecord { record: self, index }, run))
-            .chain(others.flat_map(|phase| phase.intervals().map(move |run| (phase, run))))
-    }
-
-    /// Includes those that didn't run, so that asking costs nothing for each worker.
-    fn parallel_phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
-        (0..self.samples.len())
-            .map(|index| PhaseRecord { record: self, index })
-            .filter(PhaseRecord::is_parallel)
-    }
-
     fn pause_samples(&self) -> impl Iterator<Item = &Sample> {
         let phases = self.layout.phases.nodes().iter().zip(&self.samples);
         phases.filter(|(node, _)| node.is_whole_pause).map(|(_, sample)| sample)
@@ -359,18 +311,5 @@ impl CycleRecord {
     ) -> impl Iterator<Item = (usize, Range<Duration>)> {
         let intervals = self.intervals.iter().filter(move |(phase, _)| wanted(*phase));
         intervals.map(|&(phase, interval)| (phase, interval.to_range(self.layout.rate)))
-    }
-}
-
-impl fmt::Debug for CycleRecord {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CycleRecord")
-            .field("number", &self.number)
-            .field("kind", &self.kind())
-            .field("wall", &self.wall())
-            .field("work", &self.work())
-            .field("phases", &self.phases().collect::<Vec<_>>())
-            .field("limit", &self.limit())
-            .finish_non_exhaustive()
     }
 }

@@ -62,7 +62,7 @@ impl Layout {
     /// Where a record keeps the row of each worker in `phase`. Empty for a serial phase.
     pub(crate) fn rows_of(&self, phase: usize) -> std::ops::Range<usize> {
         self.phases[phase]
-            .sheet
-            .map_or(0..0, |sheet| sheet * self.workers..(sheet + 1) * self.workers)
+            .row_block
+            .map_or(0..0, |row_block| row_block * self.workers..(row_block + 1) * self.workers)
     }
 }

@@ -7,8 +7,8 @@ mod limit;
 mod phase;
 mod split;
 mod summary;
-mod tally;
 mod timeline;
+mod totals;
 mod work;
 mod worker;
 
@@ -29,6 +29,6 @@ pub(crate) use work::{Quantity, mark_stats};
 pub(crate) use worker::Row;
 #[cfg(feature = "serde")]
 pub(crate) use {
-    phase::Sample,
-    tally::{KindTally, Series},
+    cycle::Sample,
+    summary::{KindTotals, Series},
 };

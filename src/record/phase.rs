@@ -10,31 +10,9 @@ use super::limit::{Evidence, Limit};
 use super::split::TimeSplit;
 use super::work::Work;
 use super::worker::{Row, WorkerRecord, imbalance};
-use crate::phase::{Mode, PhaseNode, Shape, Spread};
-use crate::tick::{Stamp, Ticks};
-
-/// The runs of one phase in one cycle.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Sample {
-    /// Runs that ended, whether or not their time could be kept.
-    pub(crate) runs: u64,
-    /// Runs whose time was dropped as a clock error.
-    pub(crate) dropped: u64,
-    pub(crate) total: Ticks,
-    pub(crate) longest: Ticks,
-    /// When the open run began. `None` in every finished record.
-    pub(crate) running_since: Option<Stamp>,
-}
-
-impl Sample {
-    pub(crate) fn timed_runs(&self) -> u64 {
-        self.runs.saturating_sub(self.dropped)
-    }
-
-    pub(crate) fn time(&self) -> Option<Ticks> {
-        (self.timed_runs() > 0).then_some(self.total)
-    }
-}
+use crate::phase::{Mode, PhaseNode, Shape};
+use crate::stats::Spread;
+use crate::tick::Ticks;
 
 /// A phase or part that ran in a cycle.
 #[derive(Clone, Copy)]
@@ -104,7 +82,7 @@ impl<'a> PhaseRecord<'a> {
 
     /// One worker; `None` if it took no part.
     pub fn worker(&self, index: usize) -> Option<WorkerRecord<'a>> {
-        let row = self.sheet().get(index)?.as_ref()?;
+        let row = self.row_block().get(index)?.as_ref()?;
         let work = Work { layout: &self.record.layout, figures: row.figures.clone() };
         Some(WorkerRecord { index, start: row.start, work, split: self.split_of(row) })
     }
@@ -174,12 +152,12 @@ impl<'a> PhaseRecord<'a> {
         &self.record.layout.phases[self.index]
     }
 
-    fn sheet(&self) -> &'a [Option<Row>] {
+    fn row_block(&self) -> &'a [Option<Row>] {
         &self.record.rows[self.record.layout.rows_of(self.index)]
     }
 
     fn rows(&self) -> impl Iterator<Item = &'a Row> + use<'a> {
-        self.sheet().iter().flatten()
+        self.row_block().iter().flatten()
     }
 }
 

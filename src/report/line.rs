@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::fields::{self, Field, Value};
-use crate::phase::Distribution;
 use crate::record::{CycleRecord, KindSummary, Summary};
+use crate::stats::Distribution;
 
 /// What could end a key, a value or a line, or start a quote. Non-ASCII is always encoded.
 const RESERVED: &AsciiSet = &CONTROLS.add(b' ').add(b'=').add(b'%').add(b'"').add(b'\'').add(b'\\');

@@ -6,8 +6,8 @@ use super::cycle_table::counts;
 use super::grid::{Grid, list};
 use super::losses::Losses;
 use super::units::{bytes, count, or_dash, plural, text, time};
-use crate::phase::Distribution;
 use crate::record::{KindSummary, Summary};
+use crate::stats::Distribution;
 
 /// A table for each kind of cycle that has run, within 100 columns.
 ///

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::nesting::Bar;
-use super::spans::Subject;
+use super::spans::{Bar, Subject};
 use crate::record::CycleRecord;
 use crate::report::fields::{self, Field};
 

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use static_assertions::assert_impl_all;
 
 use self::array::EventArray;
-use self::nesting::Bar;
+use self::spans::Bar;
 use self::tracks::{Row, Tracks};
 use crate::record::CycleRecord;
 

@@ -6,34 +6,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::spans::Subject;
-
-/// A span to be drawn.
-pub(super) struct Bar<'a> {
-    pub(super) subject: Subject<'a>,
-    /// From the start of the cycle.
-    pub(super) start: Duration,
-    /// `None` if the clock ran backward, which leaves an instant.
-    pub(super) length: Option<Duration>,
-    /// How many bars of its strand it lies within.
-    depth: usize,
-}
-
-impl<'a> Bar<'a> {
-    pub(super) fn new(subject: Subject<'a>, start: Duration, length: Option<Duration>) -> Self {
-        Self { subject, start, length, depth: 0 }
-    }
-
-    /// Short by a nanosecond for each level, so that it touches neither the next bar nor the end
-    /// of the one around it.
-    pub(super) fn drawn_length(&self) -> Option<Duration> {
-        Some(self.length?.saturating_sub(Duration::from_nanos(self.depth as u64 + 1)))
-    }
-
-    fn end(&self) -> Duration {
-        self.start.saturating_add(self.length.unwrap_or_default())
-    }
-}
+use super::spans::{Bar, Subject};
 
 /// Bars that can share a track: any two are apart, or one lies within the other.
 pub(super) struct Strand<'a> {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::nesting::Bar;
 use crate::record::{Activity, CycleRecord};
 
 /// What a span stands for. A phase is known by its path.
@@ -46,6 +45,33 @@ impl<'a> Subject<'a> {
             Self::Concurrent(_) => "concurrent",
             Self::Worker(_) => "worker",
         }
+    }
+}
+
+/// A span to be drawn.
+pub(super) struct Bar<'a> {
+    pub(super) subject: Subject<'a>,
+    /// From the start of the cycle.
+    pub(super) start: Duration,
+    /// `None` if the clock ran backward, which leaves an instant.
+    pub(super) length: Option<Duration>,
+    /// How many bars of its strand it lies within.
+    pub(super) depth: usize,
+}
+
+impl<'a> Bar<'a> {
+    fn new(subject: Subject<'a>, start: Duration, length: Option<Duration>) -> Self {
+        Self { subject, start, length, depth: 0 }
+    }
+
+    /// Short by a nanosecond for each level, so that it touches neither the next bar nor the end
+    /// of the one around it.
+    pub(super) fn drawn_length(&self) -> Option<Duration> {
+        Some(self.length?.saturating_sub(Duration::from_nanos(self.depth as u64 + 1)))
+    }
+
+    pub(super) fn end(&self) -> Duration {
+        self.start.saturating_add(self.length.unwrap_or_default())
     }
 }
 

@@ -1,12 +1,12 @@
 //! What open cycles share: their lanes, their runs, and whose CPU time is whose.
 
 use crate::cpu::{CpuGroup, CpuSnapshot, MAX_GROUPS};
-use crate::phase::Distribution;
 use crate::record::{FigureSet, Figures, Layout};
 use crate::recorder::Shared;
 use crate::recorder::collect::slot_attribution::SlotBook;
 use crate::recorder::slot::SlotState;
 use crate::recorder::thread::worker_state::{Attendance, Run};
+use crate::stats::Distribution;
 use crate::tick::Stamp;
 
 /// What is kept for one open cycle, apart from its record.

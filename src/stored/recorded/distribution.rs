@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::invalid::{Invalid, ensure};
-use crate::phase::{Distribution, Spread};
+use crate::stats::{Distribution, Spread};
 use crate::tick::{TickRate, Ticks};
 
 #[derive(Serialize, Deserialize)]

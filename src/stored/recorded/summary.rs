@@ -10,7 +10,7 @@ use super::figures::StoredWork;
 use super::invalid::{Invalid, check_length};
 use super::layout::StoredLayout;
 use super::named::Named;
-use crate::record::{KindTally, Layout, Limit, Series, Summary};
+use crate::record::{KindTotals, Layout, Limit, Series, Summary};
 use crate::stored::version::Version;
 
 #[derive(Serialize, Deserialize)]
@@ -60,8 +60,8 @@ struct StoredKind {
 }
 
 impl StoredKind {
-    fn of(kind: &KindTally, layout: &Layout) -> Self {
-        let KindTally { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } =
+    fn of(kind: &KindTotals, layout: &Layout) -> Self {
+        let KindTotals { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } =
             kind;
         Self {
             cycles: *cycles,
@@ -74,11 +74,11 @@ impl StoredKind {
         }
     }
 
-    fn load(self, layout: &Layout) -> Result<KindTally, Invalid> {
+    fn load(self, layout: &Layout) -> Result<KindTotals, Invalid> {
         // Before any of them takes the memory for a histogram.
         check_length("phases", self.phases.len(), layout.phases.nodes().len())?;
         let phases = self.phases.into_iter().map(|series| series.load(layout));
-        Ok(KindTally {
+        Ok(KindTotals {
             cycles: self.cycles,
             abandoned: self.abandoned,
             clock_errors: self.clock_errors,

@@ -1,17 +1,18 @@
 //! Statistics over many cycles, as users read them.
 
+mod accumulate;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use static_assertions::assert_impl_all;
 
-use super::figures::Figures;
-use super::layout::{KindSpec, Layout};
-use super::limit::Limit;
-use super::tally::{KindTally, Series};
-use super::work::Work;
-use crate::phase::{Distribution, PhaseNode, Shape};
+use self::accumulate::count;
+pub(crate) use self::accumulate::{KindTotals, Series};
+use super::{CycleRecord, Figures, KindSpec, Layout, Limit, Work};
+use crate::phase::{PhaseNode, Shape};
+use crate::stats::Distribution;
 use crate::tick::TickRate;
 
 /// Statistics over all the cycles of a window, with each kind of cycle apart.
@@ -21,13 +22,33 @@ use crate::tick::TickRate;
 #[derive(Clone, PartialEq)]
 pub struct Summary {
     pub(crate) layout: Arc<Layout>,
-    pub(crate) kinds: Vec<KindTally>,
+    pub(crate) kinds: Vec<KindTotals>,
     pub(crate) records_lost: u64,
 }
 
 assert_impl_all!(Summary: Send, Sync);
 
 impl Summary {
+    pub(crate) fn empty(layout: &Arc<Layout>) -> Self {
+        let kinds = layout.kinds.iter().map(|_| KindTotals::new(layout)).collect();
+        Self { layout: Arc::clone(layout), kinds, records_lost: 0 }
+    }
+
+    /// Adds a finished cycle, and those of its pauses that the record had no room to list.
+    pub(crate) fn add_cycle(&mut self, record: &CycleRecord, unlisted_pauses: &Distribution) {
+        self.kinds[record.kind].add_cycle(record, unlisted_pauses);
+    }
+
+    pub(crate) fn add_abandoned(&mut self, kind: usize) {
+        count(&mut self.kinds[kind].abandoned, 1);
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        let Self { layout: _, kinds, records_lost } = other;
+        self.kinds.iter_mut().zip(kinds).for_each(|(total, kind)| total.merge(kind));
+        count(&mut self.records_lost, *records_lost);
+    }
+
     /// Finished cycles of every kind.
     pub fn cycles(&self) -> u64 {
         self.kinds.iter().map(|kind| kind.cycles).fold(0, u64::saturating_add)
@@ -60,7 +81,7 @@ impl Summary {
     /// Every kind, in the order declared.
     pub fn kinds(&self) -> impl Iterator<Item = KindSummary<'_>> {
         let kinds = self.layout.kinds.iter().zip(&self.kinds);
-        kinds.map(|(spec, tally)| KindSummary { layout: &self.layout, spec, tally })
+        kinds.map(|(spec, totals)| KindSummary { layout: &self.layout, spec, totals })
     }
 
     /// The kind of that name. A recorder that declares none has one, called `full`.
@@ -74,7 +95,7 @@ impl Summary {
 pub struct KindSummary<'a> {
     layout: &'a Layout,
     spec: &'a KindSpec,
-    tally: &'a KindTally,
+    totals: &'a KindTotals,
 }
 
 impl<'a> KindSummary<'a> {
@@ -85,51 +106,51 @@ impl<'a> KindSummary<'a> {
 
     /// Finished cycles.
     pub fn cycles(&self) -> u64 {
-        self.tally.cycles
+        self.totals.cycles
     }
 
     /// Cycles that were dropped or failed. They add no sample.
     pub fn abandoned(&self) -> u64 {
-        self.tally.abandoned
+        self.totals.abandoned
     }
 
     /// Intervals that were dropped as clock errors.
     pub fn clock_errors(&self) -> u64 {
-        self.tally.clock_errors
+        self.totals.clock_errors
     }
 
     /// The wall times of whole cycles.
     pub fn wall_times(&self) -> &'a Distribution {
-        &self.tally.whole.times
+        &self.totals.whole.times
     }
 
     /// The length of each single pause.
     pub fn pause_times(&self) -> &'a Distribution {
-        &self.tally.pauses
+        &self.totals.pauses
     }
 
     /// The CPU time of the GC groups during these cycles.
     pub fn gc_cpu(&self) -> Option<Duration> {
-        self.tally.gc_cpu_nanos.map(Duration::from_nanos)
+        self.totals.gc_cpu_nanos.map(Duration::from_nanos)
     }
 
     /// The counts and times of all these cycles. Sums wrap at 2^64.
     pub fn work(&self) -> Work<'a> {
-        Work { layout: self.layout, figures: self.tally.whole.figures.clone() }
+        Work { layout: self.layout, figures: self.totals.whole.figures.clone() }
     }
 
     /// Each limit, with the number of cycles that named it.
     pub fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
-        self.tally.whole.limits()
+        self.totals.whole.limits()
     }
 
     /// Every declared phase and part, each followed by those within it.
     pub fn phases(&self) -> impl Iterator<Item = PhaseSummary<'a>> + use<'a> {
-        let Self { layout, tally, .. } = *self;
+        let Self { layout, totals, .. } = *self;
         let summary = move |index| PhaseSummary {
             layout,
             node: &layout.phases[index],
-            series: &tally.phases[index],
+            series: &totals.phases[index],
         };
         layout.phases.outline().map(summary)
     }

@@ -1,15 +1,9 @@
 //! How finished cycles add up into a summary.
 
-use std::sync::Arc;
-
-use super::cycle::CycleRecord;
-use super::figures::Figures;
-use super::layout::Layout;
-use super::limit::{Evidence, Limit};
-use super::phase::PhaseRecord;
-use super::split::either;
-use super::summary::Summary;
-use crate::phase::Distribution;
+use crate::record::limit::Evidence;
+use crate::record::split::either;
+use crate::record::{CycleRecord, Figures, Layout, Limit, PhaseRecord};
+use crate::stats::Distribution;
 use crate::tick::{TickRate, Ticks};
 
 /// The history of one phase, or of whole cycles, within one kind.
@@ -49,7 +43,7 @@ impl Series {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct KindTally {
+pub(crate) struct KindTotals {
     pub(crate) cycles: u64,
     pub(crate) abandoned: u64,
     pub(crate) clock_errors: u64,
@@ -60,8 +54,8 @@ pub(crate) struct KindTally {
     pub(crate) phases: Vec<Series>,
 }
 
-impl KindTally {
-    fn new(layout: &Layout) -> Self {
+impl KindTotals {
+    pub(super) fn new(layout: &Layout) -> Self {
         Self {
             cycles: 0,
             abandoned: 0,
@@ -73,7 +67,35 @@ impl KindTally {
         }
     }
 
-    fn merge(&mut self, other: &Self) {
+    pub(super) fn add_cycle(&mut self, record: &CycleRecord, unlisted_pauses: &Distribution) {
+        count(&mut self.cycles, 1);
+        count(&mut self.clock_errors, record.clock_errors());
+        let gc_cpu = record.cpu.gc_total().and_then(|time| time.as_nanos().try_into().ok());
+        self.gc_cpu_nanos = either(self.gc_cpu_nanos, gc_cpu, u64::saturating_add);
+
+        for &(phase, interval) in &record.intervals {
+            if record.layout.phases[phase].is_whole_pause {
+                self.pauses.record(interval.length);
+            }
+        }
+        self.pauses.merge(unlisted_pauses);
+
+        // This runs in a pause, so the cycle's sums reuse those of its phases.
+        let (mut all_figures, mut all_evidence) = (record.unphased.clone(), Evidence::default());
+        for (index, series) in self.phases.iter_mut().enumerate() {
+            let phase = PhaseRecord { record, index };
+            let (figures, evidence) =
+                (phase.work().figures, phase.is_parallel().then(|| phase.evidence()));
+            if phase.is_set() {
+                series.record(phase.ticks(), &figures, evidence.map(Evidence::limit));
+            }
+            all_figures.merge(&figures);
+            all_evidence = all_evidence.plus(evidence.unwrap_or_default());
+        }
+        self.whole.record(record.wall, &all_figures, Some(all_evidence.limit()));
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
         let Self { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } = other;
         count(&mut self.cycles, *cycles);
         count(&mut self.abandoned, *abandoned);
@@ -85,53 +107,6 @@ impl KindTally {
     }
 }
 
-fn count(total: &mut u64, amount: u64) {
+pub(super) fn count(total: &mut u64, amount: u64) {
     *total = total.saturating_add(amount);
-}
-
-impl Summary {
-    pub(crate) fn empty(layout: &Arc<Layout>) -> Self {
-        let kinds = layout.kinds.iter().map(|_| KindTally::new(layout)).collect();
-        Self { layout: Arc::clone(layout), kinds, records_lost: 0 }
-    }
-
-    /// Adds a finished cycle, and those of its pauses that the record had no room to list.
-    pub(crate) fn add_cycle(&mut self, record: &CycleRecord, unlisted_pauses: &Distribution) {
-        let kind = &mut self.kinds[record.kind];
-        count(&mut kind.cycles, 1);
-        count(&mut kind.clock_errors, record.clock_errors());
-        let gc_cpu = record.cpu.gc_total().and_then(|time| time.as_nanos().try_into().ok());
-        kind.gc_cpu_nanos = either(kind.gc_cpu_nanos, gc_cpu, u64::saturating_add);
-
-        for &(phase, interval) in &record.intervals {
-            if record.layout.phases[phase].is_whole_pause {
-                kind.pauses.record(interval.length);
-            }
-        }
-        kind.pauses.merge(unlisted_pauses);
-
-        // This runs in a pause, so the cycle's sums reuse those of its phases.
-        let (mut all_figures, mut all_evidence) = (record.unphased.clone(), Evidence::default());
-        for (index, series) in kind.phases.iter_mut().enumerate() {
-            let phase = PhaseRecord { record, index };
-            let (figures, evidence) =
-                (phase.work().figures, phase.is_parallel().then(|| phase.evidence()));
-            if phase.is_set() {
-                series.record(phase.ticks(), &figures, evidence.map(Evidence::limit));
-            }
-            all_figures.merge(&figures);
-            all_evidence = all_evidence.plus(evidence.unwrap_or_default());
-        }
-        kind.whole.record(record.wall, &all_figures, Some(all_evidence.limit()));
-    }
-
-    pub(crate) fn add_abandoned(&mut self, kind: usize) {
-        count(&mut self.kinds[kind].abandoned, 1);
-    }
-
-    pub(crate) fn merge(&mut self, other: &Self) {
-        let Self { layout: _, kinds, records_lost } = other;
-        self.kinds.iter_mut().zip(kinds).for_each(|(total, kind)| total.merge(kind));
-        count(&mut self.records_lost, *records_lost);
-    }
 }

@@ -1,0 +1,90 @@
+//! A cycle's phases, and what they add up to.
+
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::limit::Evidence;
+use super::worker::imbalance;
+use super::{CycleRecord, Limit, PhaseRecord, TimeSplit, Work, WorkerRecord};
+
+impl CycleRecord {
+    /// The phases and parts that ran, each followed by those within it.
+    ///
+    /// A parallel phase or a part ran only if a worker took part in it. One that has parts ran only
+    /// if a worker also timed or counted something.
+    pub fn phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
+        let all = self.layout.phases.outline().map(|index| PhaseRecord { record: self, index });
+        all.filter(PhaseRecord::is_set)
+    }
+
+    /// The phase with that [path](PhaseRecord::path); `None` if it didn't run or wasn't declared.
+    pub fn phase(&self, path: &str) -> Option<PhaseRecord<'_>> {
+        let index = self.layout.phases.find(path)?;
+        Some(PhaseRecord { record: self, index }).filter(PhaseRecord::is_set)
+    }
+
+    /// The workers that took part, by index, each summed over the parallel phases.
+    pub fn workers(&self) -> impl Iterator<Item = WorkerRecord<'_>> {
+        (0..self.layout.workers).filter_map(|index| self.worker(index))
+    }
+
+    /// One worker, summed over the parallel phases; `None` if it took no part.
+    pub fn worker(&self, index: usize) -> Option<WorkerRecord<'_>> {
+        self.parallel_phases().filter_map(|phase| phase.worker(index)).reduce(WorkerRecord::plus)
+    }
+
+    /// The merged counts and times of all workers in all phases, with any counts made outside the
+    /// parallel phases.
+    pub fn work(&self) -> Work<'_> {
+        let mut figures = self.unphased.clone();
+        self.parallel_phases().for_each(|phase| figures.merge(&phase.work().figures));
+        Work { layout: &self.layout, figures }
+    }
+
+    /// Where the workers' time went, over all parallel phases.
+    pub fn split(&self) -> Option<TimeSplit> {
+        self.parallel_phases().filter_map(|phase| phase.split()).reduce(TimeSplit::plus)
+    }
+
+    /// The loss that limited the parallel phases, taken together. Unknown after a clock error in
+    /// one.
+    pub fn limit(&self) -> Limit {
+        let phases = self.parallel_phases().map(|phase| phase.evidence());
+        phases.fold(Evidence::default(), Evidence::plus).limit()
+    }
+
+    /// The busiest worker's scan time over the mean: 1 when even, the number of workers at worst.
+    pub fn imbalance(&self) -> Option<f64> {
+        imbalance(self.workers())
+    }
+
+    /// The runs that a timeline shows: every pause, and those of the other phases that ran.
+    pub(crate) fn listed_runs(&self) -> impl Iterator<Item = (PhaseRecord<'_>, Range<Duration>)> {
+        let pauses = self.intervals_where(|phase| self.layout.phases[phase].is_whole_pause);
+        let others = self.phases().filter(|phase| !phase.node().is_whole_pause);
+        pauses
+            .map(|(index, run)| (PhaseRecord { record: self, index }, run))
+            .chain(others.flat_map(|phase| phase.intervals().map(move |run| (phase, run))))
+    }
+
+    /// Includes those that didn't run, so that asking costs nothing for each worker.
+    fn parallel_phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
+        (0..self.samples.len())
+            .map(|index| PhaseRecord { record: self, index })
+            .filter(PhaseRecord::is_parallel)
+    }
+}
+
+impl fmt::Debug for CycleRecord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CycleRecord")
+            .field("number", &self.number)
+            .field("kind", &self.kind())
+            .field("wall", &self.wall())
+            .field("work", &self.work())
+            .field("phases", &self.phases().collect::<Vec<_>>())
+            .field("limit", &self.limit())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,7 @@
+//! Statistics over times.
+
+mod distribution;
+mod spread;
+
+pub use distribution::Distribution;
+pub use spread::Spread;
