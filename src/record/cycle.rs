@@ -7,10 +7,10 @@ use std::time::{Duration, SystemTime};
 
 use static_assertions::assert_impl_all;
 
-use super::figures::{Figure, Figures};
 use super::layout::Layout;
 use super::timeline::{Interval, RawSpan, Span};
 use super::worker::Row;
+use super::{Figure, Figures};
 use crate::clock::forward;
 use crate::cpu::CpuSnapshot;
 use crate::tick::{Stamp, TickRate, Ticks};

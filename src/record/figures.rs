@@ -2,47 +2,17 @@
 
 use std::ops::BitOr;
 
+use static_assertions::const_assert;
+
+use super::table::{self, BUILT_IN, Figure};
 use crate::tick::Ticks;
 
 pub(crate) const MAX_COUNTERS: usize = 16;
-const FIRST_COUNTER: usize = 22;
+const FIRST_COUNTER: usize = BUILT_IN.len();
 pub(crate) const FIGURES: usize = FIRST_COUNTER + MAX_COUNTERS;
-
-/// Names one of a worker's numbers. All of them add up across workers, phases and cycles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Figure(usize);
+const_assert!(FIGURES <= u64::BITS as usize);
 
 impl Figure {
-    pub(crate) const OBJECTS_MARKED: Self = Self(0);
-    pub(crate) const OBJECTS_SCANNED: Self = Self(1);
-    pub(crate) const BYTES_SCANNED: Self = Self(2);
-    pub(crate) const OBJECTS_CARD_CLEAN: Self = Self(3);
-    pub(crate) const BYTES_CARD_CLEAN: Self = Self(4);
-    pub(crate) const SPLIT_ARRAYS: Self = Self(5);
-    pub(crate) const SCAN_BURSTS: Self = Self(6);
-    pub(crate) const SCAN_TICKS: Self = Self(7);
-    pub(crate) const WORK_STALLS: Self = Self(8);
-    pub(crate) const WORK_STALL_TICKS: Self = Self(9);
-    /// The part of the waits for work that was spent off the CPU.
-    pub(crate) const WORK_BLOCKED_NANOS: Self = Self(10);
-    pub(crate) const SYNC_STALLS: Self = Self(11);
-    pub(crate) const SYNC_STALL_TICKS: Self = Self(12);
-    pub(crate) const SYNC_BLOCKED_NANOS: Self = Self(13);
-    pub(crate) const CPU_NANOS: Self = Self(14);
-    /// From joining to leaving; or in a part, from its beginning to its end.
-    pub(crate) const PRESENT_TICKS: Self = Self(15);
-    /// From the phase's beginning to joining.
-    pub(crate) const LATE_TICKS: Self = Self(16);
-    /// From leaving until the last worker left.
-    pub(crate) const EARLY_TICKS: Self = Self(17);
-    pub(crate) const CLOCK_ERRORS: Self = Self(18);
-    /// The wall time of the runs that the worker took part in.
-    pub(crate) const RUN_TICKS: Self = Self(19);
-    /// The two sides of the scan rate: bytes scanned and card-cleaned in bursts, and those bursts'
-    /// time. A run is in neither if the worker had a clock error, or was in a burst when it began.
-    pub(crate) const RATED_BYTES: Self = Self(20);
-    pub(crate) const RATED_TICKS: Self = Self(21);
-
     /// The user's counter at `position`. The remainder lets the compiler drop bounds checks.
     #[inline]
     pub(crate) const fn counter(position: usize) -> Self {
@@ -59,32 +29,17 @@ impl Figure {
 pub(crate) struct FigureSet(u64);
 
 impl FigureSet {
-    /// Everything that is read off the tick counter, or only means something beside such a reading.
-    pub(crate) const TIMES: Self = Self::of(&[
-        Figure::SCAN_BURSTS,
-        Figure::SCAN_TICKS,
-        Figure::WORK_STALLS,
-        Figure::WORK_STALL_TICKS,
-        Figure::WORK_BLOCKED_NANOS,
-        Figure::SYNC_STALLS,
-        Figure::SYNC_STALL_TICKS,
-        Figure::SYNC_BLOCKED_NANOS,
-        Figure::PRESENT_TICKS,
-        Figure::LATE_TICKS,
-        Figure::EARLY_TICKS,
-        Figure::RUN_TICKS,
-        Figure::RATED_BYTES,
-        Figure::RATED_TICKS,
-    ]);
+    pub(crate) const TIMES: Self = Self::listed_in(table::TIMES);
+    pub(crate) const ATTENDANCE: Self = Self::listed_in(table::ATTENDANCE);
 
-    /// What any worker has merely by being there.
-    pub(crate) const ATTENDANCE: Self = Self::of(&[
-        Figure::CPU_NANOS,
-        Figure::PRESENT_TICKS,
-        Figure::LATE_TICKS,
-        Figure::EARLY_TICKS,
-        Figure::RUN_TICKS,
-    ]);
+    const fn listed_in(set: u8) -> Self {
+        let (mut bits, mut specs) = (0, BUILT_IN);
+        while let [spec, rest @ ..] = specs {
+            bits |= ((spec.sets & set != 0) as u64) << spec.figure.0;
+            specs = rest;
+        }
+        Self(bits)
+    }
 
     pub(crate) const fn of(mut figures: &[Figure]) -> Self {
         let mut bits = 0;
@@ -110,6 +65,11 @@ impl FigureSet {
 
     pub(crate) const fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
+    }
+
+    fn indexes(self) -> impl Iterator<Item = usize> {
+        let rest = std::iter::successors(Some(self.0), |bits| Some(bits & bits.wrapping_sub(1)));
+        rest.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
     }
 }
 
@@ -156,7 +116,7 @@ impl Figures {
 
     /// Whether some figure that is not in `ignored` is above 0.
     pub(crate) fn has_any_but(&self, ignored: FigureSet) -> bool {
-        Self::from_nonzero(self.values).measured.without(ignored) != FigureSet::default()
+        self.measured.without(ignored).indexes().any(|index| self.values[index] != 0)
     }
 
     pub(crate) fn measured(&self) -> FigureSet {
@@ -169,12 +129,8 @@ impl Figures {
     }
 
     pub(crate) fn forget(&mut self, figures: FigureSet) {
+        FigureSet(self.measured.0 & figures.0).indexes().for_each(|index| self.values[index] = 0);
         self.measured = self.measured.without(figures);
-        for (index, value) in self.values.iter_mut().enumerate() {
-            if figures.contains(Figure(index)) {
-                *value = 0;
-            }
-        }
     }
 
     /// Adds `other`, wrapping. A sum is measured if either side was.

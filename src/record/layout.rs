@@ -2,7 +2,8 @@
 
 use std::time::SystemTime;
 
-use super::figures::{Figure, MAX_COUNTERS};
+use super::Figure;
+use super::figures::MAX_COUNTERS;
 use crate::declare::{BuildError, Owner, check_names, check_range};
 use crate::phase::PhaseTree;
 use crate::tick::{Stamp, TickRate};

@@ -7,6 +7,7 @@ mod limit;
 mod phase;
 mod split;
 mod summary;
+mod table;
 mod timeline;
 mod totals;
 mod work;
@@ -22,8 +23,9 @@ pub use timeline::{Activity, Span};
 pub use work::Work;
 pub use worker::WorkerRecord;
 
-pub(crate) use figures::{FIGURES, Figure, FigureSet, Figures};
+pub(crate) use figures::{FIGURES, FigureSet, Figures};
 pub(crate) use layout::{KindSpec, Layout};
+pub(crate) use table::{BUILT_IN, Figure, FigureSpec, Unit};
 pub(crate) use timeline::{Interval, RawSpan};
 pub(crate) use work::{Quantity, mark_stats};
 pub(crate) use worker::Row;

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::cycle::CycleRecord;
-use super::figures::{Figure, FigureSet, Figures};
 use super::limit::{Evidence, Limit};
 use super::split::TimeSplit;
 use super::work::Work;
 use super::worker::{Row, WorkerRecord, imbalance};
+use super::{Figure, FigureSet, Figures};
 use crate::phase::{Mode, PhaseNode, Shape};
 use crate::stats::Spread;
 use crate::tick::Ticks;

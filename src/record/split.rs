@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::figures::{Figure, Figures};
+use super::{Figure, Figures};
 use crate::tick::{TickRate, Ticks};
 
 /// One use of a worker's time in a parallel phase.

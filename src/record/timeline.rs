@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::figures::Figure;
+use super::Figure;
 use crate::tick::{TickRate, Ticks};
 
 /// What a worker was doing in a [`Span`].

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::figures::{Figure, Figures};
-use super::layout::Layout;
+use super::{BUILT_IN, Figure, FigureSpec, Figures, Layout, Unit};
 use crate::mark::MarkStats;
 use crate::tick::{Stamp, Ticks};
 
@@ -115,23 +114,20 @@ impl<'a> Work<'a> {
         mark_stats(|figure| self.figures.get(figure).unwrap_or(0))
     }
 
-    /// The built-in figures by name. Each output adds its own suffix to the name of a time.
-    pub(crate) fn quantities(&self) -> [(&'static str, Quantity); 12] {
-        use Quantity::{Bytes, Count, Time};
-        [
-            ("objects_marked", Count(self.objects_marked())),
-            ("objects_scanned", Count(self.objects_scanned())),
-            ("bytes_scanned", Bytes(self.bytes_scanned())),
-            ("objects_card_clean", Count(self.objects_card_clean())),
-            ("bytes_card_clean", Bytes(self.bytes_card_clean())),
-            ("split_arrays_processed", Count(self.split_arrays_processed())),
-            ("scan", Time(self.scan_time())),
-            ("work_stall_count", Count(self.work_stall_count())),
-            ("work_stall", Time(self.work_stall_time())),
-            ("sync_stall_count", Count(self.sync_stall_count())),
-            ("sync_stall", Time(self.sync_stall_time())),
-            ("worker_cpu", Time(self.cpu_time())),
-        ]
+    /// The figures that outputs show, each with its name in lines.
+    pub(crate) fn quantities(&self) -> impl Iterator<Item = (&'static str, Quantity)> + use<'a> {
+        let work = self.clone();
+        BUILT_IN.iter().filter_map(move |spec| Some((spec.shown?[0], work.quantity(spec))))
+    }
+
+    pub(crate) fn quantity(&self, spec: &FigureSpec) -> Quantity {
+        let value = self.figures.get(spec.figure);
+        match spec.unit {
+            Unit::Count => Quantity::Count(value),
+            Unit::Bytes => Quantity::Bytes(value),
+            Unit::Ticks => Quantity::Time(self.duration(spec.figure)),
+            Unit::Nanos => Quantity::Time(value.map(Duration::from_nanos)),
+        }
     }
 
     fn duration(&self, figure: Figure) -> Option<Duration> {

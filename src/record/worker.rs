@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::figures::{Figure, Figures};
 use super::split::{TimeSplit, either};
 use super::work::Work;
+use super::{Figure, Figures};
 use crate::tick::Ticks;
 
 /// What a record stores for a worker that took part in a phase.

@@ -54,7 +54,7 @@ impl<'a> Field<'a> {
 }
 
 pub(super) fn of_work<'a>(work: &Work<'a>) -> impl Iterator<Item = Field<'a>> + use<'a> {
-    let built_in = work.quantities().into_iter().filter_map(|(name, quantity)| match quantity {
+    let built_in = work.quantities().filter_map(|(name, quantity)| match quantity {
         Quantity::Count(count) | Quantity::Bytes(count) => Field::count(name, count?),
         Quantity::Time(time) => Field::time(name, time),
     });

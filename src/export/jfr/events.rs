@@ -135,10 +135,11 @@ impl CycleEvents<'_> {
 }
 
 /// In the order of the schema's fields.
-fn work_values(work: &Work<'_>) -> [Value<'static>; 12] {
-    work.quantities().map(|(_, quantity)| match quantity {
+fn work_values(work: &Work<'_>) -> Vec<Value<'static>> {
+    let value = |(_, quantity)| match quantity {
         Quantity::Count(count) => Count(count),
         Quantity::Bytes(bytes) => Bytes(bytes),
         Quantity::Time(time) => Time(time),
-    })
+    };
+    work.quantities().map(value).collect()
 }

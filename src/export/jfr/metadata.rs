@@ -92,7 +92,7 @@ fn event_class(event: &EventType) -> Element {
     event.fields().map(event_field).fold(class, Element::child)
 }
 
-fn event_field(&Field { name, label, kind }: &Field) -> Element {
+fn event_field(Field { name, label, kind }: Field) -> Element {
     let measure = |of, unit| field(name, Class::Long).child(annotation(of).with("value", unit));
     let element = match kind {
         Kind::Timestamp => measure(Class::Timestamp, "TICKS"),

@@ -3,6 +3,8 @@
 //! They never vary, since readers keep the first chunk's types. Users' names are therefore values,
 //! not fields. The `jdk.*` types follow HotSpot's, which `jfr view` looks up by name.
 
+use crate::record::{BUILT_IN, Unit};
+
 /// What a field holds, which decides its Java type and its annotations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -18,6 +20,7 @@ pub(super) enum Kind {
     Thread,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Field {
     pub(super) name: &'static str,
     pub(super) label: &'static str,
@@ -47,20 +50,17 @@ const SPAN: &[Field] = &[
     GC_ID,
 ];
 
-const WORK: &[Field] = &[
-    field("objectsMarked", "Objects Marked", Kind::Count),
-    field("objectsScanned", "Objects Scanned", Kind::Count),
-    field("bytesScanned", "Bytes Scanned", Kind::Bytes),
-    field("objectsCardClean", "Card Objects", Kind::Count),
-    field("bytesCardClean", "Card Bytes", Kind::Bytes),
-    field("splitArraysProcessed", "Array Splits", Kind::Count),
-    field("scanTime", "Scan Time", Kind::Time),
-    field("workStallCount", "Work Stalls", Kind::Count),
-    field("workStallTime", "Work Stall Time", Kind::Time),
-    field("syncStallCount", "Sync Stalls", Kind::Count),
-    field("syncStallTime", "Sync Stall Time", Kind::Time),
-    CPU_TIME,
-];
+/// How the two events of statistics end.
+fn work_fields() -> impl Iterator<Item = Field> {
+    BUILT_IN.iter().filter_map(|spec| {
+        let kind = match spec.unit {
+            Unit::Count => Kind::Count,
+            Unit::Bytes => Kind::Bytes,
+            Unit::Ticks | Unit::Nanos => Kind::Time,
+        };
+        spec.shown.map(|[_, name, label]| field(name, label, kind))
+    })
+}
 
 pub(super) struct EventType {
     pub(super) id: u64,
@@ -72,8 +72,10 @@ pub(super) struct EventType {
 }
 
 impl EventType {
-    pub(super) fn fields(&self) -> impl Iterator<Item = &'static Field> {
-        self.field_groups.iter().copied().flatten()
+    pub(super) fn fields(&self) -> impl Iterator<Item = Field> {
+        let has_work = [CYCLE_STATISTICS.id, MARK_STATISTICS.id].contains(&self.id);
+        let own = self.field_groups.iter().copied().flatten().copied();
+        own.chain(work_fields().filter(move |_| has_work))
     }
 
     const fn phase(id: u64, name: &'static str, label: &'static str) -> Self {
@@ -147,7 +149,6 @@ pub(super) const CYCLE_STATISTICS: EventType = EventType {
             field("recordsLost", "Records Lost So Far", Kind::Count),
             field("cyclesAbandoned", "Cycles Abandoned So Far", Kind::Count),
         ],
-        WORK,
     ],
 };
 
@@ -156,7 +157,7 @@ pub(super) const MARK_STATISTICS: EventType = EventType {
     name: "markstats.MarkStatistics",
     label: "Mark Statistics",
     topic: "Marking",
-    field_groups: &[SPAN, &[WORKER_ID], WORK],
+    field_groups: &[SPAN, &[WORKER_ID]],
 };
 
 pub(super) const COUNTER: EventType = EventType {

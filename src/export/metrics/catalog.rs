@@ -7,6 +7,8 @@ use metrics::Unit::{self, Bytes, Count, Seconds};
 use metrics::{Label, counter, describe_counter, describe_gauge, describe_histogram};
 use metrics::{gauge, histogram};
 
+use crate::record::{self, BUILT_IN, FigureSpec};
+
 pub(super) struct Counter(&'static str);
 pub(super) struct Gauge(&'static str);
 pub(super) struct Histogram(&'static str);
@@ -31,6 +33,22 @@ instrument!(Counter, describe_counter, counter);
 instrument!(Gauge, describe_gauge, gauge);
 instrument!(Histogram, describe_histogram, histogram);
 
+/// Each figure of a worker that has a metric, with the metric's name and description.
+pub(super) fn figures() -> impl Iterator<Item = (&'static FigureSpec, String, &'static str)> {
+    let metrics = BUILT_IN.iter().filter_map(|spec| Some((spec, spec.metric?)));
+    metrics.map(|(spec, [name, text])| (spec, format!("markstats_{name}"), text))
+}
+
+fn describe_figures() {
+    for (spec, name, text) in figures() {
+        match spec.unit {
+            record::Unit::Count => describe_counter!(name, Count, text),
+            record::Unit::Bytes => describe_counter!(name, Bytes, text),
+            record::Unit::Ticks | record::Unit::Nanos => describe_gauge!(name, Seconds, text),
+        }
+    }
+}
+
 /// Keeps each metric beside its description, so that none goes undescribed.
 macro_rules! catalog {
     ($($constant:ident: $type:ident($name:literal, $unit:expr) $text:literal;)*) => {
@@ -38,6 +56,7 @@ macro_rules! catalog {
 
         pub(super) fn describe_all() {
             $($constant.describe($unit, $text);)*
+            describe_figures();
         }
     };
 }
@@ -53,15 +72,6 @@ catalog! {
     RECORDS_LOST: Counter("lost_records_total", Count)
         "GC cycles missing from these metrics because the queue was full.";
 
-    MARKED_OBJECTS: Counter("marked_objects_total", Count) "Objects whose mark bit was set.";
-    SCANNED_OBJECTS: Counter("scanned_objects_total", Count) "Objects scanned, cards aside.";
-    SCANNED_BYTES: Counter("scanned_bytes_total", Bytes) "Bytes scanned, cards aside.";
-    CARD_OBJECTS: Counter("card_cleaned_objects_total", Count)
-        "Objects scanned again from dirty cards.";
-    CARD_BYTES: Counter("card_cleaned_bytes_total", Bytes) "Bytes scanned again from dirty cards.";
-    ARRAY_SPLITS: Counter("array_splits_total", Count) "Splits of arrays.";
-    WORK_STALLS: Counter("work_stalls_total", Count) "Waits for work.";
-    SYNC_STALLS: Counter("sync_stalls_total", Count) "Waits at sync points.";
     EVENTS: Counter("events_total", Count) "The counters that the collector declared.";
 
     CYCLE_DURATION: Histogram("cycle_duration_seconds", Seconds) "Wall time of each GC cycle.";

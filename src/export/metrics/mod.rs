@@ -9,6 +9,7 @@ use std::time::Duration;
 use metrics::Label;
 use static_assertions::assert_impl_all;
 
+use crate::record::Quantity;
 use crate::{CycleRecord, Limit, Recorder, TimeSplit, Work};
 
 /// Reports a recorder's statistics through the [`metrics`](https://docs.rs/metrics/0.25) crate, to
@@ -135,19 +136,13 @@ fn add_times(record: &CycleRecord, labels: &[Label]) {
 }
 
 fn add_work(work: &Work<'_>, labels: &[Label]) {
-    let counts = [
-        (catalog::MARKED_OBJECTS, work.objects_marked()),
-        (catalog::SCANNED_OBJECTS, work.objects_scanned()),
-        (catalog::SCANNED_BYTES, work.bytes_scanned()),
-        (catalog::CARD_OBJECTS, work.objects_card_clean()),
-        (catalog::CARD_BYTES, work.bytes_card_clean()),
-        (catalog::ARRAY_SPLITS, work.split_arrays_processed()),
-        (catalog::WORK_STALLS, work.work_stall_count()),
-        (catalog::SYNC_STALLS, work.sync_stall_count()),
-    ];
-    for (counter, count) in counts {
-        if let Some(count) = count {
-            counter.with(labels).increment(count);
+    for (spec, name, _) in catalog::figures() {
+        match work.quantity(spec) {
+            Quantity::Count(Some(count)) | Quantity::Bytes(Some(count)) => {
+                metrics::counter!(name, labels.iter()).increment(count);
+            }
+            Quantity::Time(Some(time)) => metrics::gauge!(name, labels.iter()).increment(time),
+            _ => {}
         }
     }
     for (name, count) in work.counters() {

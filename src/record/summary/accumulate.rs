@@ -37,6 +37,12 @@ impl Series {
         self.limits.iter_mut().zip(limits).for_each(|(total, amount)| count(total, *amount));
     }
 
+    fn clear(&mut self) {
+        let Self { times, figures, limits } = self;
+        times.clear();
+        (*figures, *limits) = (Figures::NONE, Default::default());
+    }
+
     pub(super) fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
         Limit::ALL.into_iter().zip(self.limits)
     }
@@ -93,6 +99,13 @@ impl KindTotals {
             all_evidence = all_evidence.plus(evidence.unwrap_or_default());
         }
         self.whole.record(record.wall, &all_figures, Some(all_evidence.limit()));
+    }
+
+    pub(super) fn clear(&mut self) {
+        let Self { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } = self;
+        (*cycles, *abandoned, *clock_errors, *gc_cpu_nanos) = (0, 0, 0, None);
+        pauses.clear();
+        phases.iter_mut().chain([whole]).for_each(Series::clear);
     }
 
     pub(super) fn merge(&mut self, other: &Self) {

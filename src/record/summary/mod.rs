@@ -43,6 +43,14 @@ impl Summary {
         count(&mut self.kinds[kind].abandoned, 1);
     }
 
+    /// Empties it without allocating.
+    #[allow(dead_code)]
+    pub(crate) fn clear(&mut self) {
+        let Self { layout: _, kinds, records_lost } = self;
+        kinds.iter_mut().for_each(KindTotals::clear);
+        *records_lost = 0;
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         let Self { layout: _, kinds, records_lost } = other;
         self.kinds.iter_mut().zip(kinds).for_each(|(total, kind)| total.merge(kind));
