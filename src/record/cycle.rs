@@ -136,33 +136,21 @@ impl CycleRecord {
 
     /// Becomes a copy of `other`, from the same recorder, without allocating.
     pub(crate) fn overwrite(&mut self, other: &Self) {
-        let Self {
-            layout: _,
-            number,
-            kind,
-            cause,
-            start,
-            wall,
-            samples,
-            rows,
-            unphased,
-            intervals,
-            spans,
-            spans_lost,
-            records_lost,
-            cycles_abandoned,
-            cpu,
-        } = other;
-        (self.number, self.kind, self.start, self.wall) = (*number, *kind, *start, *wall);
-        (self.spans_lost, self.records_lost) = (*spans_lost, *records_lost);
-        self.cycles_abandoned = *cycles_abandoned;
-        self.cause.clone_from(cause);
-        self.samples.clone_from(samples);
-        self.rows.clone_from(rows);
-        self.unphased.clone_from(unphased);
-        self.intervals.clone_from(intervals);
-        self.spans.clone_from(spans);
-        self.cpu.clone_from(cpu);
+        fn refill<T: Clone>(storage: &mut Vec<T>, items: &[T]) -> Vec<T> {
+            items.clone_into(storage);
+            std::mem::take(storage)
+        }
+        *self = Self {
+            layout: Arc::clone(&other.layout),
+            cause: other.cause.clone(),
+            samples: refill(&mut self.samples, &other.samples),
+            rows: refill(&mut self.rows, &other.rows),
+            unphased: other.unphased.clone(),
+            intervals: refill(&mut self.intervals, &other.intervals),
+            spans: refill(&mut self.spans, &other.spans),
+            cpu: other.cpu.clone(),
+            ..*other
+        };
     }
 
     /// The cycle's number. A recorder counts from 1, in the order that cycles begin.

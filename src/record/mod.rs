@@ -32,5 +32,6 @@ pub(crate) use worker::Row;
 #[cfg(feature = "serde")]
 pub(crate) use {
     cycle::Sample,
+    figures::MAX_COUNTERS,
     summary::{KindTotals, Series},
 };

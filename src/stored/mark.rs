@@ -27,7 +27,7 @@ const REQUIRED: usize = 6;
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "MarkStats", expecting = "stored mark statistics")]
 struct StoredStats {
-    version: Version,
+    version: Version<1>,
     gc_count: u64,
     start_stamp: u64,
     end_stamp: u64,
@@ -40,7 +40,7 @@ struct Sums([Option<u64>; NAMES.len()]);
 impl StoredStats {
     fn of(stats: &MarkStats) -> Self {
         Self {
-            version: Version,
+            version: Version(1),
             gc_count: stats.gc_count(),
             start_stamp: stats.start_time().raw(),
             end_stamp: stats.end_time().raw(),

@@ -26,13 +26,14 @@ fn assert_refused<T: DeserializeOwned + Debug>(file: &str, cases: &[(&str, Value
 
 #[test]
 fn another_version_is_named_before_anything_else_is_read() {
-    for version in [0, 2] {
+    for version in [0, 3] {
         let file = format!(r#"{{"version": {version}, "recorder": 1, "figures": 1}}"#);
         let expected = format!("unknown version {version}: this release of mark-stats reads");
         assert_error::<MarkStats>(&file, &expected);
         assert_error::<CycleRecord>(&file, &expected);
         assert_error::<Summary>(&file, &expected);
     }
+    assert_error::<MarkStats>(r#"{"version": 2}"#, "unknown version 2");
     assert_error::<Summary>("{}", "missing field `version`");
 }
 

@@ -112,16 +112,9 @@ fn a_summary_from_either_build_keeps_all_its_figures_in_this_one() {
 }
 
 #[test]
-fn this_build_writes_the_samples_letter_for_letter() {
+fn this_build_writes_the_sample_of_mark_stats_letter_for_letter() {
     let stats = to_string_pretty(&scenario::mark_stats()).unwrap();
     assert!(stats.lines().eq(MARK_STATS[usize::from(GATE)].lines()), "{stats}");
-
-    for (record, summary) in RECORDS.into_iter().zip(SUMMARIES) {
-        let again = to_string_pretty(&from_str::<CycleRecord>(record).unwrap()).unwrap();
-        assert!(again.lines().eq(record.lines()), "{again}");
-        let again = to_string_pretty(&from_str::<Summary>(summary).unwrap()).unwrap();
-        assert!(again.lines().eq(summary.lines()), "{again}");
-    }
 }
 
 /// The bytes depend on the order of fields and variants, which JSON would let change unnoticed.

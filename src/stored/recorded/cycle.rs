@@ -10,12 +10,16 @@ use super::cpu::StoredCpu;
 use super::figures::StoredWork;
 use super::invalid::{Invalid, check_index, check_length};
 use super::layout::StoredLayout;
+use super::named::Named;
 use super::phase::StoredPhase;
 use super::timeline::{StoredRun, StoredSpan};
+use super::versioned::{NEWEST, Version, Versioned};
 use crate::record::CycleRecord;
 use crate::recorder::FinishedCycle;
-use crate::stored::version::Version;
 use crate::tick::{Stamp, Ticks};
+
+/// How many fields version 1 has after `version`.
+const FIRST_FIELDS: usize = 14;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "CycleRecord", expecting = "a stored cycle record")]
@@ -36,6 +40,11 @@ struct StoredCycle {
     cycles_abandoned: u64,
     cpu: StoredCpu,
     outside_parallel_phases: StoredWork,
+    // Version 2 adds the rest.
+    #[serde(default)]
+    figures: Named,
+    #[serde(default)]
+    labels: Named<String>,
 }
 
 impl StoredCycle {
@@ -59,7 +68,7 @@ impl StoredCycle {
             cpu,
         } = record;
         Self {
-            version: Version,
+            version: NEWEST,
             recorder: StoredLayout::of(layout),
             number: *number,
             kind: *kind,
@@ -74,6 +83,8 @@ impl StoredCycle {
             cycles_abandoned: *cycles_abandoned,
             cpu: StoredCpu::of(cpu),
             outside_parallel_phases: StoredWork::of(unphased, layout),
+            figures: Named::default(),
+            labels: Named::default(),
         }
     }
 
@@ -82,7 +93,8 @@ impl StoredCycle {
         check_length("phases", self.phases.len(), layout.phases.nodes().len())?;
         let mut rows = vec![None; layout.phases.sheets() * layout.workers];
         let phases = self.phases.into_iter().enumerate();
-        let samples = phases.map(|(index, phase)| phase.load(&layout, index, &mut rows));
+        let samples =
+            phases.map(|(index, phase)| phase.load(&layout, self.version, index, &mut rows));
         let intervals = self.runs.into_iter().map(|run| run.load(&layout));
         let spans = self.spans.into_iter().map(|span| span.load(&layout));
         Ok(CycleRecord {
@@ -99,7 +111,7 @@ impl StoredCycle {
             records_lost: self.records_lost,
             cycles_abandoned: self.cycles_abandoned,
             cpu: self.cpu.load()?,
-            unphased: self.outside_parallel_phases.load(&layout)?,
+            unphased: self.outside_parallel_phases.load(&layout, self.version)?,
             layout: Arc::new(layout),
         })
     }
@@ -122,7 +134,7 @@ impl Serialize for FinishedCycle {
 /// Keeps every figure, with or without `parallel-stats`. Inconsistent input is an error.
 impl<'de> Deserialize<'de> for CycleRecord {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let loaded = StoredCycle::deserialize(deserializer)?.load();
+        let loaded = StoredCycle::deserialize(Versioned(deserializer, FIRST_FIELDS))?.load();
         loaded.map_err(|why| D::Error::custom(format_args!("invalid cycle record: {why}")))
     }
 }

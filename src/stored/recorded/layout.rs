@@ -31,23 +31,22 @@ impl StoredLayout {
             origin_stamp: origin.raw(),
             origin_time: origin_time.and_then(UnixTime::of),
             workers: *workers,
-            phases: phases.nodes().iter().map(|node| StoredDecl::of(&node.decl)).collect(),
-            kinds: kinds.iter().map(StoredKindSpec::of).collect(),
+            phases: phases.nodes().iter().map(|node| StoredDecl(node.decl.clone())).collect(),
+            kinds: kinds.iter().cloned().map(StoredKindSpec).collect(),
             counters: counters.clone(),
         }
     }
 
     /// Applies the builder's own checks, which also bound the memory that the rest can claim.
     pub(super) fn load(self) -> Result<Layout, Invalid> {
-        let decls: Vec<_> = self.phases.into_iter().map(StoredDecl::load).collect();
-        let rate = TickRate::from_hz(self.tick_hz);
+        let decls: Vec<_> = self.phases.into_iter().map(|decl| decl.0).collect();
         let layout = Layout {
-            rate: rate.ok_or_else(|| Invalid("the tick rate is 0".to_owned()))?,
+            rate: TickRate::from_hz(self.tick_hz).ok_or("the tick rate is 0")?,
             origin: Stamp::from_raw(self.origin_stamp),
             origin_time: self.origin_time.map(UnixTime::load).transpose()?,
             workers: self.workers,
             phases: PhaseTree::new(&decls)?,
-            kinds: self.kinds.into_iter().map(StoredKindSpec::load).collect(),
+            kinds: self.kinds.into_iter().map(|kind| kind.0).collect(),
             counters: self.counters,
         };
         Ok(layout.checked()?)
@@ -76,83 +75,52 @@ impl UnixTime {
 
     fn load(self) -> Result<SystemTime, Invalid> {
         let Self { seconds, nanos } = self;
-        ensure(i128::from(nanos) < NANOS_PER_SECOND, "the origin's nanos make a second or more")?;
+        ensure(i128::from(nanos) < NANOS_PER_SECOND, "a time's nanos make a second or more")?;
         let whole = Duration::from_secs(seconds.unsigned_abs());
         let whole =
             if seconds < 0 { UNIX_EPOCH.checked_sub(whole) } else { UNIX_EPOCH.checked_add(whole) };
-        whole
-            .and_then(|whole| whole.checked_add(Duration::new(0, nanos)))
-            .ok_or_else(|| Invalid("the origin lies outside this system's calendar".to_owned()))
+        let time = whole.and_then(|whole| whole.checked_add(Duration::new(0, nanos)));
+        Ok(time.ok_or("a time lies outside this system's calendar")?)
     }
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "PhaseSpec")]
-struct StoredDecl {
+#[serde(transparent)]
+struct StoredDecl(#[serde(with = "DeclForm")] PhaseDecl);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "PhaseDecl", rename = "PhaseSpec")]
+struct DeclForm {
     name: String,
     parent: Option<usize>,
-    mode: StoredMode,
-    shape: StoredShape,
+    #[serde(with = "ModeForm")]
+    mode: Mode,
+    #[serde(with = "ShapeForm")]
+    shape: Shape,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "Mode", rename_all = "snake_case")]
-enum StoredMode {
+#[serde(remote = "Mode", rename = "Mode", rename_all = "snake_case")]
+enum ModeForm {
     Pause,
     Concurrent,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "Shape", rename_all = "snake_case")]
-enum StoredShape {
+#[serde(remote = "Shape", rename = "Shape", rename_all = "snake_case")]
+enum ShapeForm {
     Serial,
     Parallel,
     Part,
 }
 
-impl StoredDecl {
-    fn of(decl: &PhaseDecl) -> Self {
-        let PhaseDecl { name, mode, shape, parent } = decl.clone();
-        let mode = match mode {
-            Mode::Pause => StoredMode::Pause,
-            Mode::Concurrent => StoredMode::Concurrent,
-        };
-        let shape = match shape {
-            Shape::Serial => StoredShape::Serial,
-            Shape::Parallel => StoredShape::Parallel,
-            Shape::Part => StoredShape::Part,
-        };
-        Self { name, parent, mode, shape }
-    }
-
-    fn load(self) -> PhaseDecl {
-        let mode = match self.mode {
-            StoredMode::Pause => Mode::Pause,
-            StoredMode::Concurrent => Mode::Concurrent,
-        };
-        let shape = match self.shape {
-            StoredShape::Serial => Shape::Serial,
-            StoredShape::Parallel => Shape::Parallel,
-            StoredShape::Part => Shape::Part,
-        };
-        PhaseDecl { name: self.name, mode, shape, parent: self.parent }
-    }
-}
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct StoredKindSpec(#[serde(with = "KindForm")] KindSpec);
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "KindSpec")]
-struct StoredKindSpec {
+#[serde(remote = "KindSpec", rename = "KindSpec")]
+struct KindForm {
     name: String,
     is_young: bool,
-}
-
-impl StoredKindSpec {
-    fn of(kind: &KindSpec) -> Self {
-        let KindSpec { name, is_young } = kind.clone();
-        Self { name, is_young }
-    }
-
-    fn load(self) -> KindSpec {
-        KindSpec { name: self.name, is_young: self.is_young }
-    }
 }

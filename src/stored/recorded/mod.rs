@@ -2,6 +2,9 @@
 //!
 //! Each has `of`, which makes it, and `load`, which checks it. Both name every field of the type in
 //! memory, so a new field is a compile error until someone decides how it is stored.
+//!
+//! No field may be added to a released form, since a format without keys couldn't skip it. What is
+//! new gets a name in `figures` or `labels`, and readers skip the names that they don't know.
 
 mod cpu;
 mod cycle;
@@ -13,3 +16,4 @@ mod named;
 mod phase;
 mod summary;
 mod timeline;
+mod versioned;

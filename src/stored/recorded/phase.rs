@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::figures::StoredWork;
 use super::invalid::{Invalid, check_index, ensure};
+use super::versioned::Version;
 use crate::phase::Shape;
 use crate::record::{CycleRecord, Layout, Row, Sample};
 use crate::tick::Ticks;
@@ -57,6 +58,7 @@ impl StoredPhase {
     pub(super) fn load(
         self,
         layout: &Layout,
+        version: Version,
         phase: usize,
         rows: &mut [Option<Row>],
     ) -> Result<Sample, Invalid> {
@@ -70,7 +72,10 @@ impl StoredPhase {
 
         let rows = &mut rows[layout.rows_of(phase)];
         for StoredWorker { index, start_ticks, work } in self.workers {
-            let row = Row { start: start_ticks.map(Ticks::from_raw), figures: work.load(layout)? };
+            let row = Row {
+                start: start_ticks.map(Ticks::from_raw),
+                figures: work.load(layout, version)?,
+            };
             let earlier = rows[check_index("worker", index, rows.len())?].replace(row);
             ensure(earlier.is_none(), "a worker stands twice in one phase")?;
         }

@@ -10,8 +10,11 @@ use super::figures::StoredWork;
 use super::invalid::{Invalid, check_length};
 use super::layout::StoredLayout;
 use super::named::Named;
+use super::versioned::{NEWEST, Version, Versioned};
 use crate::record::{KindTotals, Layout, Limit, Series, Summary};
-use crate::stored::version::Version;
+
+/// How many fields version 1 has after `version`.
+const FIRST_FIELDS: usize = 3;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Summary", expecting = "a stored summary")]
@@ -21,23 +24,30 @@ struct StoredSummary {
     /// One for each of the recorder's.
     kinds: Vec<StoredKind>,
     records_lost: u64,
+    // Version 2 adds the rest.
+    #[serde(default)]
+    figures: Named,
+    #[serde(default)]
+    labels: Named<String>,
 }
 
 impl StoredSummary {
     fn of(summary: &Summary) -> Self {
         let Summary { layout, kinds, records_lost } = summary;
         Self {
-            version: Version,
+            version: NEWEST,
             recorder: StoredLayout::of(layout),
             kinds: kinds.iter().map(|kind| StoredKind::of(kind, layout)).collect(),
             records_lost: *records_lost,
+            figures: Named::default(),
+            labels: Named::default(),
         }
     }
 
     fn load(self) -> Result<Summary, Invalid> {
         let layout = self.recorder.load()?;
         check_length("kinds", self.kinds.len(), layout.kinds.len())?;
-        let kinds = self.kinds.into_iter().map(|kind| kind.load(&layout));
+        let kinds = self.kinds.into_iter().map(|kind| kind.load(&layout, self.version));
         Ok(Summary {
             kinds: kinds.collect::<Result<_, _>>()?,
             layout: Arc::new(layout),
@@ -74,16 +84,16 @@ impl StoredKind {
         }
     }
 
-    fn load(self, layout: &Layout) -> Result<KindTotals, Invalid> {
+    fn load(self, layout: &Layout, version: Version) -> Result<KindTotals, Invalid> {
         // Before any of them takes the memory for a histogram.
         check_length("phases", self.phases.len(), layout.phases.nodes().len())?;
-        let phases = self.phases.into_iter().map(|series| series.load(layout));
+        let phases = self.phases.into_iter().map(|series| series.load(layout, version));
         Ok(KindTotals {
             cycles: self.cycles,
             abandoned: self.abandoned,
             clock_errors: self.clock_errors,
             gc_cpu_nanos: self.gc_cpu_ns,
-            whole: self.whole.load(layout)?,
+            whole: self.whole.load(layout, version)?,
             pauses: self.pauses.load(layout.rate)?,
             phases: phases.collect::<Result<_, _>>()?,
         })
@@ -110,12 +120,12 @@ impl StoredSeries {
         }
     }
 
-    fn load(self, layout: &Layout) -> Result<Series, Invalid> {
-        let named = self.limits.load("limit", &Limit::ALL.map(Limit::name))?;
+    fn load(self, layout: &Layout, version: Version) -> Result<Series, Invalid> {
+        let named = self.limits.load("limit", Limit::ALL.into_iter().map(Limit::name), version)?;
         Ok(Series {
             times: self.times.load(layout.rate)?,
-            figures: self.work.load(layout)?,
-            limits: std::array::from_fn(|position| named[position].unwrap_or(0)),
+            figures: self.work.load(layout, version)?,
+            limits: named.map(Option::unwrap_or_default),
         })
     }
 }
@@ -130,7 +140,7 @@ impl Serialize for Summary {
 /// Keeps every figure, with or without `parallel-stats`. Inconsistent input is an error.
 impl<'de> Deserialize<'de> for Summary {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let loaded = StoredSummary::deserialize(deserializer)?.load();
+        let loaded = StoredSummary::deserialize(Versioned(deserializer, FIRST_FIELDS))?.load();
         loaded.map_err(|why| D::Error::custom(format_args!("invalid summary: {why}")))
     }
 }

@@ -30,14 +30,15 @@ impl StoredRun {
 #[serde(rename = "Span")]
 pub(super) struct StoredSpan {
     worker: usize,
-    activity: StoredActivity,
+    #[serde(with = "ActivityForm")]
+    activity: Activity,
     start_ticks: u64,
     length_ticks: u64,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "Activity", rename_all = "snake_case")]
-enum StoredActivity {
+#[serde(remote = "Activity", rename = "Activity", rename_all = "snake_case")]
+enum ActivityForm {
     Scan,
     OutOfWork,
     Barrier,
@@ -46,23 +47,13 @@ enum StoredActivity {
 impl StoredSpan {
     pub(super) fn of(span: &RawSpan) -> Self {
         let RawSpan { worker, activity, interval: Interval { start, length } } = *span;
-        let activity = match activity {
-            Activity::Scan => StoredActivity::Scan,
-            Activity::OutOfWork => StoredActivity::OutOfWork,
-            Activity::Barrier => StoredActivity::Barrier,
-        };
         Self { worker, activity, start_ticks: start.raw(), length_ticks: length.raw() }
     }
 
     pub(super) fn load(self, layout: &Layout) -> Result<RawSpan, Invalid> {
-        let activity = match self.activity {
-            StoredActivity::Scan => Activity::Scan,
-            StoredActivity::OutOfWork => Activity::OutOfWork,
-            StoredActivity::Barrier => Activity::Barrier,
-        };
         Ok(RawSpan {
             worker: check_index("worker", self.worker, layout.workers)?,
-            activity,
+            activity: self.activity,
             interval: interval(self.start_ticks, self.length_ticks),
         })
     }
