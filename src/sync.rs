@@ -1,5 +1,6 @@
 //! The primitives that threads share, swapped for `loom`'s when its models run.
 
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{PoisonError, TryLockError};
 
 #[cfg(all(test, mark_stats_loom))]
@@ -10,7 +11,6 @@ use std as imp;
 pub(crate) use imp::hint::spin_loop;
 pub(crate) use imp::sync::MutexGuard;
 pub(crate) use imp::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
-pub(crate) use imp::thread::yield_now;
 
 /// `loom`'s threads share one of the system's, and its own macro takes no `const` block.
 #[cfg(all(test, mark_stats_loom))]
@@ -59,24 +59,18 @@ impl<T> Mutex<T> {
 /// A number that one thread writes at a time and any thread may read.
 ///
 /// With one writer, a relaxed load and store make an add, at the price of a plain one.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Word(AtomicU64);
-
-impl Default for Word {
-    fn default() -> Self {
-        Self(AtomicU64::new(0))
-    }
-}
 
 impl Word {
     #[inline]
     pub(crate) fn get(&self) -> u64 {
-        self.0.load(std::sync::atomic::Ordering::Relaxed)
+        self.0.load(Relaxed)
     }
 
     #[inline]
     pub(crate) fn set(&self, value: u64) {
-        self.0.store(value, std::sync::atomic::Ordering::Relaxed);
+        self.0.store(value, Relaxed);
     }
 
     #[inline]
@@ -86,6 +80,38 @@ impl Word {
 
     /// Reads the number and leaves 0. Unlike the other writes, a second thread may do this.
     pub(crate) fn take(&self) -> u64 {
-        self.0.swap(0, std::sync::atomic::Ordering::Relaxed)
+        self.0.swap(0, Relaxed)
+    }
+}
+
+/// Values that are made once, and lent to one thread after another. Nobody waits.
+pub(crate) struct Pool<T>(Box<[PoolPlace<T>]>);
+
+/// `is_free` says whose turn it is, so the lock is never contended.
+struct PoolPlace<T> {
+    is_free: AtomicBool,
+    value: Mutex<Option<Box<T>>>,
+}
+
+impl<T> Pool<T> {
+    pub(crate) fn new(values: impl Iterator<Item = T>) -> Self {
+        let place = |value| PoolPlace {
+            is_free: AtomicBool::new(true),
+            value: Mutex::new(Some(Box::new(value))),
+        };
+        Self(values.map(place).collect())
+    }
+
+    /// The first free value, and its position.
+    pub(crate) fn take(&self) -> Option<(usize, Box<T>)> {
+        // Acquire, from `put_back`.
+        let position = self.0.iter().position(|place| place.is_free.swap(false, Acquire))?;
+        Some((position, self.0[position].value.lock().take()?))
+    }
+
+    pub(crate) fn put_back(&self, position: usize, value: Box<T>) {
+        *self.0[position].value.lock() = Some(value);
+        // Release, to `take`.
+        self.0[position].is_free.store(true, Release);
     }
 }

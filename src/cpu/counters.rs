@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
-use super::group::{CpuGroup, GroupSpec};
+use super::account::WORKER_ACCOUNTS;
+use super::attached::{AttachedThreads, AttachedTime};
+use super::group::{CpuGroup, GroupSpec, MAX_GROUPS};
 use super::manual::ManualCpuClock;
 use super::os::SystemClocks;
-use super::registration::{prepare_thread, rebill};
-use super::snapshot::CpuSnapshot;
+use super::registration::{self, Registration, prepare_thread};
+use super::snapshot::{CpuSnapshot, GroupTimes};
 use super::source::{CpuSource, NoCpuClocks};
-use super::thread_entry::Seat;
-use super::thread_table::{CpuError, Table};
-use super::times::GroupTimes;
+use super::thread_table::{CpuError, Refreshed, ThreadTable};
 use crate::declare::{BuildError, check_range};
 
+/// More than any collector has at once, in 200 KiB.
 const DEFAULT_THREADS: usize = 1024;
 const MAX_THREADS: usize = 65_536;
 
@@ -43,7 +44,7 @@ const MAX_THREADS: usize = 65_536;
 /// ```
 #[derive(Clone, Debug)]
 pub struct CpuCounters {
-    pub(super) table: Arc<Table>,
+    pub(super) table: Arc<ThreadTable>,
 }
 
 assert_impl_all!(CpuCounters: Send, Sync);
@@ -68,18 +69,13 @@ impl CpuCounters {
         Self::with(Arc::new(SystemClocks), GroupSpec::hotspot().into(), threads)
     }
 
-    /// Separate counters on the same clocks and groups.
-    pub(crate) fn sibling(&self, threads: usize) -> Self {
-        Self::with(Arc::clone(&self.table.source), Arc::clone(&self.table.groups), threads)
-    }
-
     pub(super) fn with(
         source: Arc<dyn CpuSource>,
         groups: Arc<[GroupSpec]>,
         threads: usize,
     ) -> Self {
         prepare_thread();
-        Self { table: Arc::new(Table::new(source, groups, threads)) }
+        Self { table: Arc::new(ThreadTable::new(source, groups, threads)) }
     }
 
     /// Arranges the calling thread's clean-up now, and bills nothing.
@@ -95,14 +91,14 @@ impl CpuCounters {
     /// # Errors
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
     pub fn join(&self, group: CpuGroup) -> Result<(), CpuError> {
-        let group = self.check(group)?;
-        rebill(&self.table, 0, self.thread_time(), |billing| billing.home = Some(group))
+        let account = self.account_of(group)?;
+        self.update(|thread| thread.join(account))
     }
 
     /// Takes the calling thread out of the group that it joined, if any. Its time so far stays.
     pub fn leave(&self) {
-        // An error means that the thread had no seat, and so no group to leave.
-        let _ = rebill(&self.table, 0, self.thread_time(), |billing| billing.home = None);
+        // An error means that the thread had no entry, and so no group to leave.
+        let _ = self.update(|thread| thread.leave(&self.table));
     }
 
     /// Bills the calling thread's time to `group`, and to no other, until the loan is dropped.
@@ -113,20 +109,9 @@ impl CpuCounters {
     /// # Errors
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
     pub fn lend(&self, group: CpuGroup) -> Result<CpuLoan<'_>, CpuError> {
-        self.lend_from(self.thread_time(), group, 0)
-    }
-
-    /// A loan that begins at a reading that the caller has already paid for.
-    pub(crate) fn lend_from(
-        &self,
-        now: Option<u64>,
-        group: CpuGroup,
-        preferred_seat: usize,
-    ) -> Result<CpuLoan<'_>, CpuError> {
-        let group = self.check(group)?;
-        let interrupted =
-            rebill(&self.table, preferred_seat, now, |billing| billing.begin_loan(group))?;
-        Ok(CpuLoan { counters: self, group, interrupted, end: None, on_this_thread: PhantomData })
+        let account = self.account_of(group)?;
+        let interrupted = self.update(|thread| thread.begin_loan(account))?;
+        Ok(CpuLoan { counters: self, account, interrupted, on_this_thread: PhantomData })
     }
 
     /// Every group's time so far, and the process's. No group ever goes down.
@@ -134,12 +119,21 @@ impl CpuCounters {
     /// It takes no lock and doesn't allocate. It makes one system call for each thread that is in
     /// a group, and one for the process.
     pub fn snapshot(&self) -> CpuSnapshot {
-        // Threads first: on Linux that brings their time up to date in the process's sum.
-        let times = self.table.group_times();
-        CpuSnapshot {
-            groups: Arc::clone(&self.table.groups),
-            times,
-            process: self.table.source.process(),
+        self.sample(self.refresh()).snapshot
+    }
+
+    /// Reads each thread's clock, once.
+    pub(crate) fn refresh(&self) -> Refreshed {
+        self.table.refresh()
+    }
+
+    /// Threads come first because on Linux that brings their time up to date in the process's sum.
+    pub(crate) fn sample(&self, refreshed: Refreshed) -> CpuSample {
+        let (times, outside_workers) = self.table.sums(refreshed);
+        let process = self.table.source.process();
+        CpuSample {
+            snapshot: CpuSnapshot { times, process, ..self.blank_snapshot() },
+            outside_workers,
         }
     }
 
@@ -152,14 +146,49 @@ impl CpuCounters {
         }
     }
 
-    /// Each group's time so far, without the cost of reading the process's.
-    pub(crate) fn group_times(&self) -> GroupTimes {
-        self.table.group_times()
+    /// Joins `group`, and makes the calling thread's time that of `slot` too.
+    pub(crate) fn attach(
+        &self,
+        slot: &Arc<AttachedThreads>,
+        group: CpuGroup,
+    ) -> Result<(), CpuError> {
+        let account = self.account_of(group)?;
+        self.update(|thread| thread.attach(&self.table, slot).map(|()| thread.join(account)))?
     }
 
-    /// Whether any thread's time is being billed to a group.
-    pub(crate) fn has_threads(&self) -> bool {
-        self.table.seats.iter().any(Seat::is_billing)
+    pub(crate) fn time_of(
+        &self,
+        slot: &AttachedThreads,
+        refreshed: Option<Refreshed>,
+    ) -> AttachedTime {
+        slot.time(&self.table, refreshed)
+    }
+
+    /// Begins the loan of worker `index` to one of the first two groups, at its reading `now`.
+    pub(crate) fn begin_worker(
+        &self,
+        index: usize,
+        group: CpuGroup,
+        now: Option<u64>,
+    ) -> Option<WorkerLoan> {
+        let begin = |thread: &mut Registration| WorkerLoan {
+            account: group.index,
+            interrupted: thread.begin_loan(group.index),
+            enclosing_nanos: thread.unclaimed,
+        };
+        registration::update(&self.table, index, now, begin).ok()
+    }
+
+    /// Returns the nanoseconds that it billed. Those of a worker or loan within it are not its own.
+    pub(crate) fn end_worker(&self, loan: WorkerLoan, now: Option<u64>) -> Option<u64> {
+        let end = |thread: &mut Registration| {
+            thread.end_loan(loan.account, loan.interrupted);
+            let enclosing = if thread.is_worker() { loan.enclosing_nanos } else { 0 };
+            let own = thread.unclaimed.saturating_sub(enclosing);
+            thread.unclaimed -= own;
+            own
+        };
+        registration::update(&self.table, 0, now, end).ok()
     }
 
     /// The calling thread's clock, in nanoseconds.
@@ -171,9 +200,29 @@ impl CpuCounters {
         self.table.source.resolves_waits()
     }
 
-    fn check(&self, group: CpuGroup) -> Result<usize, CpuError> {
-        group.among(&self.table.groups).ok_or(CpuError::UnknownGroup)
+    fn update<R>(&self, change: impl FnOnce(&mut Registration) -> R) -> Result<R, CpuError> {
+        registration::update(&self.table, 0, self.thread_time(), change)
     }
+
+    fn account_of(&self, group: CpuGroup) -> Result<usize, CpuError> {
+        Ok(WORKER_ACCOUNTS + group.among(&self.table.groups).ok_or(CpuError::UnknownGroup)?)
+    }
+}
+
+/// What a cycle reads at each of its ends.
+pub(crate) struct CpuSample {
+    pub(crate) snapshot: CpuSnapshot,
+    /// Each group's nanoseconds that were not spent as a `Worker`.
+    pub(crate) outside_workers: [u64; MAX_GROUPS],
+}
+
+/// A `Worker`'s loan, which it ends itself at a reading that it has already paid for.
+#[derive(Clone, Copy)]
+pub(crate) struct WorkerLoan {
+    account: usize,
+    interrupted: Option<usize>,
+    /// What workers around it on the same thread had billed when it began.
+    enclosing_nanos: u64,
 }
 
 impl Default for CpuCounters {
@@ -187,28 +236,17 @@ impl Default for CpuCounters {
 #[must_use = "the loan ends when this is dropped"]
 pub struct CpuLoan<'a> {
     counters: &'a CpuCounters,
-    group: usize,
+    account: usize,
     interrupted: Option<usize>,
-    /// The reading to end at, if the caller has taken one.
-    end: Option<u64>,
     on_this_thread: PhantomData<*const ()>,
 }
 
 assert_not_impl_any!(CpuLoan<'_>: Send);
 
-impl CpuLoan<'_> {
-    pub(crate) fn end_at(mut self, now: Option<u64>) {
-        self.end = now;
-    }
-}
-
 impl Drop for CpuLoan<'_> {
     fn drop(&mut self) {
-        let now = self.end.or_else(|| self.counters.thread_time());
         // An error means that the thread is ending, which has ended the loan.
-        let _ = rebill(&self.counters.table, 0, now, |billing| {
-            billing.end_loan(self.group, self.interrupted)
-        });
+        let _ = self.counters.update(|thread| thread.end_loan(self.account, self.interrupted));
     }
 }
 

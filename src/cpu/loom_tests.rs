@@ -1,4 +1,4 @@
-//! `loom` models of seats, against the threads that read them.
+//! `loom` models of entries, against the threads that read them.
 //!
 //! ```text
 //! RUSTFLAGS="--cfg mark_stats_loom" cargo test --lib --target-dir target/loom loom_tests
@@ -11,8 +11,9 @@ use loom::sync::atomic::{AtomicBool, AtomicU64};
 use loom::thread::{self, JoinHandle};
 
 use super::group::GroupSpec;
+use super::snapshot::GroupTimes;
 use super::source::{CpuSource, NoCpuClocks, ThreadToken};
-use super::thread_table::{CpuError, Table};
+use super::thread_table::{CpuError, ThreadTable};
 use super::{CpuCounters, CpuGroup};
 
 /// A system with one clock id, which goes to one thread after another.
@@ -68,22 +69,26 @@ fn groups(count: usize) -> Arc<[GroupSpec]> {
     GroupSpec::hotspot()[..count].into()
 }
 
-/// A table whose only seat the caller has taken, billing group 0 from a clock at 0.
-fn seated(group_count: usize) -> (Arc<OneClock>, Arc<Table>) {
+/// A table whose only entry the caller has taken, billing group 0 from a clock at 0.
+fn with_thread(group_count: usize) -> (Arc<OneClock>, Arc<ThreadTable>) {
     let clock = Arc::new(OneClock::default());
-    let table = Table::new(clock.clone(), groups(group_count), 1);
-    table.seats[table.take_seat(0).unwrap()].switch(None, Some(0), Some(0));
+    let table = ThreadTable::new(clock.clone(), groups(group_count), 1);
+    table.entries[table.take_entry(0).unwrap()].switch(None, Some(0), Some(0));
     (clock, Arc::new(table))
 }
 
-fn spawn<T: 'static>(table: &Arc<Table>, run: fn(&Table) -> T) -> JoinHandle<T> {
+fn times(table: &ThreadTable) -> GroupTimes {
+    table.sums(table.refresh()).0
+}
+
+fn spawn<T: 'static>(table: &Arc<ThreadTable>, run: fn(&ThreadTable) -> T) -> JoinHandle<T> {
     let table = Arc::clone(table);
     thread::spawn(move || run(&table))
 }
 
 /// Group 0's time at the second of two readings.
-fn read_twice(table: &Table) -> Option<u64> {
-    let [first, second] = [(); 2].map(|()| table.group_times().nanos[0]);
+fn read_twice(table: &ThreadTable) -> Option<u64> {
+    let [first, second] = [(); 2].map(|()| times(&table).nanos[0]);
     assert!(first <= second, "the group went down from {first:?} to {second:?}");
     second
 }
@@ -91,15 +96,15 @@ fn read_twice(table: &Table) -> Option<u64> {
 #[test]
 fn a_switch_bills_no_more_than_its_own_instant_to_both_groups() {
     explore(|| {
-        let (clock, table) = seated(2);
-        let reader = spawn(&table, |table| table.group_times().nanos);
+        let (clock, table) = with_thread(2);
+        let reader = spawn(&table, |table| times(&table).nanos);
 
         // The thread reads 10, and has run on to 11 when it switches.
         clock.set(11);
-        table.seats[0].switch(Some(0), Some(1), Some(10));
+        table.entries[0].switch(Some(0), Some(1), Some(10));
         clock.set(50);
 
-        let (seen, last) = (reader.join().unwrap(), table.group_times().nanos);
+        let (seen, last) = (reader.join().unwrap(), times(&table).nanos);
         assert!(seen[0] <= last[0] && seen[1] <= last[1]);
         assert!(matches!(last[..2], [Some(10 | 11), Some(40)]), "{last:?}");
     });
@@ -108,88 +113,88 @@ fn a_switch_bills_no_more_than_its_own_instant_to_both_groups() {
 #[test]
 fn a_group_never_goes_down_while_its_thread_stops_and_starts() {
     explore(|| {
-        let (clock, table) = seated(1);
+        let (clock, table) = with_thread(1);
         let reader = spawn(&table, read_twice);
 
         clock.set(11);
-        table.seats[0].switch(Some(0), None, Some(10));
+        table.entries[0].switch(Some(0), None, Some(10));
         clock.set(100);
-        table.seats[0].switch(None, Some(0), Some(100));
+        table.entries[0].switch(None, Some(0), Some(100));
 
         assert!(reader.join().unwrap() <= Some(11));
         clock.set(105);
-        assert_eq!(table.group_times().nanos[0], Some(15), "the instant is not carried forward");
+        assert_eq!(times(&table).nanos[0], Some(15), "the instant is not carried forward");
     });
 }
 
 #[test]
 fn an_ending_thread_closes_its_clock_only_after_the_last_read() {
     explore(|| {
-        let (clock, table) = seated(1);
+        let (clock, table) = with_thread(1);
         let reader = spawn(&table, read_twice);
 
         clock.set(10);
-        table.seats[0].switch(Some(0), None, Some(10));
-        table.seats[0].vacate(&*clock);
+        table.entries[0].switch(Some(0), None, Some(10));
+        table.entries[0].release(&*clock);
 
         reader.join().unwrap();
-        let last = table.group_times();
+        let last = times(&table);
         assert_eq!((last.nanos[0], last.failed_reads), (Some(10), 0..0));
     });
 }
 
 #[test]
-fn a_reused_seat_never_mixes_one_threads_start_with_the_next_ones_clock() {
+fn a_reused_entry_never_mixes_one_threads_start_with_the_next_ones_clock() {
     explore(|| {
-        let (clock, table) = seated(1);
-        let reader = spawn(&table, |table| table.group_times().nanos[0]);
-        let seat = &table.seats[0];
+        let (clock, table) = with_thread(1);
+        let reader = spawn(&table, |table| times(&table).nanos[0]);
+        let entry = &table.entries[0];
 
         clock.set(10);
-        seat.switch(Some(0), None, Some(10));
-        if !seat.try_vacate(&*clock) {
-            seat.vacate(&*clock);
-        }
+        entry.switch(Some(0), None, Some(10));
+        entry.release(&*clock);
         clock.set(1000);
-        assert_eq!(table.take_seat(0), Ok(0));
-        seat.switch(None, Some(0), Some(1000));
+        while table.take_entry(0).is_err() {
+            thread::yield_now();
+        }
+        entry.switch(None, Some(0), Some(1000));
         clock.set(1005);
 
         assert!(reader.join().unwrap() <= Some(15));
-        assert_eq!(table.group_times().nanos[0], Some(15));
+        assert_eq!(times(&table).nanos[0], Some(15));
     });
 }
 
 #[test]
-fn threads_that_compete_for_one_seat_add_to_each_others_time() {
-    fn use_seat_for_5(table: &Table) -> Result<u64, CpuError> {
-        let seat = &table.seats[table.take_seat(0)?];
-        seat.switch(None, Some(0), Some(100));
-        seat.switch(Some(0), None, Some(105));
-        assert!(seat.try_vacate(&*table.source));
+fn threads_that_compete_for_one_entry_add_to_each_others_time() {
+    fn use_entry_for_5(table: &ThreadTable) -> Result<u64, CpuError> {
+        let entry = &table.entries[table.take_entry(0)?];
+        entry.switch(None, Some(0), Some(100));
+        entry.switch(Some(0), None, Some(105));
+        assert!(entry.try_release(&*table.source));
         Ok(5)
     }
     explore(|| {
-        let table = Arc::new(Table::new(Arc::new(OneClock::default()), groups(1), 1));
-        let rival = spawn(&table, use_seat_for_5);
-        let used = [use_seat_for_5(&table), rival.join().unwrap()];
-        assert_eq!(table.group_times().nanos[0], used.into_iter().flatten().reduce(|a, b| a + b));
+        let table = Arc::new(ThreadTable::new(Arc::new(OneClock::default()), groups(1), 1));
+        let rival = spawn(&table, use_entry_for_5);
+        let used = [use_entry_for_5(&table), rival.join().unwrap()];
+        assert_eq!(times(&table).nanos[0], used.into_iter().flatten().reduce(|a, b| a + b));
     });
 }
 
 #[test]
-fn readers_reach_every_seat_whichever_was_taken_first() {
-    fn bill(table: &Table, preferred: usize, nanos: u64) {
-        let seat = &table.seats[table.take_seat(preferred).unwrap()];
-        seat.switch(None, Some(0), Some(0));
-        seat.switch(Some(0), None, Some(nanos));
+fn readers_reach_every_entry_whichever_was_taken_first() {
+    fn bill(table: &ThreadTable, preferred: usize, nanos: u64) {
+        let entry = &table.entries[table.take_entry(preferred).unwrap()];
+        entry.switch(None, Some(0), Some(0));
+        entry.switch(Some(0), None, Some(nanos));
     }
     explore(|| {
-        let table = Arc::new(Table::new(Arc::new(NoCpuClocks), groups(1), 2));
+        let table = Arc::new(ThreadTable::new(Arc::new(NoCpuClocks), groups(1), 2));
         let other = spawn(&table, |table| bill(table, 1, 30));
         bill(&table, 0, 12);
         other.join().unwrap();
-        assert_eq!(table.group_times().nanos[0], Some(42));
+        assert_eq!(times(&table).nanos[0], Some(42));
     });
 }
 
@@ -206,10 +211,10 @@ fn a_thread_that_ends_in_a_loan_keeps_its_time_whoever_is_reading() {
             }
         });
 
-        let seen = counters.group_times().nanos[0];
+        let seen = counters.snapshot().times.nanos[0];
         lender.join().unwrap();
         assert!(seen <= Some(10));
         // `loom`'s join doesn't wait for destructors, so this too races with the thread's end.
-        assert_eq!(counters.group_times().nanos[0], Some(10));
+        assert_eq!(counters.snapshot().times.nanos[0], Some(10));
     });
 }

@@ -1,5 +1,21 @@
 //! CPU time of threads, of groups of threads, and of the process.
+//!
+//! Time is booked once. Each measured thread has one [entry](thread_entry) in a
+//! [table](thread_table), with an [account] for each group, and bills one account at a time. A
+//! group's time, a cycle's and a [slot's](attached) are all sums or differences of those accounts.
+//!
+//! Who may touch what:
+//!
+//! 1. Only the thread that has taken an entry starts and stops its accounts. It remembers the entry
+//!    in a thread-local [registration], which gives it up however the thread ends.
+//! 2. Any thread may read the clock of an entry's thread, and raise the running account to that
+//!    reading. It discards the reading if the account has changed meanwhile.
+//! 3. An entry's clock stays open while anyone is reading it. The last to let go closes it.
+//! 4. Accounts outlive their threads, so nothing is handed over and no sum ever goes down.
+//! 5. Nobody locks or waits.
 
+mod account;
+mod attached;
 mod counters;
 mod group;
 #[cfg(all(test, mark_stats_loom))]
@@ -13,7 +29,6 @@ mod source;
 mod tests;
 mod thread_entry;
 mod thread_table;
-mod times;
 
 pub use counters::{CpuCounters, CpuCountersBuilder, CpuLoan};
 pub use group::CpuGroup;
@@ -21,7 +36,9 @@ pub use manual::ManualCpuClock;
 pub use snapshot::{CpuSnapshot, GroupTime};
 pub use thread_table::CpuError;
 
+pub(crate) use attached::{AttachedThreads, AttachedTime};
+pub(crate) use counters::{CpuSample, WorkerLoan};
 pub(crate) use group::MAX_GROUPS;
-pub(crate) use times::GroupTimes;
+pub(crate) use thread_table::Refreshed;
 #[cfg(feature = "serde")]
-pub(crate) use {group::GroupSpec, source::ProcessTime};
+pub(crate) use {group::GroupSpec, snapshot::GroupTimes, source::ProcessTime};

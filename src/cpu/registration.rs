@@ -1,124 +1,187 @@
-//! What each thread remembers of its seats, so that it gives them up however it ends.
+//! What each thread remembers of its entries, so that it gives them up however it ends.
 
 use std::cell::RefCell;
 use std::ptr;
 use std::sync::{Arc, Weak};
 
+use super::account::WORKER_ACCOUNTS;
+use super::attached::AttachedThreads;
 use super::group::MAX_GROUPS;
-use super::thread_table::{CpuError, Table};
+use super::thread_table::{CpuError, ThreadTable};
 
 /// Sets of counters that can measure one thread at once. Inline, so that joining never allocates.
-const MAX_TENANCIES: usize = 16;
+const MAX_REGISTRATIONS: usize = 16;
+const MAX_ACCOUNTS: usize = WORKER_ACCOUNTS + MAX_GROUPS;
+
+type Registrations = [Option<Registration>; MAX_REGISTRATIONS];
 
 crate::sync::thread_local! {
-    static TENANCIES: RefCell<[Option<Tenancy>; MAX_TENANCIES]> =
-        const { RefCell::new([const { None }; MAX_TENANCIES]) };
+    static REGISTRATIONS: RefCell<Registrations> =
+        const { RefCell::new([const { None }; MAX_REGISTRATIONS]) };
 }
 
-/// Which group a thread's time goes to.
-#[derive(Debug, Default)]
-pub(super) struct Billing {
-    /// The group that the thread joined.
-    pub(super) home: Option<usize>,
-    /// The group of the innermost loan.
+/// A thread's hold on an entry, and which account its time goes to.
+#[derive(Debug)]
+pub(super) struct Registration {
+    /// Weak, so that a long-lived thread keeps no dropped counters alive.
+    table: Weak<ThreadTable>,
+    entry: usize,
+    /// The account of the group that the thread joined.
+    home: Option<usize>,
+    /// The account of the innermost loan.
     borrower: Option<usize>,
-    /// Open loans to each group, so that loans may end in any order.
-    loans: [u32; MAX_GROUPS],
+    /// Open loans to each account, so that loans may end in any order.
+    loans: [u32; MAX_ACCOUNTS],
+    /// The slot that the thread is attached to, and its place there.
+    attached: Option<(Arc<AttachedThreads>, usize)>,
+    /// The thread's clock at the last change.
+    since: Option<u64>,
+    /// Nanoseconds in the workers' accounts that no worker has yet taken for its cycle.
+    pub(super) unclaimed: u64,
 }
 
-impl Billing {
-    fn group(&self) -> Option<usize> {
+impl Registration {
+    fn account(&self) -> Option<usize> {
         self.borrower.or(self.home)
     }
 
-    /// Returns the group that the loan interrupts.
-    pub(super) fn begin_loan(&mut self, group: usize) -> Option<usize> {
-        self.loans[group] = self.loans[group].saturating_add(1);
-        self.borrower.replace(group)
+    pub(super) fn join(&mut self, account: usize) {
+        self.home = Some(account);
     }
 
-    pub(super) fn end_loan(&mut self, group: usize, interrupted: Option<usize>) {
-        self.loans[group] = self.loans[group].saturating_sub(1);
-        if self.borrower == Some(group) {
-            let mut candidates = interrupted.into_iter().chain([group]).chain(0..MAX_GROUPS);
+    pub(super) fn leave(&mut self, table: &ThreadTable) {
+        self.detach(table);
+        self.home = None;
+    }
+
+    /// Returns the account that the loan interrupts.
+    pub(super) fn begin_loan(&mut self, account: usize) -> Option<usize> {
+        self.loans[account] = self.loans[account].saturating_add(1);
+        self.borrower.replace(account)
+    }
+
+    pub(super) fn end_loan(&mut self, account: usize, interrupted: Option<usize>) {
+        self.loans[account] = self.loans[account].saturating_sub(1);
+        if self.borrower == Some(account) {
+            let mut candidates = interrupted.into_iter().chain([account]).chain(0..MAX_ACCOUNTS);
             self.borrower = candidates.find(|&candidate| self.loans[candidate] > 0);
         }
     }
+
+    pub(super) fn is_worker(&self) -> bool {
+        self.loans[..WORKER_ACCOUNTS].iter().any(|&loans| loans > 0)
+    }
+
+    /// A thread's time is one slot's, so it leaves any other.
+    pub(super) fn attach(
+        &mut self,
+        table: &ThreadTable,
+        slot: &Arc<AttachedThreads>,
+    ) -> Result<(), CpuError> {
+        self.detach(table);
+        self.attached = Some((Arc::clone(slot), slot.add(self.entry, self.total(table))?));
+        Ok(())
+    }
+
+    fn detach(&mut self, table: &ThreadTable) {
+        if let Some((slot, place)) = self.attached.take() {
+            slot.remove(place, self.total(table));
+        }
+    }
+
+    /// The entry's total as of the change in hand.
+    fn total(&self, table: &ThreadTable) -> Option<u64> {
+        let (entry, now) = (&table.entries[self.entry], self.since?);
+        if let Some(account) = self.account() {
+            entry.accounts[account].refresh(|| Some(now));
+        }
+        entry.total()
+    }
+
+    /// Applies `change` as of the thread's clock reading `now`.
+    fn update<R>(
+        &mut self,
+        table: &ThreadTable,
+        now: Option<u64>,
+        change: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let (before, since) = (self.account(), std::mem::replace(&mut self.since, now));
+        if before.is_some_and(|account| account < WORKER_ACCOUNTS) {
+            self.unclaimed += now.zip(since).map_or(0, |(now, since)| now.saturating_sub(since));
+        }
+        let result = change(self);
+        table.entries[self.entry].switch(before, self.account(), now);
+        result
+    }
 }
 
-/// A thread's hold on a seat.
-#[derive(Debug)]
-struct Tenancy {
-    /// Weak, so that a long-lived thread keeps no dropped counters alive.
-    table: Weak<Table>,
-    seat: usize,
-    billing: Billing,
-}
-
-impl Drop for Tenancy {
+impl Drop for Registration {
     fn drop(&mut self) {
         if let Some(table) = self.table.upgrade() {
-            let (seat, source) = (&table.seats[self.seat], &*table.source);
-            seat.switch(self.billing.group(), None, seat.now(source));
-            seat.vacate(source);
+            let (entry, source) = (&table.entries[self.entry], &*table.source);
+            self.update(&table, entry.now(source), |thread| {
+                thread.leave(&table);
+                thread.borrower = None;
+            });
+            entry.release(source);
         }
     }
 }
 
 /// Arranges the calling thread's clean-up now. The C library allocates for that, once a thread.
 pub(super) fn prepare_thread() {
-    let _ = TENANCIES.try_with(|_| ());
+    let _ = REGISTRATIONS.try_with(|_| ());
 }
 
-/// Applies `change` to the calling thread's billing in `table`, as of its clock reading `now`.
+/// Applies `change` to the calling thread's registration in `table`, as of its clock reading `now`.
 ///
-/// The thread takes a seat if it has none, and gives it up once it bills no group.
-pub(super) fn rebill<R>(
-    table: &Arc<Table>,
-    preferred_seat: usize,
+/// The thread takes an entry if it has none, and gives it up once it bills no account.
+pub(super) fn update<R>(
+    table: &Arc<ThreadTable>,
+    preferred_entry: usize,
     now: Option<u64>,
-    change: impl FnOnce(&mut Billing) -> R,
+    change: impl FnOnce(&mut Registration) -> R,
 ) -> Result<R, CpuError> {
-    let rebill = |tenancies: &RefCell<[Option<Tenancy>; MAX_TENANCIES]>| {
-        let mut tenancies = tenancies.try_borrow_mut().map_err(|_| CpuError::ThreadEnding)?;
-        let entry = find_entry(&mut *tenancies, table).ok_or(CpuError::TooManyCounters)?;
-        let tenancy = match entry {
-            Some(tenancy) => tenancy,
-            None => entry.insert(Tenancy {
-                seat: table.take_seat(preferred_seat)?,
+    let update = |registrations: &RefCell<Registrations>| {
+        let mut all = registrations.try_borrow_mut().map_err(|_| CpuError::ThreadEnding)?;
+        let place = find(&mut *all, table).ok_or(CpuError::TooManyCounters)?;
+        let thread = match place {
+            Some(thread) => thread,
+            None => place.insert(Registration {
+                entry: table.take_entry(preferred_entry)?,
                 table: Arc::downgrade(table),
-                billing: Billing::default(),
+                home: None,
+                borrower: None,
+                loans: [0; MAX_ACCOUNTS],
+                attached: None,
+                since: None,
+                unclaimed: 0,
             }),
         };
-
-        let before = tenancy.billing.group();
-        let result = change(&mut tenancy.billing);
-        let seat = &table.seats[tenancy.seat];
-        seat.switch(before, tenancy.billing.group(), now);
-
-        // With a reader at the clock the seat is kept, for the next loan or the thread's end.
-        if tenancy.billing.group().is_none() && seat.try_vacate(&*table.source) {
-            tenancy.table = Weak::new();
-            *entry = None;
+        let result = thread.update(table, now, change);
+        // With a reader at the clock the entry is kept, for the next loan or the thread's end.
+        if thread.account().is_none() && table.entries[thread.entry].try_release(&*table.source) {
+            thread.table = Weak::new();
+            *place = None;
         }
         Ok(result)
     };
-    TENANCIES.try_with(rebill).unwrap_or(Err(CpuError::ThreadEnding))
+    REGISTRATIONS.try_with(update).unwrap_or(Err(CpuError::ThreadEnding))
 }
 
-/// The entry for `table`, or else an empty one.
-fn find_entry<'a>(
-    tenancies: &'a mut [Option<Tenancy>],
-    table: &Arc<Table>,
-) -> Option<&'a mut Option<Tenancy>> {
-    let position = |wanted: &dyn Fn(&Weak<Table>) -> bool| {
-        tenancies.iter().position(|entry| entry.as_ref().is_some_and(|held| wanted(&held.table)))
+/// The registration in `table`, or else an empty place for one.
+fn find<'a>(
+    all: &'a mut [Option<Registration>],
+    table: &Arc<ThreadTable>,
+) -> Option<&'a mut Option<Registration>> {
+    let position = |wanted: &dyn Fn(&Weak<ThreadTable>) -> bool| {
+        all.iter().position(|place| place.as_ref().is_some_and(|thread| wanted(&thread.table)))
     };
     if let Some(own) = position(&|held| ptr::eq(held.as_ptr(), Arc::as_ptr(table))) {
-        return tenancies.get_mut(own);
+        return all.get_mut(own);
     }
-    let free = tenancies.iter().position(Option::is_none);
-    let entry = tenancies.get_mut(free.or_else(|| position(&|held| held.strong_count() == 0))?)?;
-    *entry = None;
-    Some(entry)
+    let free = all.iter().position(Option::is_none);
+    let place = all.get_mut(free.or_else(|| position(&|held| held.strong_count() == 0))?)?;
+    *place = None;
+    Some(place)
 }

@@ -197,14 +197,35 @@ fn the_clock_of_a_thread_that_exited_is_never_read_again() {
 }
 
 #[test]
-fn a_thread_stops_waiting_for_a_reader_that_never_finishes() {
+fn an_ending_thread_leaves_its_clock_for_a_stuck_reader_to_close() {
     let (system, counters) = counters(1);
-    counters.join(GROUP).unwrap();
-    let reader = StuckReader::new(&system, &counters);
-    counters.table.seats[0].vacate_within(Duration::ZERO, &*system);
+    let mut reader = None;
+    system.run_thread(|| {
+        counters.join(GROUP).unwrap();
+        system.burn(30);
+        reader = Some(StuckReader::new(&system, &counters));
+    });
     assert_eq!(system.tokens_opened_and_closed(), (1, 0));
-    system.run_thread(|| assert_eq!(counters.join(GROUP), Err(CpuError::TooManyThreads)));
-    reader.release();
+    system.run_thread(|| {
+        system.burn(1000);
+        assert_eq!(reader.unwrap().release(), ns(30), "the next thread with that id isn't read");
+        assert_eq!(system.tokens_opened_and_closed(), (1, 1));
+        counters.join(GROUP).unwrap();
+    });
+}
+
+#[test]
+fn an_attached_threads_clock_is_read_once_at_each_end_of_a_cycle() {
+    let (system, counters) = counters(1);
+    let (_, recorder) = recorder(&counters);
+    recorder.slot(0).unwrap().attach(GROUP).unwrap();
+    let reads = system.reads_during(|| {
+        let cycle = recorder.begin_cycle().unwrap();
+        system.burn(30);
+        let record = cycle.finish().unwrap();
+        assert_eq!([record.work().cpu_time(), record.cpu().gc_total()], [ns(30); 2]);
+    });
+    assert_eq!(reads, 2);
 }
 
 #[test]

@@ -24,8 +24,6 @@ pub(crate) struct Sample {
     pub(crate) dropped: u64,
     pub(crate) total: Ticks,
     pub(crate) longest: Ticks,
-    /// When the open run began. `None` in every finished record.
-    pub(crate) running_since: Option<Stamp>,
 }
 
 impl Sample {
@@ -68,27 +66,6 @@ pub struct CycleRecord {
 assert_impl_all!(CycleRecord: Send, Sync);
 
 impl CycleRecord {
-    /// A record with no storage, made without allocating.
-    pub(crate) fn hollow(layout: Arc<Layout>, cpu: CpuSnapshot) -> Self {
-        Self {
-            layout,
-            number: 0,
-            kind: 0,
-            cause: None,
-            start: Stamp::default(),
-            wall: None,
-            samples: Vec::new(),
-            rows: Vec::new(),
-            unphased: Figures::NONE,
-            intervals: Vec::new(),
-            spans: Vec::new(),
-            spans_lost: 0,
-            records_lost: 0,
-            cycles_abandoned: 0,
-            cpu,
-        }
-    }
-
     /// A record with all the storage that any cycle can need.
     pub(crate) fn allocate(
         layout: &Arc<Layout>,
@@ -102,7 +79,17 @@ impl CycleRecord {
             rows: vec![None; layout.phases.sheets() * layout.workers],
             intervals: Vec::with_capacity(phases + runs),
             spans: Vec::with_capacity(spans),
-            ..Self::hollow(Arc::clone(layout), cpu)
+            layout: Arc::clone(layout),
+            number: 0,
+            kind: 0,
+            cause: None,
+            start: Stamp::default(),
+            wall: None,
+            unphased: Figures::NONE,
+            spans_lost: 0,
+            records_lost: 0,
+            cycles_abandoned: 0,
+            cpu,
         }
     }
 

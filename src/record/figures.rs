@@ -55,6 +55,14 @@ impl FigureSet {
         Self(((1 << count) - 1) << FIRST_COUNTER)
     }
 
+    pub(crate) const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
+    pub(crate) const fn bits(self) -> u64 {
+        self.0
+    }
+
     pub(crate) const fn contains(self, figure: Figure) -> bool {
         self.meets(Self::of(&[figure]))
     }

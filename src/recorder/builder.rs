@@ -4,23 +4,20 @@ use std::iter::repeat_with;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crossbeam_utils::CachePadded;
-
-use super::collect::open_cycles::Control;
-use super::publish::live_summary::Tallies;
-use super::publish::queue::Queue;
-use super::publish::record_pool::{SPARE_RECORDS, Shelves};
-use super::slot::SlotState;
-use super::thread::stats::Instruments;
-use super::thread::worker_state::Desk;
-use super::{Recorder, Shared};
+use super::Recorder;
+use super::collect::{Attribution, OpenCycles, Progress, SeenFigures};
+use super::finished::SPARE_RECORDS;
+use super::publish::{LiveSummary, Queue};
+use super::shared::Shared;
+use super::thread::{Clocks, Slots};
 use crate::clock::{Clock, Ticker};
 use crate::cpu::CpuCounters;
 use crate::declare::{BuildError, Owner, check_range};
 use crate::phase::{Part, Phase, PhaseDecl, PhaseSpec, PhaseTree};
 use crate::record::{Counter, CycleKind, CycleRecord, Interval, KindSpec, Layout, RawSpan, Row};
-use crate::sync::{AtomicBool, Mutex, Word};
+use crate::sync::{AtomicU64, Pool};
 
+// Far above any collector's need. They let a mistaken size fail quickly, and with a message.
 const MAX_OPEN_CYCLES: usize = 8;
 const MAX_QUEUED_RECORDS: usize = 4096;
 const MAX_SPANS_PER_WORKER: usize = 1 << 20;
@@ -186,39 +183,27 @@ impl RecorderBuilder {
         let layout = Arc::new(self.layout(&ticker)?);
         self.check_sizes(&layout)?;
 
-        let (workers, lanes, spans) = (self.workers, self.open_cycles, self.spans_per_worker);
-        let cpu = self
-            .cpu
-            .clone()
-            .unwrap_or_else(|| CpuCounters::for_threads(workers * lanes + OTHER_THREADS));
+        let (workers, cycles, spans) = (self.workers, self.open_cycles, self.spans_per_worker);
+        let own_cpu = || CpuCounters::for_threads(workers * cycles + OTHER_THREADS);
+        let cpu = self.cpu.clone().unwrap_or_else(own_cpu);
         let parts = layout.phases.nodes().iter().map(|node| node.parts.len()).max().unwrap_or(0);
-        let lane =
-            || repeat_with(|| CachePadded::new(Desk::new(parts, spans))).take(workers).collect();
-        let records = || {
-            repeat_with(|| {
-                CycleRecord::allocate(
-                    &layout,
-                    cpu.blank_snapshot(),
-                    self.listed_runs,
-                    workers * spans,
-                )
-            })
-        };
+        let record =
+            |runs, spans| CycleRecord::allocate(&layout, cpu.blank_snapshot(), runs, spans);
+        let records = |count| repeat_with(|| record(self.listed_runs, workers * spans)).take(count);
         Ok(Recorder(Arc::new(Shared {
             owner: self.owner,
             has_implicit_phase: self.phases.is_empty(),
-            lanes: repeat_with(lane).take(lanes).collect(),
-            slots: repeat_with(|| CachePadded::new(SlotState::new(&cpu, spans)))
-                .take(workers)
-                .collect(),
-            lane_cpu: repeat_with(|| cpu.sibling(workers)).take(lanes).collect(),
-            abandoned: Word::default(),
-            slots_used: AtomicBool::new(false),
-            control: Mutex::new(Control::new(&layout, lanes)),
-            shelves: Shelves::new(records().take(lanes + SPARE_RECORDS)),
-            tallies: Tallies::new(&layout),
-            queue: Queue::new(records().take(self.queued_records)),
-            instruments: Instruments { ticker, rate: layout.rate, cpu },
+            slots: Slots::new(workers, spans),
+            cycles: OpenCycles::new(cycles, workers, parts, spans),
+            progress: Pool::new(repeat_with(|| Progress::new(&layout)).take(cycles)),
+            records: Pool::new(records(cycles + SPARE_RECORDS)),
+            empty_record: record(0, 0),
+            attribution: Attribution::new(cycles, workers),
+            seen: SeenFigures::default(),
+            abandoned: AtomicU64::new(0),
+            summary: LiveSummary::new(&layout, cycles),
+            queue: Queue::new(records(self.queued_records)),
+            clocks: Clocks { ticker, rate: layout.rate, cpu },
             layout,
         })))
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::thread::stats::{Ledger, Tripwire};
+use super::thread::{PanicGuard, ThreadStats};
 use crate::mark::MarkStats;
 use crate::record::{Counter, Figure};
 
@@ -11,70 +11,70 @@ use crate::record::{Counter, Figure};
 /// The built-in counts are locals, which stay in registers if the mark loop's helpers are inlined.
 /// They are added to the worker's figures when the burst ends.
 pub struct Burst<'a> {
-    stats: MarkStats,
-    ledger: &'a Ledger,
+    counts: MarkStats,
+    stats: &'a ThreadStats,
 }
 
 impl Burst<'_> {
     #[inline(always)]
-    pub(super) fn run<R>(ledger: &Ledger, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        Tripwire::around(ledger, || Self::count(ledger, scan))
+    pub(super) fn run<R>(stats: &ThreadStats, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        PanicGuard::around(stats, || Self::count(stats, scan))
     }
 
     /// The mark loop gets a function of its own. Inlined, it would share its registers with the
-    /// timing and the tripwire's landing pad, and the counts would be the first to be spilled.
+    /// timing and the guard's landing pad, and the counts would be the first to be spilled.
     #[inline(never)]
-    fn count<R>(ledger: &Ledger, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        let mut burst = Burst { stats: MarkStats::new(), ledger };
+    fn count<R>(stats: &ThreadStats, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        let mut burst = Burst { counts: MarkStats::new(), stats };
         let result = scan(&mut burst);
 
         // The test lets the compiler drop the counts that a loop never touches.
         let flush = |figure, amount| {
             if amount != 0 {
-                ledger.add(figure, amount);
+                stats.add(figure, amount);
             }
         };
-        let stats = burst.stats;
-        flush(Figure::OBJECTS_MARKED, stats.objects_marked());
-        flush(Figure::OBJECTS_SCANNED, stats.objects_scanned());
-        flush(Figure::BYTES_SCANNED, stats.bytes_scanned());
-        flush(Figure::OBJECTS_CARD_CLEAN, stats.objects_card_clean());
-        flush(Figure::BYTES_CARD_CLEAN, stats.bytes_card_clean());
-        flush(Figure::RATED_BYTES, stats.bytes_scanned().wrapping_add(stats.bytes_card_clean()));
-        flush(Figure::SPLIT_ARRAYS, stats.split_arrays_processed().unwrap_or(0));
+        let counts = burst.counts;
+        flush(Figure::OBJECTS_MARKED, counts.objects_marked());
+        flush(Figure::OBJECTS_SCANNED, counts.objects_scanned());
+        flush(Figure::BYTES_SCANNED, counts.bytes_scanned());
+        flush(Figure::OBJECTS_CARD_CLEAN, counts.objects_card_clean());
+        flush(Figure::BYTES_CARD_CLEAN, counts.bytes_card_clean());
+        flush(Figure::RATED_BYTES, counts.bytes_scanned().wrapping_add(counts.bytes_card_clean()));
+        flush(Figure::SPLIT_ARRAYS, counts.split_arrays_processed().unwrap_or(0));
         result
     }
 
     /// Counts objects whose mark bit this thread set.
     #[inline]
     pub fn add_marked(&mut self, objects: u64) {
-        self.stats.add_marked(objects);
+        self.counts.add_marked(objects);
     }
 
     /// Counts scanned objects and their size. A later chunk of a split array is 0 objects.
     #[inline]
     pub fn add_scanned(&mut self, objects: u64, bytes: u64) {
-        self.stats.add_scanned(objects, bytes);
-        compute_now(self.stats.objects_scanned());
-        compute_now(self.stats.bytes_scanned());
+        self.counts.add_scanned(objects, bytes);
+        compute_now(self.counts.objects_scanned());
+        compute_now(self.counts.bytes_scanned());
     }
 
     /// Counts marked objects that were scanned again from a dirty card, and their size.
     #[inline]
     pub fn add_card_clean(&mut self, objects: u64, bytes: u64) {
-        self.stats.add_card_clean(objects, bytes);
+        self.counts.add_card_clean(objects, bytes);
     }
 
     /// Counts splits of arrays: one scanned in `k` chunks makes `k - 1`.
     #[inline]
     pub fn add_split_arrays(&mut self, splits: u64) {
-        self.stats.add_split_arrays(splits);
+        self.counts.add_split_arrays(splits);
     }
 
     /// Adds to a declared counter, with one add to memory that only this thread writes.
     #[inline]
     pub fn add(&mut self, counter: Counter, amount: u64) {
-        self.ledger.add(counter.figure(), amount);
+        self.stats.add(counter.figure(), amount);
     }
 
     /// The counts of this burst so far, such as for yielding on a byte budget.
@@ -82,7 +82,7 @@ impl Burst<'_> {
     /// It holds no times. [`Worker::stats`](crate::Worker::stats) has the earlier bursts.
     #[inline]
     pub fn stats(&self) -> MarkStats {
-        self.stats.clone()
+        self.counts.clone()
     }
 }
 
@@ -103,6 +103,6 @@ fn compute_now(sum: u64) {
 
 impl fmt::Debug for Burst<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Burst").field("stats", &self.stats).finish_non_exhaustive()
+        f.debug_struct("Burst").field("stats", &self.counts).finish_non_exhaustive()
     }
 }

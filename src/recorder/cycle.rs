@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use static_assertions::assert_impl_all;
 
-use super::Shared;
-use super::collect::record_builder::{Draft, LaneClaim};
+use super::collect::RecordBuilder;
 use super::error::RecordError;
-use super::publish::record_pool::FinishedCycle;
-use crate::phase::{Mode, Phase};
+use super::finished::FinishedCycle;
+use super::shared::Shared;
+use crate::phase::Phase;
 use crate::record::Counter;
 
 /// One collection, from [`Recorder::begin_cycle`](crate::Recorder::begin_cycle) until
@@ -41,54 +42,46 @@ use crate::record::Counter;
 /// ```
 #[must_use = "a cycle that is dropped counts as abandoned; call `finish`"]
 pub struct Cycle {
-    /// Dropped first, so that whoever takes the lane next finds a record for it.
-    draft: Draft,
-    lane: LaneClaim,
+    shared: Arc<Shared>,
+    /// `None` once it has finished.
+    builder: Option<RecordBuilder>,
+    /// Where its record came from in the recorder's pool.
+    record_position: usize,
 }
 
 assert_impl_all!(Cycle: Send, Sync);
 
 impl Cycle {
     pub(super) fn open(shared: &Arc<Shared>, kind: usize) -> Result<Self, RecordError> {
-        let mut control = shared.control.lock();
-        let index = control.free_lane().ok_or(RecordError::TooManyCycles)?;
-        let storage = FinishedCycle::take(shared).ok_or(RecordError::RecordsInUse)?;
-        let mut draft = Draft::new(storage);
-
-        let record = draft.storage.record_mut();
-        record.reset(kind);
-        // Until the cycle finishes, this is the snapshot that it began with.
-        record.cpu = control.share_out_cpu(shared);
-        record.number = control.occupy(shared, index);
-        if shared.has_implicit_phase {
-            let start = control.begin_run(shared, index, 0);
-            record.start = start;
-            draft.start(0, start);
-        } else {
-            record.start = shared.instruments.ticker.now();
-        }
-        drop(control);
-        Ok(Self {
-            lane: LaneClaim { shared: Arc::clone(shared), index, kind, is_released: false },
-            draft,
-        })
+        let (position, progress) = shared.progress.take().ok_or(RecordError::TooManyCycles)?;
+        let Some((record_position, record)) = shared.records.take() else {
+            shared.progress.put_back(position, progress);
+            return Err(RecordError::RecordsInUse);
+        };
+        let mut builder = RecordBuilder { position, record, progress };
+        builder.begin(shared.sources(), kind, shared.has_implicit_phase);
+        Ok(Self { shared: Arc::clone(shared), builder: Some(builder), record_position })
     }
 
     /// The cycle's number. A recorder counts from 1, in the order that cycles begin.
     pub fn number(&self) -> u64 {
-        self.draft.storage.number()
+        self.builder.as_ref().map_or(0, |builder| builder.record.number)
     }
 
     /// Says why the cycle runs, such as `"allocation failure"`.
     pub fn set_cause(&mut self, cause: &'static str) {
-        self.draft.storage.record_mut().cause = Some(Cow::Borrowed(cause));
+        if let Some(builder) = &mut self.builder {
+            builder.record.cause = Some(Cow::Borrowed(cause));
+        }
     }
 
     /// Adds to a declared counter from the thread that holds the cycle, as in a serial sweep.
     ///
     /// The count is the cycle's, and no phase's or worker's.
     pub fn add(&mut self, counter: Counter, amount: u64) {
-        self.draft.storage.record_mut().unphased.add(counter.figure(), amount);
+        if let Some(builder) = &mut self.builder {
+            builder.record.unphased.add(counter.figure(), amount);
+        }
     }
 
     /// Begins a phase that runs once in this cycle. If it is parallel, workers can now join it.
@@ -97,9 +90,10 @@ impl Cycle {
     /// If it has already run in this cycle, in which case it keeps its time. Otherwise as
     /// [`repeat`](Self::repeat).
     pub fn begin(&mut self, phase: Phase) -> Result<(), RecordError> {
-        self.lane.shared.check_phase(phase)?;
-        if self.draft.storage.samples[phase.index].runs > 0 {
-            return Err(self.lane.shared.set_twice(phase.index));
+        let Self { shared, builder: Some(builder), .. } = self else { return Ok(()) };
+        shared.check_phase(phase)?;
+        if builder.record.samples[phase.index].runs > 0 {
+            return Err(shared.set_twice(phase.index));
         }
         self.repeat(phase)
     }
@@ -111,11 +105,11 @@ impl Cycle {
     /// If the phase is open, or its parent is not. Phases may overlap, except that a
     /// cycle is in one pause and one parallel phase at a time.
     pub fn repeat(&mut self, phase: Phase) -> Result<(), RecordError> {
-        let shared = &*self.lane.shared;
+        let Self { shared, builder: Some(builder), .. } = self else { return Ok(()) };
         shared.check_phase(phase)?;
         let (phases, index) = (&shared.layout.phases, phase.index);
         let node = &phases[index];
-        let open = || self.draft.open_phases();
+        let open = || builder.open_phases();
         let obstacle = if open().any(|other| other == index) {
             Some("is already open")
         } else if node.decl.parent.is_some_and(|parent| open().all(|other| other != parent)) {
@@ -130,16 +124,7 @@ impl Cycle {
         if let Some(reason) = obstacle {
             return Err(shared.out_of_order(index, reason));
         }
-
-        if node.decl.mode == Mode::Concurrent {
-            shared.control.lock().lanes[self.lane.index].has_run_concurrently = true;
-        }
-        let start = if node.is_parallel() {
-            shared.control.lock().begin_run(shared, self.lane.index, index)
-        } else {
-            shared.instruments.ticker.now()
-        };
-        self.draft.start(index, start);
+        builder.begin_phase(shared.sources(), index);
         Ok(())
     }
 
@@ -149,25 +134,16 @@ impl Cycle {
     /// If it is not open, or a phase within it is. Also if a worker has not left it or has panicked
     /// in it: the phase then ends, but the cycle can't be finished.
     pub fn end(&mut self, phase: Phase) -> Result<(), RecordError> {
-        let shared = &*self.lane.shared;
+        let Self { shared, builder: Some(builder), .. } = self else { return Ok(()) };
         shared.check_phase(phase)?;
         let (phases, index) = (&shared.layout.phases, phase.index);
-        if self.draft.open_phases().all(|open| open != index) {
+        if builder.open_phases().all(|open| open != index) {
             return Err(shared.out_of_order(index, "is not open"));
         }
-        if self.draft.open_phases().any(|open| phases[open].decl.parent == Some(index)) {
+        if builder.open_phases().any(|open| phases[open].decl.parent == Some(index)) {
             return Err(shared.out_of_order(index, "can't end while a phase within it is open"));
         }
-
-        let unlisted_pause = if phases[index].is_parallel() {
-            self.draft.end_run(&self.lane, &mut shared.control.lock(), index)?.1
-        } else {
-            self.draft.stop(index, shared.instruments.ticker.now()).unlisted
-        };
-        if let Some(pause) = unlisted_pause.filter(|_| phases[index].is_whole_pause) {
-            shared.control.lock().lanes[self.lane.index].unlisted_pauses.record(pause.length);
-        }
-        Ok(())
+        Ok(builder.end_phase(shared.sources(), index)?)
     }
 
     /// Ends the cycle, adds it to the summary and the queue, and gives its record.
@@ -178,14 +154,39 @@ impl Cycle {
     /// # Errors
     /// If a phase is still open, or a worker had not left its phase or panicked in it. The cycle
     /// then counts as abandoned.
-    pub fn finish(self) -> Result<FinishedCycle, RecordError> {
-        let Self { mut lane, mut draft } = self;
-        if let Some(fault) = draft.fault.take() {
-            return Err(fault);
+    pub fn finish(mut self) -> Result<FinishedCycle, RecordError> {
+        let shared = &self.shared;
+        if let Some(builder) = &mut self.builder {
+            builder.progress.fault.map_or(Ok(()), Err)?;
+            if let Some(phase) = builder.open_phases().last().filter(|_| !shared.has_implicit_phase)
+            {
+                return Err(shared.out_of_order(phase, "is still open at the end of the cycle"));
+            }
+            builder.finish(shared.sources())?;
         }
-        draft.complete(&lane)?;
-        lane.is_released = true;
-        Ok(draft.storage)
+        let record = self.builder.take().map(|RecordBuilder { position, mut record, progress }| {
+            record.cycles_abandoned = shared.abandoned.load(Relaxed);
+            let is_lost = !shared.queue.push(&mut record);
+            shared.summary.update(|summary| {
+                summary.add_cycle(&record, &progress.unlisted_pauses);
+                summary.records_lost += u64::from(is_lost);
+            });
+            shared.progress.put_back(position, progress);
+            (self.record_position, record)
+        });
+        Ok(FinishedCycle { record, shared: Arc::clone(shared) })
+    }
+}
+
+impl Drop for Cycle {
+    fn drop(&mut self) {
+        let (shared, Some(mut builder)) = (&self.shared, self.builder.take()) else { return };
+        builder.abandon(shared.sources());
+        shared.abandoned.fetch_add(1, Relaxed);
+        shared.summary.update(|summary| summary.add_abandoned(builder.record.kind));
+        // The record first, so that whoever takes this cycle's place finds one.
+        shared.records.put_back(self.record_position, builder.record);
+        shared.progress.put_back(builder.position, builder.progress);
     }
 }
 

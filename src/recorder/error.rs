@@ -4,6 +4,8 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
+use super::collect::Fault;
+
 /// Why a call on a recorder, cycle or worker was refused. Making one doesn't allocate.
 ///
 /// [`StillWorking`](Self::StillWorking) and [`WorkerPanicked`](Self::WorkerPanicked) spoil the
@@ -109,3 +111,12 @@ impl fmt::Display for RecordError {
 }
 
 impl Error for RecordError {}
+
+impl From<Fault> for RecordError {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::StillWorking(index) => Self::StillWorking { index },
+            Fault::Panicked(index) => Self::WorkerPanicked { index },
+        }
+    }
+}

@@ -15,9 +15,10 @@ use std::time::Duration;
 use loom::sync::atomic::AtomicU64;
 use loom::thread::{self, JoinHandle};
 
+use super::finished::SPARE_RECORDS;
 use super::publish::record_pool::SPARE_RECORDS;
 use super::thread::span_ring::SpanRing;
-use super::thread::worker_state::{Attendance, Desk, Run, Visit};
+use super::thread::{JoinOutcome, RunId, SpanRing, WorkerState};
 use super::{FinishedCycle, RecordError, Recorder, RecorderBuilder};
 use crate::record::{Activity, CycleRecord, Figure};
 use crate::{Clock, CpuCounters, ManualClock, ManualCpuClock, Stamp, TickRate, Ticks};
@@ -71,42 +72,42 @@ fn marked(record: &CycleRecord) -> u64 {
     record.work().objects_marked().unwrap_or(0)
 }
 
-mod desk {
+mod worker {
     use super::*;
 
-    fn open_desk(run: Run) -> Arc<Desk> {
-        let desk = Desk::new(0, 0);
-        desk.door.open(run);
-        Arc::new(desk)
+    fn open_state(run: RunId) -> Arc<WorkerState> {
+        let state = WorkerState::new(0, 0);
+        state.join.open(run);
+        Arc::new(state)
     }
 
     /// Does as a worker does, and returns what it counted.
-    fn visit(desk: &Desk, run: Run, objects: u64) -> u64 {
-        let Some(visit) = desk.door.enter(run) else { return 0 };
-        if visit == Visit::First {
-            desk.clear();
+    fn visit(state: &WorkerState, run: RunId, objects: u64) -> u64 {
+        let Some(is_first_join) = state.join.enter(run) else { return 0 };
+        if is_first_join {
+            state.clear();
         }
-        desk.ledger.add(Figure::OBJECTS_MARKED, objects);
-        desk.door.leave();
+        state.stats.add(Figure::OBJECTS_MARKED, objects);
+        state.join.leave();
         objects
     }
 
-    /// `None` if the desk can't be read.
-    fn close(desk: &Desk) -> Option<u64> {
-        match desk.door.close() {
-            Attendance::Absent => Some(0),
-            Attendance::Left => Some(desk.ledger.get(Figure::OBJECTS_MARKED)),
-            Attendance::StillThere => None,
+    /// `None` if the state can't be read.
+    fn close(state: &WorkerState) -> Option<u64> {
+        match state.join.close() {
+            JoinOutcome::NeverJoined => Some(0),
+            JoinOutcome::Left => Some(state.stats.get(Figure::OBJECTS_MARKED)),
+            JoinOutcome::StillJoined => None,
         }
     }
 
     #[test]
-    fn a_closing_door_finds_all_of_a_visit_or_says_that_it_is_not_over() {
+    fn closing_finds_all_of_a_visit_or_says_that_it_is_not_over() {
         with_preemptions(4, || {
-            let run = Run::new(1, 0);
-            let desk = open_desk(run);
-            let worker = spawn(&desk, move |desk| visit(desk, run, 5));
-            let (found, counted) = (close(&desk), worker.join().unwrap());
+            let run = RunId::new(1, 0);
+            let state = open_state(run);
+            let worker = spawn(&state, move |state| visit(state, run, 5));
+            let (found, counted) = (close(&state), worker.join().unwrap());
             assert_eq!(found.unwrap_or(5), counted);
         });
     }
@@ -114,25 +115,25 @@ mod desk {
     #[test]
     fn two_threads_with_one_index_take_turns_and_lose_no_count() {
         with_preemptions(4, || {
-            let run = Run::new(1, 0);
-            let desk = open_desk(run);
-            let rival = spawn(&desk, move |desk| visit(desk, run, 30));
-            let counted = visit(&desk, run, 12) + rival.join().unwrap();
-            assert_eq!(close(&desk), Some(counted));
+            let run = RunId::new(1, 0);
+            let state = open_state(run);
+            let rival = spawn(&state, move |state| visit(state, run, 30));
+            let counted = visit(&state, run, 12) + rival.join().unwrap();
+            assert_eq!(close(&state), Some(counted));
         });
     }
 
     #[test]
     fn a_worker_that_overstays_adds_nothing_to_the_next_run() {
         with_preemptions(4, || {
-            let [first, second] = [1, 2].map(|sequence| Run::new(sequence, 0));
-            let desk = open_desk(first);
-            let straggler = spawn(&desk, move |desk| visit(desk, first, 100));
-            close(&desk);
+            let [first, second] = [1, 2].map(|sequence| RunId::new(sequence, 0));
+            let state = open_state(first);
+            let straggler = spawn(&state, move |state| visit(state, first, 100));
+            close(&state);
 
-            desk.door.open(second);
-            let counted = visit(&desk, second, 1);
-            assert_eq!(close(&desk), Some(counted));
+            state.join.open(second);
+            let counted = visit(&state, second, 1);
+            assert_eq!(close(&state), Some(counted));
             straggler.join().unwrap();
         });
     }
@@ -226,7 +227,11 @@ mod slot {
                 spawn(&recorder, |recorder| recorder.begin_cycle().unwrap())
             });
             let record = collector.join().unwrap().finish().unwrap();
-            assert!(record.work().work_stall_time() <= record.wall());
+            match record.work().work_stall_time() {
+                Some(waited) => assert!(waited <= record.wall().unwrap()),
+                // It ended first, or else it was dropped and that is counted.
+                None => assert_eq!(record.workers().count() as u64, record.clock_errors()),
+            }
         });
     }
 
@@ -277,7 +282,7 @@ mod records {
     fn each_record_reaches_one_reader_of_the_queue_or_is_counted_as_lost() {
         with_preemptions(3, || {
             let recorder = builder().queue(1).build().unwrap();
-            let mut record = FinishedCycle::take(&recorder.0).unwrap().to_record();
+            let mut record = recorder.0.empty_record.clone();
             let pop = |recorder: &Recorder| recorder.0.queue.pop().map(|record| record.number());
             let readers = [(); 2].map(|()| spawn(&recorder, pop));
 
@@ -301,10 +306,11 @@ mod records {
     fn a_record_on_its_way_back_keeps_no_cycle_from_a_free_one() {
         with_preemptions(3, || {
             let recorder = builder().max_open_cycles(1).build().unwrap();
-            let borrow = |recorder: &Recorder| FinishedCycle::take(&recorder.0);
+            let borrow = |recorder: &Recorder| recorder.0.records.take();
             let mut held: Vec<_> = (0..SPARE_RECORDS).map(|_| borrow(&recorder).unwrap()).collect();
             let collector = spawn(&recorder, borrow);
-            held.remove(0);
+            let (position, record) = held.remove(0);
+            recorder.0.records.put_back(position, record);
 
             held.push(collector.join().unwrap().expect("one was free all along"));
             held.push(borrow(&recorder).expect("one came back"));
@@ -313,10 +319,10 @@ mod records {
     }
 
     #[test]
-    fn an_abandoned_cycle_returns_its_record_before_it_frees_its_lane() {
+    fn an_abandoned_cycle_returns_its_record_before_it_frees_its_place() {
         with_preemptions(2, || {
             let recorder = builder().max_open_cycles(1).build().unwrap();
-            let _held = [(); SPARE_RECORDS].map(|()| FinishedCycle::take(&recorder.0));
+            let _held = [(); SPARE_RECORDS].map(|()| recorder.0.records.take());
             let abandoned = recorder.begin_cycle().unwrap();
             let rival = spawn(&recorder, |recorder| recorder.begin_cycle().err());
             drop(abandoned);
@@ -330,7 +336,7 @@ mod records {
             let recorder = builder().build().unwrap();
             // A bit for each cycle, so that a sum says which are in it.
             let finish = |recorder: &Recorder, cycle: u64| {
-                recorder.0.tallies.update(|summary| summary.records_lost += cycle);
+                recorder.0.summary.update(|summary| summary.records_lost += cycle);
             };
             finish(&recorder, 0b001);
             let writer = spawn(&recorder, move |recorder| {
@@ -349,11 +355,11 @@ mod records {
     }
 }
 
-mod control {
+mod owners {
     use super::*;
 
     #[test]
-    fn cycles_on_two_threads_get_their_own_numbers_and_share_a_slots_count_once() {
+    fn cycles_on_two_threads_get_their_own_numbers_and_no_slots_count_twice() {
         with_preemptions(2, || {
             let recorder = builder().queue(2).build().unwrap();
             recorder.slot(0).unwrap().add_marked(5);
@@ -361,7 +367,12 @@ mod control {
             let records = [empty_cycle(&recorder), rival.join().unwrap()];
 
             assert_eq!(records[0].number() + records[1].number(), 1 + 2);
-            assert_eq!(marked(&records[0]) + marked(&records[1]), 5);
+            let counted = records.each_ref().map(|record| record.work().objects_marked());
+            let is_lost = counted.contains(&None);
+            assert!(
+                matches!((counted.iter().flatten().sum(), is_lost), (5, _) | (0, true)),
+                "{counted:?}"
+            );
             assert_eq!((recorder.summary().cycles(), recorder.drain_queue().count()), (2, 2));
         });
     }

@@ -1,17 +1,36 @@
 //! Workers and cycles, from the first count to a finished record.
 //!
-//! Each worker writes a [`Ledger`](thread::stats::Ledger) that no other thread writes. The thread that
-//! ends a phase reads the ledgers into the cycle's record, so workers share no cache line and take
-//! no lock.
+//! The files here are the handles that users hold. A folder says which thread may touch it:
+//! [`thread`] a GC thread, [`collect`] the *owner*, which is whoever holds a [`Cycle`], and
+//! [`publish`] any reader. Any of them may be stopped at any instruction, for as long as a pause
+//! lasts, so:
+//!
+//! 1. A GC thread's statistics have one writer. Counting takes no lock and shares no cache line.
+//! 2. A `WorkerState` is the worker's from joining to leaving, and the owner's once it has closed
+//!    the join word and found the worker gone. Otherwise the cycle fails, and nobody waits.
+//! 3. A slot's statistics only grow. An owner reads them at any time, by difference.
+//! 4. A span ring has that one writer, and one reader: the owner, as rules 2 and 6 allow.
+//! 5. An open cycle and its record belong to the owner that took them from their pools. Other
+//!    owners read only its number and its open run.
+//! 6. What open cycles share out among themselves lies behind one lock, which owners only try. One
+//!    that finds it taken does without, and the cycles that were open lose those figures.
+//! 7. A cell of the queue belongs to the writer or reader whose turn it is. A full queue turns a
+//!    record away.
+//! 8. The summary has a shard more than there can be owners. Owners try them; readers take turns,
+//!    and are the only threads that ever wait.
+//!
+//! Each has a model in `loom_tests.rs`. The rules for CPU time are in [`crate::cpu`].
 
 mod builder;
 mod burst;
 mod collect;
 mod cycle;
 mod error;
+mod finished;
 #[cfg(all(test, mark_stats_loom))]
 mod loom_tests;
 mod publish;
+mod shared;
 mod slot;
 mod thread;
 mod worker;
@@ -20,23 +39,24 @@ use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use crossbeam_utils::CachePadded;
 use static_assertions::assert_impl_all;
 
 pub use builder::RecorderBuilder;
 pub use burst::Burst;
 pub use cycle::Cycle;
 pub use error::RecordError;
-pub use publish::record_pool::FinishedCycle;
+pub use finished::FinishedCycle;
 pub use slot::Slot;
 pub use worker::Worker;
 
+use self::shared::Shared;
+use crate::clock::forward;
 use crate::cpu::CpuCounters;
-use crate::declare::{BuildError, Owner};
+use crate::declare::BuildError;
 use crate::phase::Phase;
-use crate::record::{CycleKind, CycleRecord, Layout, Summary};
-use crate::sync::{AtomicBool, Mutex, Word};
+use crate::record::{CycleKind, CycleRecord, Summary};
 use crate::tick::TickRate;
 
 /// Records the cycles of one collector. Clones share the recorder.
@@ -64,28 +84,6 @@ use crate::tick::TickRate;
 pub struct Recorder(Arc<Shared>);
 
 assert_impl_all!(Recorder: Send, Sync, UnwindSafe, RefUnwindSafe);
-
-struct Shared {
-    instruments: thread::stats::Instruments,
-    layout: Arc<Layout>,
-    owner: Owner,
-    /// The user declared no phase, so phase 0 lasts as long as each cycle.
-    has_implicit_phase: bool,
-    /// A lane for each cycle that can be open, with a desk for each worker.
-    lanes: Box<[Box<[CachePadded<thread::worker_state::Desk>]>]>,
-    /// For each lane, the CPU time that its workers have lent.
-    lane_cpu: Box<[CpuCounters]>,
-    slots: Box<[CachePadded<slot::SlotState>]>,
-    /// Spares a collector that has no use for slots the cost of reading them.
-    slots_used: AtomicBool,
-    /// Taken by threads that begin and end cycles and phases; never by workers or readers.
-    control: Mutex<collect::open_cycles::Control>,
-    /// Cycles abandoned so far, whatever the summary's window.
-    abandoned: Word,
-    shelves: publish::record_pool::Shelves,
-    tallies: publish::live_summary::Tallies,
-    queue: publish::queue::Queue,
-}
 
 impl Recorder {
     /// A recorder for `workers` GC threads, which takes each cycle as one parallel pause, `mark`.
@@ -153,10 +151,7 @@ impl Recorder {
     pub fn slot(&self, index: usize) -> Result<Slot<'_>, RecordError> {
         let shared = &*self.0;
         let state = shared.slots.get(index).ok_or_else(|| shared.no_such_worker(index))?;
-        if !shared.slots_used.load(Relaxed) {
-            shared.slots_used.store(true, Relaxed);
-        }
-        Ok(Slot::new(&shared.instruments, state))
+        Ok(Slot::new(&shared.clocks, state))
     }
 
     /// The rate of its clock, for converting the ticks in a [`MarkStats`](crate::MarkStats).
@@ -166,7 +161,7 @@ impl Recorder {
 
     /// The CPU counters that cycles are measured with, for other GC threads to join.
     pub fn cpu(&self) -> &CpuCounters {
-        &self.0.instruments.cpu
+        &self.0.clocks.cpu
     }
 
     /// Statistics over every cycle since the recorder was built or the summary was last
@@ -175,13 +170,13 @@ impl Recorder {
     /// Any thread may ask at any time, and never holds up a cycle. It allocates, so ask outside a
     /// pause.
     pub fn summary(&self) -> Summary {
-        self.0.tallies.read()
+        self.0.summary.read(&self.0.layout, |_| ())
     }
 
     /// Like [`summary`](Self::summary), and starts a fresh window, such as after warm-up. Each
     /// cycle falls in exactly one window: that in which it finishes.
     pub fn take_summary(&self) -> Summary {
-        self.0.tallies.take(&self.0.layout)
+        self.0.summary.read(&self.0.layout, Summary::clear)
     }
 
     /// Takes records from the [queue](RecorderBuilder::queue), oldest first, until it is empty.
@@ -193,61 +188,26 @@ impl Recorder {
     pub fn drain_queue(&self) -> impl Iterator<Item = CycleRecord> {
         std::iter::from_fn(|| self.0.queue.pop())
     }
-}
 
-#[cfg(any(feature = "hsperf", feature = "metrics"))]
-impl Recorder {
-    pub(crate) fn layout(&self) -> &Arc<Layout> {
-        &self.0.layout
-    }
-
-    /// Records that the queue has turned away so far, those since its newest record included.
-    pub(crate) fn records_lost(&self) -> u64 {
+    /// Records that the queue has turned away so far.
+    pub fn records_lost(&self) -> u64 {
         self.0.queue.lost()
     }
 
-    pub(crate) fn cycles_abandoned(&self) -> u64 {
-        self.0.abandoned.get()
+    /// Cycles that have been dropped or have failed so far, whatever the summary's window.
+    pub fn cycles_abandoned(&self) -> u64 {
+        self.0.abandoned.load(Relaxed)
     }
 
-    /// Time since the recorder was built; `None` if the clock ran backward.
-    #[cfg(feature = "hsperf")]
-    pub(crate) fn uptime(&self) -> Option<std::time::Duration> {
-        let Shared { layout, instruments, .. } = &*self.0;
-        let ticks = crate::clock::forward(layout.origin, instruments.ticker.now())?;
-        Some(layout.rate.to_duration(ticks))
-    }
-}
-
-impl Shared {
-    /// None, for a collector that has never asked for a slot.
-    fn used_slots(&self) -> &[CachePadded<slot::SlotState>] {
-        if self.slots_used.load(Relaxed) { &self.slots } else { &[] }
+    /// Time since the recorder was built; `None` if its clock has run back past that.
+    pub fn uptime(&self) -> Option<Duration> {
+        let Shared { layout, clocks, .. } = &*self.0;
+        Some(layout.rate.to_duration(forward(layout.origin, clocks.ticker.now())?))
     }
 
-    /// A builder can go on declaring after it has built, so the owner alone is not enough.
-    fn check_handle(&self, owner: Owner, was_built: bool) -> Result<(), RecordError> {
-        if owner == self.owner && was_built { Ok(()) } else { Err(RecordError::ForeignHandle) }
-    }
-
-    fn check_phase(&self, Phase { owner, index }: Phase) -> Result<(), RecordError> {
-        self.check_handle(
-            owner,
-            !self.has_implicit_phase && index < self.layout.phases.nodes().len(),
-        )
-    }
-
-    #[cold]
-    fn no_such_worker(&self, index: usize) -> RecordError {
-        RecordError::NoSuchWorker { index, workers: self.layout.workers }
-    }
-
-    fn out_of_order(&self, phase: usize, reason: &'static str) -> RecordError {
-        RecordError::OutOfOrder { phase: Arc::clone(&self.layout.phases[phase].path), reason }
-    }
-
-    fn set_twice(&self, phase: usize) -> RecordError {
-        RecordError::SetTwice { phase: Arc::clone(&self.layout.phases[phase].path) }
+    #[allow(dead_code, reason = "only exports that are features ask")]
+    pub(crate) fn layout(&self) -> &Arc<crate::record::Layout> {
+        &self.0.layout
     }
 }
 

@@ -1,16 +1,16 @@
 //! The handle of a GC thread in a parallel phase.
 
+use std::marker::PhantomData;
 use std::{fmt, thread};
 
 use static_assertions::assert_not_impl_any;
 
-use super::Shared;
 use super::burst::Burst;
 use super::error::RecordError;
-use super::thread::stats::{Incident, Tripwire};
-use super::thread::worker_state::{Desk, PartTimer, Visit};
+use super::shared::Shared;
+use super::thread::{Flag, PanicGuard, PartTimer, WorkerState};
 use crate::clock::Tsc;
-use crate::cpu::{CpuGroup, CpuLoan};
+use crate::cpu::{CpuGroup, WorkerLoan};
 use crate::mark::{MarkStats, gate};
 use crate::phase::{Mode, Part};
 use crate::record::{Activity, Counter, Figure, mark_stats};
@@ -46,17 +46,17 @@ use crate::tick::Stamp;
 #[must_use = "the worker leaves its phase when this is dropped"]
 pub struct Worker<'a> {
     shared: &'a Shared,
-    desk: &'a Desk,
+    state: &'a WorkerState,
     /// The recorder's clock, if a burst can read it directly.
     tsc: Option<Tsc>,
     index: usize,
     phase: usize,
     joined: Stamp,
     cpu_at_join: Option<u64>,
-    /// To the recorder's counters, and to those of the cycle's lane.
-    loans: [Option<CpuLoan<'a>>; 2],
+    loan: Option<WorkerLoan>,
     /// A collection may run in a destructor while an unrelated panic unwinds.
     joined_in_panic: bool,
+    on_this_thread: PhantomData<*const ()>,
 }
 
 // Its CPU clock is that of the thread that joined.
@@ -71,13 +71,10 @@ impl<'a> Worker<'a> {
         if index >= shared.layout.workers {
             return Err(shared.no_such_worker(index));
         }
-        let lanes = shared.lanes.iter().enumerate();
-        let open = lanes.filter_map(|(lane, desks)| Some((desks[index].door.open_run()?, lane)));
-        let wanted = open.filter(|(run, _)| phase.is_none_or(|phase| phase == run.phase()));
-        let (run, lane) = wanted.max().ok_or(RecordError::NoOpenPhase)?;
-        let desk = &*shared.lanes[lane][index];
-        let Some(visit) = desk.door.enter(run) else {
-            let is_open = desk.door.open_run() == Some(run);
+        let (run, state) =
+            shared.cycles.newest_run_of(index, phase).ok_or(RecordError::NoOpenPhase)?;
+        let Some(is_first_join) = state.join.enter(run) else {
+            let is_open = state.join.open_run() == Some(run);
             return Err(if is_open {
                 RecordError::WorkerInUse { index }
             } else {
@@ -85,35 +82,31 @@ impl<'a> Worker<'a> {
             });
         };
         // Before the system call, which would otherwise pass for a late start in a brief phase.
-        let joined = shared.instruments.ticker.now();
-        if visit == Visit::First {
-            desk.clear();
-            desk.first_joined.set(joined.raw());
+        let joined = shared.clocks.ticker.now();
+        if is_first_join {
+            state.clear();
+            state.first_joined.set(joined.raw());
         }
 
         let group = match shared.layout.phases[run.phase()].decl.mode {
             Mode::Pause => CpuGroup::GC_PARALLEL_WORKERS,
             Mode::Concurrent => CpuGroup::GC_CONC_MARK,
         };
-        let cpu_at_join = shared.instruments.cpu.thread_time();
+        let cpu_at_join = shared.clocks.cpu.thread_time();
         // A lack of room for statistics must not keep a thread from collecting.
-        let loans = [&shared.instruments.cpu, &shared.lane_cpu[lane]]
-            .map(|counters| counters.lend_from(cpu_at_join, group, index).ok());
-        if loans[0].is_none() {
-            desk.ledger.note(Incident::CpuUnbilled);
-        }
-
-        desk.ledger.meter.restart(shared.instruments.ticker.now(), cpu_at_join);
+        let loan = shared.clocks.cpu.begin_worker(index, group, cpu_at_join);
+        state.stats.blocked_time.restart(shared.clocks.ticker.now(), cpu_at_join);
         let joined_in_panic = thread::panicking();
         Ok(Self {
             shared,
-            desk,
-            tsc: shared.instruments.ticker.tsc(),
+            state,
+            tsc: shared.clocks.ticker.tsc(),
             index,
             phase: run.phase(),
             joined,
             cpu_at_join,
-            loans,
+            loan,
+            on_this_thread: PhantomData,
             joined_in_panic,
         })
     }
@@ -138,15 +131,15 @@ impl<'a> Worker<'a> {
     /// Kept apart, so that the usual path saves no registers for calls to a clock.
     #[inline(never)]
     fn scan_on_any_clock<R>(&self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        self.time_burst(|| self.shared.instruments.ticker.now(), scan)
+        self.time_burst(|| self.shared.clocks.ticker.now(), scan)
     }
 
     #[inline(always)]
     fn time_burst<R>(&self, now: impl Fn() -> Stamp, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        let ledger = &self.desk.ledger;
+        let stats = &self.state.stats;
         let start = now();
-        let result = Burst::run(ledger, scan);
-        ledger.credit_burst(start, now());
+        let result = Burst::run(stats, scan);
+        stats.add_burst(start, now());
         result
     }
 
@@ -171,23 +164,23 @@ impl<'a> Worker<'a> {
         if !gate::ENABLED {
             return wait();
         }
-        let (instruments, ledger) = (&self.shared.instruments, &self.desk.ledger);
-        let start = instruments.ticker.now();
-        ledger.begin_wait(instruments, start);
-        let result = Tripwire::around(ledger, wait);
-        ledger.end_wait(instruments, activity, |_| start, true);
+        let (clocks, stats) = (&self.shared.clocks, &self.state.stats);
+        let start = clocks.ticker.now();
+        stats.begin_wait(clocks, start);
+        let result = PanicGuard::around(stats, wait);
+        stats.end_wait(clocks, activity, |_| start, true);
         result
     }
 
     /// Adds to a declared counter, outside a burst.
     #[inline]
     pub fn add(&mut self, counter: Counter, amount: u64) {
-        self.desk.ledger.add(counter.figure(), amount);
+        self.state.stats.add(counter.figure(), amount);
     }
 
     /// This worker's counts and times so far, in this run of the phase.
     pub fn stats(&self) -> MarkStats {
-        mark_stats(|figure| self.desk.ledger.get(figure))
+        mark_stats(|figure| self.state.stats.get(figure))
     }
 
     /// Begins this worker's time in a [part](crate::RecorderBuilder::part) of its phase. The part
@@ -211,7 +204,7 @@ impl<'a> Worker<'a> {
         if timer.is_running() {
             return Err(self.shared.out_of_order(part.0.index, "is already open"));
         }
-        timer.start(self.shared.instruments.ticker.now());
+        timer.start(self.shared.clocks.ticker.now());
         Ok(())
     }
 
@@ -224,7 +217,7 @@ impl<'a> Worker<'a> {
         if !timer.is_running() {
             return Err(self.shared.out_of_order(part.0.index, "is not open"));
         }
-        timer.stop(self.shared.instruments.ticker.now());
+        timer.stop(self.shared.clocks.ticker.now());
         Ok(())
     }
 
@@ -235,35 +228,36 @@ impl<'a> Worker<'a> {
             self.shared
                 .out_of_order(part.0.index, "is not a part of the phase that the worker joined")
         };
-        position.map(|position| &self.desk.parts[position]).map_err(stranger)
+        position.map(|position| &self.state.parts[position]).map_err(stranger)
     }
 }
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        let (instruments, Desk { door, ledger, last_left, parts, .. }) =
-            (&self.shared.instruments, self.desk);
-        let now = instruments.ticker.now();
+        let (clocks, WorkerState { join, stats, last_left, billed, parts, .. }) =
+            (&self.shared.clocks, self.state);
+        let now = clocks.ticker.now();
         parts.iter().filter(|timer| timer.is_running()).for_each(|timer| timer.stop(now));
 
-        let cpu_now = instruments.cpu.thread_time();
-        ledger.settle_waits(instruments, now, cpu_now);
+        let cpu_now = clocks.cpu.thread_time();
+        stats.sample_waits(clocks, now, cpu_now);
         match cpu_now.zip(self.cpu_at_join) {
-            Some((now, at_join)) => ledger.add(Figure::CPU_NANOS, now.saturating_sub(at_join)),
-            None => ledger.note(Incident::CpuUnread),
+            Some((now, at_join)) => stats.add(Figure::CPU_NANOS, now.saturating_sub(at_join)),
+            None => stats.raise(Flag::CpuUnread),
         }
-        for loan in self.loans.iter_mut().filter_map(Option::take) {
-            loan.end_at(cpu_now);
+        match self.loan.and_then(|loan| clocks.cpu.end_worker(loan, cpu_now)) {
+            Some(nanos) => billed.add(nanos),
+            None => stats.raise(Flag::CpuUnbilled),
         }
         if thread::panicking() && !self.joined_in_panic {
-            ledger.note(Incident::Panicked);
+            stats.raise(Flag::Panicked);
         }
 
         // After the system call, which would otherwise pass for being done early.
-        let left = instruments.ticker.now();
+        let left = clocks.ticker.now();
         last_left.set(left.raw());
-        ledger.add(Figure::PRESENT_TICKS, left.since(self.joined).raw());
-        door.leave();
+        stats.add(Figure::PRESENT_TICKS, left.since(self.joined).raw());
+        join.leave();
     }
 }
 

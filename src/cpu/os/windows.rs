@@ -50,7 +50,7 @@ impl CpuSource for SystemClocks {
     }
 
     fn close(&self, token: ThreadToken) {
-        // SAFETY: the handle came from `open`, and a seat closes it once, after its last reader.
+        // SAFETY: the handle came from `open`, and an entry closes it once, after its last reader.
         unsafe { CloseHandle(handle(token)) };
     }
 

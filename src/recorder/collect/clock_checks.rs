@@ -1,23 +1,46 @@
-//! The corrections to a record that must wait until its cycle has finished.
+//! Drops the times that can't be true, and counts them as clock errors.
 
-use crate::record::{Activity, CycleRecord, Figure, FigureSet, Figures, Row};
-use crate::recorder::Shared;
+use crate::record::{Activity, CycleRecord, Figure, FigureSet, Figures};
 use crate::tick::Ticks;
 
-/// Counts that one call writes, so that if either is measured, both are.
-const COUNTED_TOGETHER: [FigureSet; 4] = [
-    FigureSet::of(&[Figure::OBJECTS_MARKED]),
-    FigureSet::of(&[Figure::OBJECTS_SCANNED, Figure::BYTES_SCANNED]),
-    FigureSet::of(&[Figure::OBJECTS_CARD_CLEAN, Figure::BYTES_CARD_CLEAN]),
-    FigureSet::of(&[Figure::SPLIT_ARRAYS]),
-];
+pub(super) const SCAN_RATE: FigureSet = FigureSet::of(&[Figure::RATED_BYTES, Figure::RATED_TICKS]);
+
+/// The bytes of a burst that was dropped or cut can't be told from the others', and would make
+/// those seem faster.
+pub(super) fn pair_scan_rate(figures: &mut Figures, has_cut_burst: bool) {
+    match (figures.get(Figure::SCAN_TICKS), figures.get(Figure::CLOCK_ERRORS)) {
+        (Some(ticks), None) if !has_cut_burst => figures.set(Figure::RATED_TICKS, ticks),
+        _ => figures.forget(SCAN_RATE),
+    }
+}
+
+/// One thread's intervals don't overlap, so their sum can't exceed the run.
+///
+/// Only the longest is known singly. If dropping it is not enough, all are dropped.
+pub(super) fn drop_overlong(figures: &mut Figures, activity: Activity, longest: u64, run: Ticks) {
+    let [count, ticks] = activity.figures();
+    let value = |figure| figures.get(figure).unwrap_or(0);
+    let (mut intervals, mut total) = (value(count), value(ticks));
+    if total <= run.raw() && longest <= run.raw() {
+        return;
+    }
+    if longest > run.raw() {
+        (intervals, total) = (intervals.saturating_sub(1), total.wrapping_sub(longest));
+        figures.add(Figure::CLOCK_ERRORS, 1);
+    }
+    if total > run.raw() {
+        intervals = 0;
+        figures.add(Figure::CLOCK_ERRORS, 1);
+    }
+    figures.forget(FigureSet::of(&[count, ticks]));
+    if intervals > 0 {
+        figures.set(count, intervals);
+        figures.set(ticks, total);
+    }
+}
 
 /// Drops the times of each phase that outlasted the finished cycle. Returns whether any did.
-pub(in crate::recorder) fn drop_overlong_phases(
-    shared: &Shared,
-    record: &mut CycleRecord,
-    wall: Ticks,
-) -> bool {
+pub(super) fn drop_overlong_phases(record: &mut CycleRecord, wall: Ticks) -> bool {
     let mut overlong = 0u128;
     for (phase, sample) in record.samples.iter().enumerate() {
         overlong |= u128::from(sample.total > wall) << phase;
@@ -33,8 +56,8 @@ pub(in crate::recorder) fn drop_overlong_phases(
     for phase in (0..record.samples.len()).filter(|&phase| is_overlong(phase)) {
         let sample = &mut record.samples[phase];
         (sample.dropped, sample.total, sample.longest) = (sample.runs, Ticks::ZERO, Ticks::ZERO);
-        for &sheet in shared.layout.phases[phase].parts.iter().chain([&phase]) {
-            for row in record.rows[shared.layout.rows_of(sheet)].iter_mut().flatten() {
+        for &sheet in record.layout.phases[phase].parts.iter().chain([&phase]) {
+            for row in record.rows[record.layout.rows_of(sheet)].iter_mut().flatten() {
                 row.start = None;
                 row.figures.forget(FigureSet::TIMES);
             }
@@ -45,49 +68,4 @@ pub(in crate::recorder) fn drop_overlong_phases(
     record.spans.retain(|span| span.interval.ends_by(wall));
     record.spans_lost += (spans - record.spans.len()) as u64;
     true
-}
-
-/// Tells a real 0 from what was not measured: a figure is measured once any worker has moved it.
-///
-/// `seen` holds those that have moved in earlier cycles, and gains this cycle's.
-pub(in crate::recorder) fn admit_zeros(
-    shared: &Shared,
-    record: &mut CycleRecord,
-    seen: &mut FigureSet,
-) {
-    let layout = &shared.layout;
-    let rows = record.rows.iter().flatten().map(|row| &row.figures);
-    *seen = rows.chain([&record.unphased]).fold(*seen, |seen, figures| seen | figures.measured());
-    let counted = COUNTED_TOGETHER.into_iter().filter(|&together| seen.meets(together));
-    let counts =
-        counted.fold(FigureSet::counters(layout.counters.len()), |all, together| all | together);
-    if record.unphased != Figures::NONE {
-        record.unphased.admit(counts);
-    }
-    let timed_together = Activity::ALL.map(|activity| FigureSet::of(&activity.figures()));
-
-    for (phase, _) in
-        layout.phases.nodes().iter().enumerate().filter(|(_, node)| node.is_parallel())
-    {
-        let phase_is_sound = record.samples[phase].dropped == 0;
-        for Row { figures, .. } in record.rows[layout.rows_of(phase)].iter_mut().flatten() {
-            let has_counted =
-                COUNTED_TOGETHER.into_iter().any(|counted| figures.measured().meets(counted));
-            figures.admit(counts);
-            // After a clock error, no time may mean that the only interval was dropped.
-            let is_sound = phase_is_sound && figures.get(Figure::CLOCK_ERRORS).is_none();
-            let elsewhere = if is_sound { *seen } else { FigureSet::default() };
-            // A slot that counts without timing has scanned, for a time that is not known.
-            let untimed = if has_counted {
-                timed_together[Activity::Scan as usize]
-            } else {
-                FigureSet::default()
-            };
-            let evidence = figures.measured() | elsewhere.without(untimed);
-            timed_together
-                .into_iter()
-                .filter(|&timed| evidence.meets(timed))
-                .for_each(|timed| figures.admit(timed));
-        }
-    }
 }

@@ -1,7 +1,34 @@
 //! What a cycle's owner does, from the threads' figures to a record.
 
-pub(super) mod clock_checks;
-pub(super) mod merge;
-pub(super) mod open_cycles;
-pub(super) mod record_builder;
-pub(super) mod slot_attribution;
+mod attribution;
+mod clock_checks;
+mod cpu_attribution;
+mod merge;
+mod open_cycles;
+mod record_builder;
+mod slot_attribution;
+mod zeros;
+
+pub(super) use attribution::Attribution;
+pub(super) use open_cycles::OpenCycles;
+pub(super) use record_builder::{Fault, Progress, RecordBuilder};
+pub(super) use zeros::SeenFigures;
+
+use super::thread::{Clocks, Slots};
+
+/// What an owner needs of its recorder.
+#[derive(Clone, Copy)]
+pub(super) struct Sources<'a> {
+    pub(super) clocks: &'a Clocks,
+    pub(super) cycles: &'a OpenCycles,
+    pub(super) slots: &'a Slots,
+    pub(super) attribution: &'a Attribution,
+    pub(super) seen: &'a SeenFigures,
+}
+
+impl<'a> Sources<'a> {
+    /// Without slots, a run's edge has nothing to share out.
+    fn edge_of_run(self) -> Option<crate::sync::MutexGuard<'a, attribution::Shares>> {
+        if self.slots.used().is_empty() { None } else { self.attribution.edge(self) }
+    }
+}

@@ -1,201 +1,117 @@
-//! What open cycles share: their lanes, their runs, and whose CPU time is whose.
+//! What any thread can see of the cycles that are open.
 
-use crate::cpu::{CpuGroup, CpuSnapshot, MAX_GROUPS};
-use crate::record::{FigureSet, Figures, Layout};
-use crate::recorder::Shared;
-use crate::recorder::collect::slot_attribution::SlotBook;
-use crate::recorder::slot::SlotState;
-use crate::recorder::thread::worker_state::{Attendance, Run};
-use crate::stats::Distribution;
-use crate::tick::Stamp;
+use std::iter::repeat_with;
+use std::ops::Index;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// What is kept for one open cycle, apart from its record.
-pub(in crate::recorder) struct Lane {
-    /// The cycle's number; `None` while the lane is free.
-    cycle: Option<u64>,
-    run: Option<Run>,
-    pub(in crate::recorder) has_run_concurrently: bool,
-    /// Nanoseconds.
-    pub(in crate::recorder) group_cpu: [u64; MAX_GROUPS],
-    /// The nanoseconds that its workers had lent when CPU time was last shared out.
-    lent: [u64; MAX_GROUPS],
-    /// What the slots have counted while no run was open.
-    pub(in crate::recorder) unphased: Figures,
-    /// What each door found when the last run ended.
-    pub(in crate::recorder) attendance: Box<[Attendance]>,
-    /// Pauses that the record had no room to list.
-    pub(in crate::recorder) unlisted_pauses: Distribution,
+use crossbeam_utils::CachePadded;
+
+use crate::recorder::thread::{JoinOutcome, RunId, WorkerState};
+use crate::sync::{AtomicBool, AtomicU64, Word};
+
+/// Room for one open cycle. Its owner writes the words, and other owners read them.
+pub(crate) struct OpenCycle {
+    /// 0 while no cycle is open here.
+    number: Word,
+    /// The open run of a parallel phase, or 0.
+    run: Word,
+    has_run_concurrently: AtomicBool,
+    pub(super) workers: Box<[CachePadded<WorkerState>]>,
 }
 
-pub(in crate::recorder) struct Control {
-    pub(in crate::recorder) lanes: Box<[Lane]>,
-    /// Every figure that has ever moved, and so is known to be measured.
-    pub(in crate::recorder) seen: FigureSet,
-    cycles_begun: u64,
-    runs_begun: u64,
-    pub(in crate::recorder) slot_books: Box<[SlotBook]>,
-    /// Each group's nanoseconds when a cycle last began or ended.
-    cpu_shared_out: [u64; MAX_GROUPS],
+impl OpenCycle {
+    pub(super) fn run(&self) -> Option<RunId> {
+        RunId::from_raw(self.run.get())
+    }
+
+    pub(super) fn note_concurrent_phase(&self) {
+        self.has_run_concurrently.store(true, Relaxed);
+    }
+
+    /// Keeps workers from joining any more, and notes where each of them was.
+    pub(super) fn close_joins(&self, outcomes: &mut [JoinOutcome]) {
+        outcomes.iter_mut().zip(&self.workers).for_each(|(found, it)| *found = it.join.close());
+    }
+
+    pub(super) fn end_run(&self) {
+        self.run.set(0);
+    }
+
+    pub(super) fn close(&self) {
+        self.number.set(0);
+    }
 }
 
-impl Control {
-    pub(in crate::recorder) fn new(layout: &Layout, lanes: usize) -> Self {
-        let lane = |_| Lane {
-            cycle: None,
-            run: None,
-            has_run_concurrently: false,
-            group_cpu: [0; MAX_GROUPS],
-            lent: [0; MAX_GROUPS],
-            unphased: Figures::NONE,
-            attendance: vec![Attendance::Absent; layout.workers].into(),
-            unlisted_pauses: Distribution::new(layout.rate),
+/// An open cycle is known by its position here.
+pub(crate) struct OpenCycles {
+    all: Box<[OpenCycle]>,
+    cycles_begun: AtomicU64,
+    runs_begun: AtomicU64,
+}
+
+impl OpenCycles {
+    pub(crate) fn new(cycles: usize, workers: usize, parts: usize, spans: usize) -> Self {
+        let worker = || CachePadded::new(WorkerState::new(parts, spans));
+        let cycle = || OpenCycle {
+            number: Word::default(),
+            run: Word::default(),
+            has_run_concurrently: AtomicBool::new(false),
+            workers: repeat_with(worker).take(workers).collect(),
         };
-        Self {
-            lanes: (0..lanes).map(lane).collect(),
-            seen: FigureSet::counters(layout.counters.len()),
-            cycles_begun: 0,
-            runs_begun: 0,
-            slot_books: (0..layout.workers).map(|_| SlotBook::new(lanes)).collect(),
-            cpu_shared_out: [0; MAX_GROUPS],
-        }
+        let all = repeat_with(cycle).take(cycles).collect();
+        Self { all, cycles_begun: AtomicU64::new(0), runs_begun: AtomicU64::new(0) }
     }
 
-    pub(in crate::recorder) fn free_lane(&self) -> Option<usize> {
-        self.lanes.iter().position(|lane| lane.cycle.is_none())
+    /// Returns the new cycle's number.
+    pub(super) fn open(&self, position: usize) -> u64 {
+        let number = self.cycles_begun.fetch_add(1, Relaxed) + 1;
+        self[position].has_run_concurrently.store(false, Relaxed);
+        self[position].number.set(number);
+        number
     }
 
-    /// Gives a free lane to a new cycle, and returns the cycle's number.
-    pub(in crate::recorder) fn occupy(&mut self, shared: &Shared, lane: usize) -> u64 {
-        self.collect_unphased(shared);
-        self.cycles_begun += 1;
-        let lane = &mut self.lanes[lane];
-        lane.cycle = Some(self.cycles_begun);
-        lane.has_run_concurrently = false;
-        lane.group_cpu = [0; MAX_GROUPS];
-        lane.unphased = Figures::NONE;
-        lane.unlisted_pauses.clear();
-        self.slots(shared).for_each(|(book, slot)| book.begin_cycle(slot));
-        self.cycles_begun
+    /// Lets workers join `phase`.
+    pub(super) fn begin_run(&self, position: usize, phase: usize) {
+        let run = RunId::new(self.runs_begun.fetch_add(1, Relaxed) + 1, phase);
+        self[position].run.set(run.raw());
+        self[position].workers.iter().for_each(|worker| worker.join.open(run));
     }
 
-    pub(in crate::recorder) fn vacate(&mut self, lane: usize) {
-        self.lanes[lane].cycle = None;
+    /// The newest run that worker `index` can join, of `phase` if that is given.
+    pub(crate) fn newest_run_of(
+        &self,
+        index: usize,
+        phase: Option<usize>,
+    ) -> Option<(RunId, &WorkerState)> {
+        let states = self.all.iter().filter_map(|cycle| cycle.workers.get(index));
+        let open = states.filter_map(|state| Some((state.join.open_run()?, &**state)));
+        open.filter(|(run, _)| phase.is_none_or(|it| it == run.phase())).max_by_key(|&(run, _)| run)
     }
 
-    /// Shares each group's CPU time since the last call among the open cycles. Each gets what its
-    /// workers lent, and one gets the rest.
-    pub(in crate::recorder) fn share_out_cpu(&mut self, shared: &Shared) -> CpuSnapshot {
-        let snapshot = shared.instruments.cpu.snapshot();
-        let mut unshared = advance(&mut self.cpu_shared_out, snapshot.times.nanos);
-        for (lane, counters) in self.lanes.iter_mut().zip(&shared.lane_cpu) {
-            let lent = advance(&mut lane.lent, counters.group_times().nanos);
-            for ((own, unshared), lent) in lane.group_cpu.iter_mut().zip(&mut unshared).zip(lent) {
-                let share = lent.min(*unshared);
-                (*own, *unshared) = (own.saturating_add(share), *unshared - share);
-            }
-        }
-        for (group, rest) in unshared.into_iter().enumerate().filter(|&(_, rest)| rest > 0) {
-            // A young pause doesn't own the concurrent marking that goes on around it.
-            let prefers_concurrent = group == CpuGroup::GC_CONC_MARK.index;
-            let open = self.lanes.iter_mut().filter(|lane| lane.cycle.is_some());
-            if let Some(lane) = open
-                .max_by_key(|lane| (prefers_concurrent && lane.has_run_concurrently, lane.cycle))
-            {
-                lane.group_cpu[group] = lane.group_cpu[group].saturating_add(rest);
-            }
-        }
-        snapshot
+    /// The cycle whose open run began last.
+    pub(super) fn with_newest_run(&self) -> Option<usize> {
+        self.open_ones().filter_map(|at| Some((self[at].run()?, at))).max().map(|(_, at)| at)
     }
 
-    /// Gives the newest open cycle what the slots have counted outside any run. With no cycle open,
-    /// the counts wait for the next.
-    pub(in crate::recorder) fn collect_unphased(&mut self, shared: &Shared) {
-        if self.newest_run().is_none() {
-            self.collect(shared, SlotBook::take_unclaimed);
-        }
+    /// The newest open cycle; or with `prefers_concurrent`, the newest that has had such a phase.
+    pub(super) fn newest(&self, prefers_concurrent: bool) -> Option<usize> {
+        self.open_ones().max_by_key(|&at| {
+            (
+                prefers_concurrent && self[at].has_run_concurrently.load(Relaxed),
+                self[at].number.get(),
+            )
+        })
     }
 
-    fn collect(
-        &mut self,
-        shared: &Shared,
-        mut counts: impl FnMut(&mut SlotBook, &SlotState) -> Figures,
-    ) {
-        let open = self.lanes.iter_mut().filter(|lane| lane.cycle.is_some());
-        if let Some(newest) = open.max_by_key(|lane| lane.cycle) {
-            for (book, slot) in self.slot_books.iter_mut().zip(shared.used_slots()) {
-                newest.unphased.merge(&counts(book, slot));
-            }
-        }
-    }
-
-    /// Lets workers join `phase`, and returns when it began.
-    pub(in crate::recorder) fn begin_run(
-        &mut self,
-        shared: &Shared,
-        lane: usize,
-        phase: usize,
-    ) -> Stamp {
-        let (start, newest) = (shared.instruments.ticker.now(), self.newest_run());
-        self.collect(shared, |book, slot| {
-            book.begin_run(slot, lane, newest, start, shared.layout.rate)
-        });
-        self.runs_begun += 1;
-        let run = Run::new(self.runs_begun, phase);
-        self.lanes[lane].run = Some(run);
-        shared.lanes[lane].iter().for_each(|desk| desk.door.open(run));
-        start
-    }
-
-    /// Closes the lane's doors, and completes its slots' readings.
-    pub(in crate::recorder) fn end_run(&mut self, shared: &Shared, lane: usize) {
-        for (found, desk) in self.lanes[lane].attendance.iter_mut().zip(&shared.lanes[lane]) {
-            *found = desk.door.close();
-        }
-        let (now, newest) = (shared.instruments.ticker.now(), self.newest_run());
-        self.slots(shared)
-            .for_each(|(book, slot)| book.end_run(slot, lane, newest, now, shared.layout.rate));
-        self.lanes[lane].run = None;
-    }
-
-    /// Frees the lane of a cycle that won't finish, and keeps its counts out of other cycles.
-    pub(in crate::recorder) fn abandon(&mut self, shared: &Shared, lane: usize) {
-        if self.lanes[lane].run.is_some() {
-            self.end_run(shared, lane);
-            self.disown_slots(shared);
-        } else if self.lanes.iter().filter(|lane| lane.cycle.is_some()).count() == 1 {
-            self.disown_slots(shared);
-        } else {
-            // No run was cut short, so what the slots count next is the other open cycles'.
-            self.collect_unphased(shared);
-        }
-        self.share_out_cpu(shared);
-        self.vacate(lane);
-    }
-
-    /// Discards what the slots go on to count for a run that has failed.
-    pub(in crate::recorder) fn disown_slots(&mut self, shared: &Shared) {
-        if self.newest_run().is_none() {
-            self.slots(shared).for_each(|(book, slot)| book.disown(slot));
-        }
-    }
-
-    fn newest_run(&self) -> Option<usize> {
-        let runs =
-            self.lanes.iter().enumerate().filter_map(|(index, lane)| Some((lane.run?, index)));
-        runs.max().map(|(_, index)| index)
-    }
-
-    fn slots<'a>(
-        &'a mut self,
-        shared: &'a Shared,
-    ) -> impl Iterator<Item = (&'a mut SlotBook, &'a SlotState)> {
-        self.slot_books.iter_mut().zip(shared.used_slots().iter().map(|slot| &**slot))
+    pub(super) fn open_ones(&self) -> impl Iterator<Item = usize> {
+        (0..self.all.len()).filter(|&at| self[at].number.get() != 0)
     }
 }
 
-/// Moves each of `last` up to its new reading, and returns by how much.
-fn advance(last: &mut [u64; MAX_GROUPS], now: [Option<u64>; MAX_GROUPS]) -> [u64; MAX_GROUPS] {
-    std::array::from_fn(|group| {
-        now[group].map_or(0, |now| now.saturating_sub(std::mem::replace(&mut last[group], now)))
-    })
+impl Index<usize> for OpenCycles {
+    type Output = OpenCycle;
+
+    fn index(&self, position: usize) -> &OpenCycle {
+        &self.all[position]
+    }
 }

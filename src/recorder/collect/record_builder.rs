@@ -1,154 +1,289 @@
-//! A cycle's record in the making, and its hold on a lane.
+//! A cycle's record in the making: what its owner does at each edge.
 
-use std::sync::Arc;
-
+use super::Sources;
+use super::attribution::Shares;
+use super::clock_checks::drop_overlong_phases;
+use super::merge::RunMerge;
+use super::slot_attribution::Edge;
 use crate::clock::forward;
-use crate::record::Interval;
-use crate::recorder::Shared;
-use crate::recorder::collect::clock_checks::{admit_zeros, drop_overlong_phases};
-use crate::recorder::collect::merge::RunAudit;
-use crate::recorder::collect::open_cycles::Control;
-use crate::recorder::error::RecordError;
-use crate::recorder::publish::record_pool::FinishedCycle;
+use crate::cpu::{CpuSample, MAX_GROUPS, Refreshed};
+use crate::phase::Mode;
+use crate::record::{CycleRecord, Figures, Interval, Layout};
+use crate::recorder::thread::JoinOutcome;
+use crate::stats::Distribution;
 use crate::tick::{Stamp, Ticks};
 
-/// Frees the lane when dropped, and counts the cycle as abandoned unless it finished.
-pub(in crate::recorder) struct LaneClaim {
-    pub(in crate::recorder) shared: Arc<Shared>,
-    pub(in crate::recorder) index: usize,
-    pub(in crate::recorder) kind: usize,
-    pub(in crate::recorder) is_released: bool,
+/// What spoils a cycle, with the worker's index.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fault {
+    StillWorking(usize),
+    Panicked(usize),
 }
 
-impl Drop for LaneClaim {
-    fn drop(&mut self) {
-        if !self.is_released {
-            let mut control = self.shared.control.lock();
-            control.abandon(&self.shared, self.index);
-            self.shared.abandoned.add(1);
-            self.shared.tallies.update(|summary| summary.add_abandoned(self.kind));
+/// What only an unfinished cycle has. It is made once, and used by one cycle after another.
+pub(crate) struct Progress {
+    /// A bit for each open phase.
+    open: u128,
+    /// When each phase's open run began.
+    began: Box<[Stamp]>,
+    /// Where each worker was when the last run ended.
+    pub(super) outcomes: Box<[JoinOutcome]>,
+    /// Pauses that the record had no room to list.
+    pub(crate) unlisted_pauses: Distribution,
+    /// Nanoseconds that its workers billed, in pauses and in concurrent phases.
+    pub(super) worker_cpu: [u64; 2],
+    pub(super) has_unbilled_cpu: bool,
+    /// What other threads had billed when it began.
+    other_cpu: [u64; MAX_GROUPS],
+    /// The edges missed before it began; `None` if it missed its own first.
+    missed_edges: Option<u64>,
+    pub(crate) fault: Option<Fault>,
+}
+
+impl Progress {
+    pub(crate) fn new(layout: &Layout) -> Self {
+        Self {
+            open: 0,
+            began: vec![Stamp::default(); layout.phases.nodes().len()].into(),
+            outcomes: vec![JoinOutcome::NeverJoined; layout.workers].into(),
+            unlisted_pauses: Distribution::new(layout.rate),
+            worker_cpu: [0; 2],
+            has_unbilled_cpu: false,
+            other_cpu: [0; MAX_GROUPS],
+            missed_edges: None,
+            fault: None,
         }
     }
 }
 
-/// The record in the making.
-pub(in crate::recorder) struct Draft {
-    pub(in crate::recorder) storage: FinishedCycle,
-    /// A bit for each open phase.
-    open: u128,
-    /// What spoiled the cycle.
-    pub(in crate::recorder) fault: Option<RecordError>,
-    cpu_unbilled: bool,
+pub(crate) struct RecordBuilder {
+    /// Among the [`OpenCycles`](super::OpenCycles).
+    pub(crate) position: usize,
+    pub(crate) record: Box<CycleRecord>,
+    pub(crate) progress: Box<Progress>,
 }
 
-/// What became of a run's time.
-pub(in crate::recorder) struct Stopped {
-    /// `None` if it was dropped.
-    run: Option<Interval>,
-    /// The same, if the record had no room to list it.
-    pub(in crate::recorder) unlisted: Option<Interval>,
-}
+impl RecordBuilder {
+    /// Begins a cycle of `kind`; with `has_implicit_phase`, phase 0 too.
+    pub(crate) fn begin(&mut self, sources: Sources<'_>, kind: usize, has_implicit_phase: bool) {
+        let Self { position, ref mut record, ref mut progress } = *self;
+        record.reset(kind);
+        progress.unlisted_pauses.clear();
+        (progress.open, progress.fault) = (0, None);
+        (progress.worker_cpu, progress.has_unbilled_cpu) = ([0; 2], false);
 
-impl Draft {
-    pub(in crate::recorder) fn new(storage: FinishedCycle) -> Self {
-        Self { storage, open: 0, fault: None, cpu_unbilled: false }
+        let refreshed = sources.clocks.cpu.refresh();
+        let sample = sources.clocks.cpu.sample(refreshed);
+        let mut shares = sources.attribution.edge(sources);
+        progress.missed_edges = shares.as_ref().map(|shares| shares.missed_edges);
+        if let Some(shares) = &mut shares {
+            shares.cpu.share_out(sources.cycles, &sample);
+            shares.cpu.take(position);
+            shares.slots.collect_unphased(sources);
+            shares.slots.begin_cycle(sources, position);
+        }
+        record.number = sources.cycles.open(position);
+        // Until the cycle finishes, this is the snapshot that it began with.
+        (record.cpu, progress.other_cpu) = (sample.snapshot, sample.outside_workers);
+        self.record.start = match has_implicit_phase {
+            true => self.begin_run(sources, shares.as_deref_mut(), 0, Some(refreshed)),
+            false => sources.clocks.ticker.now(),
+        };
     }
 
-    pub(in crate::recorder) fn open_phases(&self) -> impl Iterator<Item = usize> + use<> {
+    pub(crate) fn open_phases(&self) -> impl Iterator<Item = usize> + use<> {
         let without_lowest = |bits: &u128| Some(bits & bits.wrapping_sub(1));
-        let remaining = std::iter::successors(Some(self.open), without_lowest);
+        let remaining = std::iter::successors(Some(self.progress.open), without_lowest);
         remaining.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
     }
 
-    pub(in crate::recorder) fn start(&mut self, phase: usize, now: Stamp) {
-        self.open |= 1 << phase;
-        self.storage.record_mut().samples[phase].running_since = Some(now);
+    pub(crate) fn begin_phase(&mut self, sources: Sources<'_>, phase: usize) {
+        let node = &self.record.layout.phases[phase];
+        if node.decl.mode == Mode::Concurrent {
+            sources.cycles[self.position].note_concurrent_phase();
+        }
+        if node.is_parallel() {
+            self.begin_run(sources, sources.edge_of_run().as_deref_mut(), phase, None);
+        } else {
+            self.start(phase, sources.clocks.ticker.now());
+        }
     }
 
-    pub(in crate::recorder) fn stop(&mut self, phase: usize, now: Stamp) -> Stopped {
-        self.open &= !(1 << phase);
-        let record = self.storage.record_mut();
+    pub(crate) fn end_phase(&mut self, sources: Sources<'_>, phase: usize) -> Result<(), Fault> {
+        if self.record.layout.phases[phase].is_parallel() {
+            self.end_run(sources, sources.edge_of_run().as_deref_mut(), phase, None)?;
+        } else {
+            self.stop(phase, sources.clocks.ticker.now());
+        }
+        Ok(())
+    }
+
+    /// Completes the record, and ends the implicit phase if that is open.
+    pub(crate) fn finish(&mut self, sources: Sources<'_>) -> Result<(), Fault> {
+        let (cpu, implicit_phase) = (&sources.clocks.cpu, self.open_phases().next());
+        let declared_end = implicit_phase.is_none().then(|| sources.clocks.ticker.now());
+        let refreshed = cpu.refresh();
+        let mut shares = sources.attribution.edge(sources);
+        let end = match declared_end {
+            Some(end) => end,
+            None => self.end_run(sources, shares.as_deref_mut(), 0, Some(refreshed))?,
+        };
+        let sample = cpu.sample(refreshed);
+        if let Some(shares) = &mut shares {
+            shares.cpu.share_out(sources.cycles, &sample);
+            if implicit_phase.is_none() {
+                shares.slots.collect_unphased(sources);
+            }
+        }
+        sources.cycles[self.position].close();
+        self.take_shares(sources, shares.as_deref_mut(), &sample);
+        drop(shares);
+
+        let record = &mut *self.record;
+        record.wall = forward(record.start, end);
+        if record.wall.is_some_and(|wall| drop_overlong_phases(record, wall)) {
+            // They can't be told apart, and the one that is wrong may be among them.
+            self.progress.unlisted_pauses.clear();
+        }
+        sources.seen.set_zeros(record);
+        Ok(())
+    }
+
+    /// Closes a cycle that won't finish, and keeps its counts out of other cycles.
+    pub(crate) fn abandon(&mut self, sources: Sources<'_>) {
+        let cycle = &sources.cycles[self.position];
+        let has_run = cycle.run().is_some();
+        if has_run {
+            cycle.close_joins(&mut self.progress.outcomes);
+        }
+        let refreshed = sources.clocks.cpu.refresh();
+        let mut shares = sources.attribution.edge(sources);
+        if let Some(Shares { slots, cpu, .. }) = shares.as_deref_mut() {
+            if has_run {
+                slots.end_run(sources, Edge::now(sources, self.position, Some(refreshed)));
+                cycle.end_run();
+            }
+            if has_run || sources.cycles.open_ones().count() == 1 {
+                slots.disown(sources);
+            } else {
+                // No run was cut short, so what the slots count next is the other open cycles'.
+                slots.collect_unphased(sources);
+            }
+            cpu.share_out(sources.cycles, &sources.clocks.cpu.sample(refreshed));
+        }
+        cycle.end_run();
+        cycle.close();
+    }
+
+    /// Lets workers join `phase`, and returns when it began.
+    fn begin_run(
+        &mut self,
+        sources: Sources<'_>,
+        shares: Option<&mut Shares>,
+        phase: usize,
+        refreshed: Option<Refreshed>,
+    ) -> Stamp {
+        let edge = Edge::now(sources, self.position, refreshed);
+        if let Some(shares) = shares {
+            shares.slots.begin_run(sources, edge);
+        }
+        sources.cycles.begin_run(self.position, phase);
+        self.start(phase, edge.now);
+        edge.now
+    }
+
+    /// Ends a run of a parallel phase, merges its figures, and returns when it ended.
+    fn end_run(
+        &mut self,
+        sources: Sources<'_>,
+        shares: Option<&mut Shares>,
+        phase: usize,
+        refreshed: Option<Refreshed>,
+    ) -> Result<Stamp, Fault> {
+        let (position, cycle) = (self.position, &sources.cycles[self.position]);
+        cycle.close_joins(&mut self.progress.outcomes);
+        let mut slots = shares.map(|shares| &mut shares.slots);
+        if let Some(slots) = &mut slots {
+            slots.end_run(sources, Edge::now(sources, position, refreshed));
+        }
+        cycle.end_run();
+        // After the workers and slots, so that no interval of theirs ends later than the phase.
+        let end = sources.clocks.ticker.now();
+        let run = self.stop(phase, end);
+
+        let readable = slots.as_deref().filter(|_| !self.has_missed_edge(sources));
+        let Self { record, progress, .. } = self;
+        let mut merge = RunMerge { clocks: sources.clocks, record, progress, phase, run };
+        let mut outcome = merge.workers(cycle.workers.iter().map(|worker| &**worker));
+        if let (Ok(()), Some(slots)) = (outcome, readable) {
+            outcome =
+                merge.slots(sources.slots.used().iter().map(|it| &**it).zip(slots.runs(position)));
+        }
+        if let (Err(_), Some(slots)) = (outcome, slots) {
+            slots.disown(sources);
+        }
+        self.progress.fault = self.progress.fault.or(outcome.err());
+        outcome.map(|()| end)
+    }
+
+    fn has_missed_edge(&self, sources: Sources<'_>) -> bool {
+        self.progress.missed_edges != Some(sources.attribution.missed_edges())
+    }
+
+    /// Adds what was shared out to this cycle. After a missed edge, it leaves out every total that
+    /// would lack its part.
+    fn take_shares(&mut self, sources: Sources<'_>, shares: Option<&mut Shares>, end: &CpuSample) {
+        let shares = shares.filter(|_| !self.has_missed_edge(sources));
+        let Self { position, ref mut record, ref progress } = *self;
+        let other_cpu = match shares {
+            Some(shares) => {
+                record.unphased.merge(shares.slots.unphased(position));
+                Some(shares.cpu.take(position))
+            }
+            None => {
+                if !sources.slots.used().is_empty() {
+                    record.rows.fill_with(|| None);
+                    record.unphased = Figures::NONE;
+                }
+                (end.outside_workers == progress.other_cpu).then_some([0; MAX_GROUPS])
+            }
+        };
+        record.cpu = end.snapshot.since(&record.cpu);
+        for (group, time) in record.cpu.times.nanos.iter_mut().enumerate() {
+            let by_workers = progress.worker_cpu.get(group).copied().unwrap_or(0);
+            let own = other_cpu.map(|others| others[group].saturating_add(by_workers));
+            *time = time.and(own).filter(|_| !progress.has_unbilled_cpu);
+        }
+    }
+
+    fn start(&mut self, phase: usize, now: Stamp) {
+        self.progress.open |= 1 << phase;
+        self.progress.began[phase] = now;
+    }
+
+    /// Returns the run; `None` if its time was dropped.
+    fn stop(&mut self, phase: usize, now: Stamp) -> Option<Interval> {
+        let Self { record, progress, .. } = self;
+        progress.open &= !(1 << phase);
         // The rest of the list is kept for the first run of each phase.
         let has_room = record.intervals.len() + record.samples.len() < record.intervals.capacity();
-        let sample = &mut record.samples[phase];
-        let interval = |start| {
-            Some(Interval { start: forward(record.start, start)?, length: forward(start, now)? })
-        };
+        let (sample, began) = (&mut record.samples[phase], progress.began[phase]);
         sample.runs += 1;
-        let Some(run) = sample.running_since.take().and_then(interval) else {
+        let Some((start, length)) = forward(record.start, began).zip(forward(began, now)) else {
             sample.dropped += 1;
-            return Stopped { run: None, unlisted: None };
+            return None;
         };
-        sample.total = Ticks::from_raw(sample.total.raw().saturating_add(run.length.raw()));
-        sample.longest = sample.longest.max(run.length);
+        sample.total = Ticks::from_raw(sample.total.raw().saturating_add(length.raw()));
+        sample.longest = sample.longest.max(length);
 
-        let is_listed = has_room || sample.timed_runs() == 1;
-        if is_listed {
-            record.intervals.push((phase, run));
+        if has_room || sample.timed_runs() == 1 {
+            record.intervals.push((phase, Interval { start, length }));
         } else {
             record.spans_lost += 1;
-        }
-        Stopped { run: Some(run), unlisted: (!is_listed).then_some(run) }
-    }
-
-    /// Ends a run of a parallel phase, and returns when, with the run if it went unlisted.
-    pub(in crate::recorder) fn end_run(
-        &mut self,
-        lane: &LaneClaim,
-        control: &mut Control,
-        phase: usize,
-    ) -> Result<(Stamp, Option<Interval>), RecordError> {
-        let shared = &*lane.shared;
-        control.end_run(shared, lane.index);
-        // Read after the doors and slots, so that no interval of theirs ends later than the phase.
-        let end = shared.instruments.ticker.now();
-        let Stopped { run, unlisted } = self.stop(phase, end);
-
-        let (record, cpu_unbilled) = (self.storage.record_mut(), &mut self.cpu_unbilled);
-        let mut audit = RunAudit { shared, record, phase, run, cpu_unbilled };
-        let outcome = audit.take_in(control, lane.index);
-        if let Err(fault) = &outcome {
-            control.disown_slots(shared);
-            self.fault.get_or_insert_with(|| fault.clone());
-        }
-        outcome.map(|()| (end, unlisted))
-    }
-
-    pub(in crate::recorder) fn complete(&mut self, lane: &LaneClaim) -> Result<(), RecordError> {
-        let shared = &*lane.shared;
-        let mut control = shared.control.lock();
-        let end = match self.open_phases().last() {
-            Some(phase) if shared.has_implicit_phase => self.end_run(lane, &mut control, phase)?.0,
-            Some(phase) => {
-                return Err(shared.out_of_order(phase, "is still open at the end of the cycle"));
+            if record.layout.phases[phase].is_whole_pause {
+                progress.unlisted_pauses.record(length);
             }
-            None => shared.instruments.ticker.now(),
-        };
-
-        let record = self.storage.record_mut();
-        record.wall = forward(record.start, end);
-        record.cpu = control.share_out_cpu(shared).since(&record.cpu);
-        if !shared.has_implicit_phase {
-            control.collect_unphased(shared);
         }
-        let state = &mut control.lanes[lane.index];
-        record.unphased.merge(&state.unphased);
-        for (time, own) in record.cpu.times.nanos.iter_mut().zip(state.group_cpu) {
-            *time = time.and(Some(own)).filter(|_| !self.cpu_unbilled);
-        }
-        if record.wall.is_some_and(|wall| drop_overlong_phases(shared, record, wall)) {
-            // They can't be told apart, and the one that is wrong may be among them.
-            state.unlisted_pauses.clear();
-        }
-        admit_zeros(shared, record, &mut control.seen);
-
-        record.cycles_abandoned = shared.abandoned.get();
-        let is_lost = !shared.queue.push(record);
-        shared.tallies.update(|summary| {
-            summary.add_cycle(record, &control.lanes[lane.index].unlisted_pauses);
-            summary.records_lost += u64::from(is_lost);
-        });
-        control.vacate(lane.index);
-        Ok(())
+        Some(Interval { start, length })
     }
 }

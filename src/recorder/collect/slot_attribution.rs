@@ -1,161 +1,245 @@
-//! Decides which phase the slots' counts belong to, since slots never join one.
+//! Decides which run gets a slot's counts, since slots never join one.
+//!
+//! Each slot has a cursor, which says how far it has been read and whose its next counts are.
+//! "Scanning" is whether the slot is in a scan at that moment, and a dash is no change.
+//!
+//! | [`Owner`] | a cycle begins | a run begins | a run ends | the last run fails or is abandoned |
+//! |---|---|---|---|---|
+//! | `Newest` | - | scanning for an older run: `Cycle` | scanning for it: the run fails, `DiscardUntilScanEnds` | scanning: `DiscardUntilScanEnds`; else `Discard` |
+//! | `Cycle` | - | not scanning: `Newest` | its own: as for `Newest`, or else `Newest` | the same |
+//! | `Discard` | `Newest` | `Newest` | - | the same |
+//! | `DiscardUntilScanEnds` | not scanning: `Newest` | not scanning: `Newest` | the run fails | the same |
+//!
+//! A slot is read before each change of owner, so what it has counted goes to the former.
 
 use std::time::Duration;
 
-use crate::cpu::GroupTimes;
+use super::Sources;
+use crate::cpu::{AttachedTime, Refreshed};
 use crate::record::{Activity, FIGURES, Figure, FigureSet, Figures};
-use crate::recorder::slot::SlotState;
-use crate::recorder::thread::blocked_time::blocked_figure;
-use crate::recorder::thread::stats::{Incident, Reading};
+use crate::recorder::thread::{Clocks, Flag, SlotState, StatsDelta, blocked_figure};
 use crate::tick::{Stamp, TickRate, Ticks};
 
 /// Whose a slot's next counts are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Claim {
+enum Owner {
     /// The newest open run's; or if there is none, the newest open cycle's or the next one's.
     Newest,
-    /// The run's in this lane, for which the slot was in a scan when a newer one began.
-    Lane(usize),
+    /// This cycle's, for whose run the slot was in a scan when a newer one began.
+    Cycle(usize),
     /// Nobody's until the next cycle or run begins: they are the tail of an abandoned cycle.
-    Tail,
+    Discard,
     /// Nobody's: the slot is in a scan that began in a failed cycle.
-    Straggler,
+    DiscardUntilScanEnds,
 }
 
-/// How far one slot has been read, and what it has done in the open run of each lane.
-pub(in crate::recorder) struct SlotBook {
-    claim: Claim,
-    figures: [u64; FIGURES],
-    cpu: GroupTimes,
-    readings: Box<[Reading]>,
+/// The beginning or end of a run.
+#[derive(Clone, Copy)]
+pub(super) struct Edge<'a> {
+    clocks: &'a Clocks,
+    cycle: usize,
+    /// The cycle whose run was the newest until now.
+    newest: Option<usize>,
+    refreshed: Option<Refreshed>,
+    pub(super) now: Stamp,
 }
 
-impl SlotBook {
-    pub(in crate::recorder) fn new(lanes: usize) -> Self {
+impl<'a> Edge<'a> {
+    pub(super) fn now(sources: Sources<'a>, cycle: usize, refreshed: Option<Refreshed>) -> Self {
+        let Sources { clocks, cycles, .. } = sources;
         Self {
-            claim: Claim::Newest,
+            clocks,
+            cycle,
+            newest: cycles.with_newest_run(),
+            refreshed,
+            now: clocks.ticker.now(),
+        }
+    }
+}
+
+pub(super) struct SlotAttribution {
+    cursors: Box<[SlotCursor]>,
+    /// For each open cycle, what the slots have counted while no run was open.
+    unphased: Box<[Figures]>,
+}
+
+impl SlotAttribution {
+    pub(super) fn new(cycles: usize, workers: usize) -> Self {
+        let cursor = |_| SlotCursor {
+            owner: Owner::Newest,
             figures: [0; FIGURES],
-            cpu: GroupTimes::default(),
-            readings: vec![Reading::NONE; lanes].into(),
+            cpu: AttachedTime::default(),
+            runs: vec![StatsDelta::NONE; cycles].into(),
+        };
+        Self {
+            cursors: (0..workers).map(cursor).collect(),
+            unphased: vec![Figures::NONE; cycles].into(),
         }
     }
 
-    pub(in crate::recorder) fn reading(&self, lane: usize) -> &Reading {
-        &self.readings[lane]
+    /// What each slot did in the run of `cycle` that has just ended.
+    pub(super) fn runs(&self, cycle: usize) -> impl Iterator<Item = &StatsDelta> + Clone {
+        self.cursors.iter().map(move |cursor| &cursor.runs[cycle])
     }
 
-    /// A cycle begins, which ends the tail of an abandoned one, unless that is still in a scan.
-    pub(in crate::recorder) fn begin_cycle(&mut self, slot: &SlotState) {
-        if self.claim == Claim::Tail || self.claim == Claim::Straggler && !slot.is_scanning() {
-            self.take_unclaimed(slot);
-            self.claim = Claim::Newest;
+    pub(super) fn unphased(&self, cycle: usize) -> &Figures {
+        &self.unphased[cycle]
+    }
+
+    /// Ends the tail of an abandoned cycle, unless that is still in a scan.
+    pub(super) fn begin_cycle(&mut self, sources: Sources<'_>, cycle: usize) {
+        self.unphased[cycle] = Figures::NONE;
+        self.each(sources, |cursor, slot| {
+            let is_over = cursor.owner == Owner::DiscardUntilScanEnds && !slot.is_scanning();
+            if is_over || cursor.owner == Owner::Discard {
+                cursor.take_unclaimed(slot);
+                cursor.owner = Owner::Newest;
+            }
+        });
+    }
+
+    /// Gives the newest open cycle what the slots have counted outside any run. With no cycle open,
+    /// the counts wait for the next.
+    pub(super) fn collect_unphased(&mut self, sources: Sources<'_>) {
+        if sources.cycles.with_newest_run().is_none() {
+            self.collect(sources, SlotCursor::take_unclaimed);
         }
     }
 
-    /// A run begins in `lane` at `start`. Until now, that in `newest` was the newest.
-    ///
-    /// Returns the counts that no run has a claim on.
-    pub(in crate::recorder) fn begin_run(
+    pub(super) fn begin_run(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
+        self.collect(sources, |cursor, slot| cursor.begin_run(slot, edge));
+    }
+
+    pub(super) fn end_run(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
+        self.each(sources, |cursor, slot| cursor.end_run(slot, edge));
+    }
+
+    /// Discards what the slots go on to count for a run that has failed.
+    pub(super) fn disown(&mut self, sources: Sources<'_>) {
+        if sources.cycles.with_newest_run().is_none() {
+            self.each(sources, SlotCursor::disown);
+        }
+    }
+
+    /// Throws away what the slots have counted across a missed edge.
+    pub(super) fn discard(&mut self, sources: Sources<'_>) {
+        self.each(sources, |cursor, slot| {
+            cursor.take_unclaimed(slot);
+            if matches!(cursor.owner, Owner::Cycle(at) if sources.cycles[at].run().is_none()) {
+                cursor.disown(slot);
+            }
+        });
+    }
+
+    fn collect(
         &mut self,
-        slot: &SlotState,
-        lane: usize,
-        newest: Option<usize>,
-        start: Stamp,
-        rate: TickRate,
-    ) -> Figures {
-        self.readings[lane] = Reading::NONE;
-        let is_scanning = slot.is_scanning();
-        let owner = self.owner(newest);
-        if let Some(owner) = owner.filter(|_| is_scanning) {
-            self.claim = Claim::Lane(owner);
-            return Figures::NONE;
+        sources: Sources<'_>,
+        mut counts: impl FnMut(&mut SlotCursor, &SlotState) -> Option<Figures>,
+    ) {
+        let Some(newest) = sources.cycles.newest(false) else { return };
+        for (cursor, slot) in self.cursors.iter_mut().zip(sources.slots.used()) {
+            counts(cursor, slot).inspect(|counts| self.unphased[newest].merge(counts));
         }
+    }
 
-        if is_scanning {
-            self.readings[lane].note(Incident::ScanBeganEarlier);
+    fn each(&mut self, sources: Sources<'_>, mut visit: impl FnMut(&mut SlotCursor, &SlotState)) {
+        self.cursors.iter_mut().zip(sources.slots.used()).for_each(|(it, slot)| visit(it, slot));
+    }
+}
+
+/// How far one slot has been read.
+struct SlotCursor {
+    owner: Owner,
+    figures: [u64; FIGURES],
+    cpu: AttachedTime,
+    /// What it has done in the open run of each cycle.
+    runs: Box<[StatsDelta]>,
+}
+
+impl SlotCursor {
+    /// Returns the counts that no run has a claim on.
+    fn begin_run(&mut self, slot: &SlotState, edge: Edge<'_>) -> Option<Figures> {
+        self.runs[edge.cycle] = StatsDelta::NONE;
+        let (owner, is_scanning) = (self.owning_cycle(edge), slot.is_scanning());
+        if let Some(owner) = owner.filter(|_| is_scanning) {
+            self.owner = Owner::Cycle(owner);
+            return None;
         }
-        let reading = self.read(slot, start, rate);
+        if is_scanning {
+            self.runs[edge.cycle].raise(Flag::ScanBeganEarlier);
+        }
+        let delta = self.read(slot, edge);
         let unclaimed = match owner {
             Some(owner) => {
-                self.readings[owner].merge(&reading);
-                Figures::NONE
+                self.runs[owner].merge(&delta);
+                None
             }
             None => {
-                slot.ledger.spans.discard();
-                self.counts_of(reading)
+                slot.stats.spans.discard();
+                self.counts_of(delta)
             }
         };
-        if !(self.claim == Claim::Straggler && is_scanning) {
-            self.claim = Claim::Newest;
+        if !(self.owner == Owner::DiscardUntilScanEnds && is_scanning) {
+            self.owner = Owner::Newest;
         }
         unclaimed
     }
 
+    fn end_run(&mut self, slot: &SlotState, edge: Edge<'_>) {
+        if self.owner == Owner::DiscardUntilScanEnds {
+            // What it has done for this run can't be told from what it did for the failed one.
+            self.runs[edge.cycle].raise(Flag::StillScanning);
+        } else if self.owning_cycle(edge) == Some(edge.cycle) {
+            self.owner = Owner::Newest;
+            if slot.is_scanning() {
+                self.runs[edge.cycle].raise(Flag::StillScanning);
+                self.owner = Owner::DiscardUntilScanEnds;
+            }
+            let delta = self.read(slot, edge);
+            self.runs[edge.cycle].merge(&delta);
+        }
+    }
+
+    fn disown(&mut self, slot: &SlotState) {
+        self.owner = if slot.is_scanning() { Owner::DiscardUntilScanEnds } else { Owner::Discard };
+    }
+
     /// Takes what the slot has counted while no run was open.
-    pub(in crate::recorder) fn take_unclaimed(&mut self, slot: &SlotState) -> Figures {
-        let reading = slot.ledger.read_since(&mut self.figures);
-        self.counts_of(reading)
+    fn take_unclaimed(&mut self, slot: &SlotState) -> Option<Figures> {
+        let delta = slot.stats.read_since(&mut self.figures);
+        self.counts_of(delta)
     }
 
     /// Outside a run there is nothing to check a time against, so only counts are kept.
-    fn counts_of(&self, Reading { mut figures, .. }: Reading) -> Figures {
+    fn counts_of(&self, StatsDelta { mut figures, .. }: StatsDelta) -> Option<Figures> {
         figures
             .forget(FigureSet::TIMES | FigureSet::of(&[Figure::CPU_NANOS, Figure::CLOCK_ERRORS]));
-        if self.claim == Claim::Newest { figures } else { Figures::NONE }
+        (self.owner == Owner::Newest).then_some(figures)
     }
 
-    /// The run in `lane` ends. Until now, that in `newest` was the newest.
-    pub(in crate::recorder) fn end_run(
-        &mut self,
-        slot: &SlotState,
-        lane: usize,
-        newest: Option<usize>,
-        now: Stamp,
-        rate: TickRate,
-    ) {
-        if self.claim == Claim::Straggler {
-            // What it has done for this run can't be told from what it did for the failed one.
-            self.readings[lane].note(Incident::StillScanning);
-        } else if self.owner(newest) == Some(lane) {
-            self.claim = Claim::Newest;
-            if slot.is_scanning() {
-                self.readings[lane].note(Incident::StillScanning);
-                self.claim = Claim::Straggler;
-            }
-            let reading = self.read(slot, now, rate);
-            self.readings[lane].merge(&reading);
+    fn owning_cycle(&self, edge: Edge<'_>) -> Option<usize> {
+        match self.owner {
+            Owner::Newest => edge.newest,
+            Owner::Cycle(cycle) => Some(cycle),
+            Owner::Discard | Owner::DiscardUntilScanEnds => None,
         }
     }
 
-    /// A cycle is abandoned, and no run is left open.
-    pub(in crate::recorder) fn disown(&mut self, slot: &SlotState) {
-        self.claim = if slot.is_scanning() { Claim::Straggler } else { Claim::Tail };
-    }
-
-    fn owner(&self, newest: Option<usize>) -> Option<usize> {
-        match self.claim {
-            Claim::Newest => newest,
-            Claim::Lane(lane) => Some(lane),
-            Claim::Tail | Claim::Straggler => None,
+    /// What the slot has done from when it was last read until `edge`.
+    fn read(&mut self, slot: &SlotState, edge: Edge<'_>) -> StatsDelta {
+        let Edge { clocks, refreshed, now, .. } = edge;
+        let from = slot.mark_read(now);
+        let mut delta = slot.stats.read_since(&mut self.figures);
+        let earlier =
+            std::mem::replace(&mut self.cpu, clocks.cpu.time_of(&slot.threads, refreshed));
+        match self.cpu.since(earlier) {
+            Some(used) => delta.figures.set(Figure::CPU_NANOS, used),
+            None => delta.raise(Flag::CpuUnread),
         }
-    }
-
-    /// What the slot has done from when it was last read until `now`.
-    fn read(&mut self, slot: &SlotState, now: Stamp, rate: TickRate) -> Reading {
-        let floor = slot.raise_floor(now);
-        let mut reading = slot.ledger.read_since(&mut self.figures);
-
-        let earlier = std::mem::replace(&mut self.cpu, slot.cpu.group_times());
-        let used = self.cpu.since(&earlier).nanos.into_iter().flatten().reduce(u64::saturating_add);
-        // With no thread attached any more, a total that stands still is not a measured 0.
-        match used.filter(|&used| used > 0 || slot.cpu.has_threads()) {
-            Some(used) => reading.figures.set(Figure::CPU_NANOS, used),
-            None => reading.note(Incident::CpuUnread),
+        if let Some((wait, length)) = slot.open_wait(from, now) {
+            add_open_wait(&mut delta.figures, wait, length, clocks.rate);
         }
-        if let Some((wait, length)) = slot.open_wait(floor, now) {
-            add_open_wait(&mut reading.figures, wait, length, rate);
-        }
-        reading
+        delta
     }
 }
 

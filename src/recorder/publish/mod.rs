@@ -1,5 +1,7 @@
-//! What other threads read.
+//! What other threads read. None of them can hold up a cycle.
 
-pub(super) mod live_summary;
-pub(super) mod queue;
-pub(super) mod record_pool;
+mod live_summary;
+mod queue;
+
+pub(super) use live_summary::LiveSummary;
+pub(super) use queue::Queue;

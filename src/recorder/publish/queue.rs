@@ -1,65 +1,72 @@
 //! Hands copies of records to an exporting thread, in fixed memory.
+//!
+//! `crossbeam`'s `ArrayQueue` won't do: its `push` spins while a reader is in the middle of a `pop`.
 
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::record::CycleRecord;
-use crate::sync::{AtomicBool, Mutex, Word};
+use crate::sync::{AtomicU64, Mutex};
 
-/// `is_full` says whose turn it is, so the lock is never contended.
+/// `turn` says who may use the record, so the lock is never contended.
 struct Cell {
-    is_full: AtomicBool,
+    /// Twice the position that is to be written here next, plus 1 once it has been.
+    turn: AtomicU64,
     record: Mutex<CycleRecord>,
 }
 
-/// A ring with one writer at a time, which never waits for a reader.
-pub(in crate::recorder) struct Queue {
+/// A ring for any number of writers and readers. One that stops in a cell makes the ring seem full
+/// or empty from there on, and nobody waits for it.
+pub(crate) struct Queue {
     cells: Box<[Cell]>,
-    next_to_write: Word,
-    /// Readers take turns.
-    next_to_read: Mutex<usize>,
-    lost: Word,
+    written: AtomicU64,
+    read: AtomicU64,
+    lost: AtomicU64,
 }
 
 impl Queue {
-    pub(in crate::recorder) fn new(records: impl Iterator<Item = CycleRecord>) -> Self {
-        let cell = |record| Cell { is_full: AtomicBool::new(false), record: Mutex::new(record) };
-        Self {
-            cells: records.map(cell).collect(),
-            next_to_write: Word::default(),
-            next_to_read: Mutex::new(0),
-            lost: Word::default(),
-        }
+    pub(crate) fn new(records: impl Iterator<Item = CycleRecord>) -> Self {
+        let cell = |(at, record): (u64, _)| Cell {
+            turn: AtomicU64::new(2 * at),
+            record: Mutex::new(record),
+        };
+        let [written, read, lost] = [0; 3].map(AtomicU64::new);
+        Self { cells: (0..).zip(records).map(cell).collect(), written, read, lost }
     }
 
     /// Notes the losses so far in `record`, and queues a copy. Returns false if it was turned away.
-    pub(in crate::recorder) fn push(&self, record: &mut CycleRecord) -> bool {
-        record.records_lost = self.lost.get();
-        let position = self.next_to_write.get() as usize;
-        let Some(cell) = self.cells.get(position) else {
-            // No queue was asked for, so nothing is lost.
-            return true;
+    pub(crate) fn push(&self, record: &mut CycleRecord) -> bool {
+        record.records_lost = self.lost();
+        let Some((position, cell)) = self.claim(&self.written, 0) else {
+            // If no queue was asked for, nothing is lost.
+            self.lost.fetch_add((!self.cells.is_empty()).into(), Relaxed);
+            return self.cells.is_empty();
         };
-        if cell.is_full.load(Acquire) {
-            self.lost.add(1);
-            return false;
-        }
         cell.record.lock().overwrite(record);
-        cell.is_full.store(true, Release);
-        self.next_to_write.set(((position + 1) % self.cells.len()) as u64);
+        // Release, to a reader's `claim`.
+        cell.turn.store(2 * position + 1, Release);
         true
     }
 
-    #[cfg(any(feature = "hsperf", feature = "metrics"))]
-    pub(in crate::recorder) fn lost(&self) -> u64 {
-        self.lost.get()
+    pub(crate) fn pop(&self) -> Option<CycleRecord> {
+        let (position, cell) = self.claim(&self.read, 1)?;
+        let record = cell.record.lock().clone();
+        // Release, to a writer's `claim`.
+        cell.turn.store(2 * (position + self.cells.len() as u64), Release);
+        Some(record)
     }
 
-    pub(in crate::recorder) fn pop(&self) -> Option<CycleRecord> {
-        let mut position = self.next_to_read.lock();
-        let cell = self.cells.get(*position).filter(|cell| cell.is_full.load(Acquire))?;
-        let record = cell.record.lock().clone();
-        cell.is_full.store(false, Release);
-        *position = (*position + 1) % self.cells.len();
-        Some(record)
+    pub(crate) fn lost(&self) -> u64 {
+        self.lost.load(Relaxed)
+    }
+
+    /// Takes the `next` position of writers (`side` 0) or readers (1), if its cell is ready.
+    fn claim(&self, next: &AtomicU64, side: u64) -> Option<(u64, &Cell)> {
+        let cell =
+            |position: u64| self.cells.get(position.checked_rem(self.cells.len() as u64)? as usize);
+        // Acquire, from the other side's store. A later turn means that `position` is stale, and
+        // the exchange then fails and gives a fresh one.
+        let advance = |at: u64| (cell(at)?.turn.load(Acquire) >= 2 * at + side).then_some(at + 1);
+        let position = next.fetch_update(Relaxed, Relaxed, advance).ok()?;
+        Some((position, cell(position)?))
     }
 }

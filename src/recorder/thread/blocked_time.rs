@@ -15,7 +15,7 @@ use crate::tick::{Stamp, TickRate, Ticks};
 const WINDOWS_PER_SECOND: u64 = 10_000;
 
 #[derive(Debug, Default)]
-pub(in crate::recorder) struct WaitMeter {
+pub(crate) struct BlockedTime {
     read_at: Word,
     /// The last reading in nanoseconds, plus 1; 0 if there is none.
     reading: Word,
@@ -24,15 +24,15 @@ pub(in crate::recorder) struct WaitMeter {
     sync_wait: Word,
 }
 
-impl WaitMeter {
-    pub(in crate::recorder) fn restart(&self, now: Stamp, cpu_nanos: Option<u64>) {
+impl BlockedTime {
+    pub(crate) fn restart(&self, now: Stamp, cpu_nanos: Option<u64>) {
         self.read_at.set(now.raw());
         self.reading.set(cpu_nanos.map_or(0, |nanos| nanos.wrapping_add(1)));
         self.work_wait.set(0);
         self.sync_wait.set(0);
     }
 
-    pub(in crate::recorder) fn is_due(&self, now: Stamp, rate: TickRate) -> bool {
+    pub(crate) fn is_due(&self, now: Stamp, rate: TickRate) -> bool {
         self.age(now).raw() > rate.hz() / WINDOWS_PER_SECOND
     }
 
@@ -40,13 +40,13 @@ impl WaitMeter {
         now.since(Stamp::from_raw(self.read_at.get()))
     }
 
-    pub(in crate::recorder) fn add_wait(&self, activity: Activity, length: Ticks) {
+    pub(crate) fn add_wait(&self, activity: Activity, length: Ticks) {
         let waited = if activity == Activity::Barrier { &self.sync_wait } else { &self.work_wait };
         waited.add(length.raw());
     }
 
     /// Takes a new reading, and returns the nanoseconds that each kind of wait was blocked for.
-    pub(in crate::recorder) fn settle(
+    pub(crate) fn sample(
         &self,
         now: Stamp,
         cpu_nanos: Option<u64>,
@@ -75,6 +75,6 @@ impl WaitMeter {
 }
 
 /// The figure that holds the part of `wait` that was spent off the CPU.
-pub(in crate::recorder) fn blocked_figure(wait: Activity) -> Figure {
+pub(crate) fn blocked_figure(wait: Activity) -> Figure {
     if wait == Activity::Barrier { Figure::SYNC_BLOCKED_NANOS } else { Figure::WORK_BLOCKED_NANOS }
 }

@@ -1,6 +1,15 @@
 //! What one GC thread writes, with no lock.
 
-pub(super) mod blocked_time;
-pub(super) mod span_ring;
-pub(super) mod stats;
-pub(super) mod worker_state;
+mod blocked_time;
+mod clocks;
+mod slot_state;
+mod span_ring;
+mod stats;
+mod worker_state;
+
+pub(super) use blocked_time::blocked_figure;
+pub(super) use clocks::Clocks;
+pub(super) use slot_state::{SlotState, Slots};
+pub(super) use span_ring::SpanRing;
+pub(super) use stats::{Flag, PanicGuard, StatsDelta, ThreadStats};
+pub(super) use worker_state::{JoinOutcome, PartTimer, RunId, WorkerState};

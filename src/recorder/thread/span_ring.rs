@@ -11,7 +11,7 @@ const ACTIVITY_BITS: u32 = 2;
 
 /// A ring for one writer and one reader. When it is full, new spans are counted and dropped.
 #[derive(Debug)]
-pub(in crate::recorder) struct SpanRing {
+pub(crate) struct SpanRing {
     cells: Box<[[Word; 2]]>,
     written: AtomicU64,
     read: AtomicU64,
@@ -19,12 +19,12 @@ pub(in crate::recorder) struct SpanRing {
 }
 
 impl SpanRing {
-    pub(in crate::recorder) fn new(capacity: usize) -> Self {
+    pub(crate) fn new(capacity: usize) -> Self {
         let cells = (0..capacity).map(|_| Default::default()).collect();
         Self { cells, written: AtomicU64::new(0), read: AtomicU64::new(0), lost: AtomicU64::new(0) }
     }
 
-    pub(in crate::recorder) fn is_enabled(&self) -> bool {
+    pub(crate) fn is_enabled(&self) -> bool {
         !self.cells.is_empty()
     }
 
@@ -32,8 +32,9 @@ impl SpanRing {
         &self.cells[(position % self.cells.len() as u64) as usize]
     }
 
-    pub(in crate::recorder) fn push(&self, activity: Activity, start: Stamp, length: Ticks) {
+    pub(crate) fn push(&self, activity: Activity, start: Stamp, length: Ticks) {
         let written = self.written.load(Relaxed);
+        // Acquire, from `drain`: the cell has been read.
         if written.wrapping_sub(self.read.load(Acquire)) >= self.cells.len() as u64 {
             self.lost.fetch_add(1, Relaxed);
             return;
@@ -41,11 +42,13 @@ impl SpanRing {
         let [first, second] = self.cell(written);
         first.set(start.raw());
         second.set(length.raw().min(u64::MAX >> ACTIVITY_BITS) << ACTIVITY_BITS | activity as u64);
+        // Release, to `drain`.
         self.written.store(written + 1, Release);
     }
 
     /// Hands over every span so far, and returns how many more were lost.
-    pub(in crate::recorder) fn drain(&self, mut take: impl FnMut(Activity, Stamp, Ticks)) -> u64 {
+    pub(crate) fn drain(&self, mut take: impl FnMut(Activity, Stamp, Ticks)) -> u64 {
+        // Acquire, from `push`.
         let written = self.written.load(Acquire);
         for position in self.read.load(Relaxed)..written {
             let [start, packed] = self.cell(position).each_ref().map(Word::get);
@@ -53,11 +56,12 @@ impl SpanRing {
                 take(activity, Stamp::from_raw(start), Ticks::from_raw(packed >> ACTIVITY_BITS));
             }
         }
+        // Release, to `push`.
         self.read.store(written, Release);
         self.lost.swap(0, Relaxed)
     }
 
-    pub(in crate::recorder) fn discard(&self) {
+    pub(crate) fn discard(&self) {
         if self.is_enabled() {
             self.drain(|_, _, _| {});
         }

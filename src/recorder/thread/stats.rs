@@ -3,25 +3,17 @@
 use std::array;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::clock::{Ticker, forward};
-use crate::cpu::CpuCounters;
+use super::blocked_time::BlockedTime;
+use super::clocks::Clocks;
+use super::span_ring::SpanRing;
+use crate::clock::forward;
 use crate::record::{Activity, FIGURES, Figure, Figures};
-use crate::recorder::thread::blocked_time::WaitMeter;
-use crate::recorder::thread::span_ring::SpanRing;
 use crate::sync::{AtomicUsize, Word};
-use crate::tick::{Stamp, TickRate, Ticks};
+use crate::tick::{Stamp, Ticks};
 
-/// A recorder's clocks.
-#[derive(Debug)]
-pub(in crate::recorder) struct Instruments {
-    pub(in crate::recorder) ticker: Ticker,
-    pub(in crate::recorder) rate: TickRate,
-    pub(in crate::recorder) cpu: CpuCounters,
-}
-
-/// Something that makes a ledger's figures less than whole.
+/// Something that makes a thread's figures less than whole.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::recorder) enum Incident {
+pub(crate) enum Flag {
     Panicked = 1,
     /// A read of the thread's CPU clock failed.
     CpuUnread = 2,
@@ -33,96 +25,100 @@ pub(in crate::recorder) enum Incident {
     ScanBeganEarlier = 16,
 }
 
-/// What was read from a ledger for one run of a phase, not yet checked.
+/// What was read from a thread's statistics for one run of a phase, not yet checked.
 #[derive(Clone, Debug)]
-pub(in crate::recorder) struct Reading {
-    pub(in crate::recorder) figures: Figures,
+pub(crate) struct StatsDelta {
+    pub(crate) figures: Figures,
     /// The longest interval of each activity, in ticks.
-    pub(in crate::recorder) longest: [u64; Activity::ALL.len()],
-    incidents: usize,
+    pub(crate) longest: [u64; Activity::ALL.len()],
+    flags: usize,
 }
 
-impl Reading {
-    pub(in crate::recorder) const NONE: Self =
-        Self { figures: Figures::NONE, longest: [0; 3], incidents: 0 };
+impl StatsDelta {
+    pub(crate) const NONE: Self = Self { figures: Figures::NONE, longest: [0; 3], flags: 0 };
 
-    pub(in crate::recorder) fn had(&self, incident: Incident) -> bool {
-        self.incidents & incident as usize != 0
+    pub(crate) fn has(&self, flag: Flag) -> bool {
+        self.flags & flag as usize != 0
     }
 
-    pub(in crate::recorder) fn note(&mut self, incident: Incident) {
-        self.incidents |= incident as usize;
+    pub(crate) fn raise(&mut self, flag: Flag) {
+        self.flags |= flag as usize;
     }
 
-    pub(in crate::recorder) fn merge(&mut self, other: &Self) {
-        let Self { figures, longest, incidents } = other;
+    pub(crate) fn merge(&mut self, other: &Self) {
+        let Self { figures, longest, flags } = other;
         self.figures.merge(figures);
         self.longest = array::from_fn(|activity| self.longest[activity].max(longest[activity]));
-        self.incidents |= incidents;
+        self.flags |= flags;
     }
 }
 
 #[derive(Debug)]
-pub(in crate::recorder) struct Ledger {
+pub(crate) struct ThreadStats {
     figures: [Word; FIGURES],
     /// Kept so that an interval that proves to outlast its phase can be taken out again.
     longest: [Word; Activity::ALL.len()],
     /// A burst shorter than this ran forward, is not the longest and needs no span: one comparison
     /// stands for all three checks.
     plain_burst_below: Word,
-    incidents: AtomicUsize,
-    pub(in crate::recorder) meter: WaitMeter,
-    pub(in crate::recorder) spans: SpanRing,
+    flags: AtomicUsize,
+    pub(crate) blocked_time: BlockedTime,
+    pub(crate) spans: SpanRing,
 }
 
-impl Ledger {
-    pub(in crate::recorder) fn new(spans: usize) -> Self {
+impl ThreadStats {
+    pub(crate) fn new(spans: usize) -> Self {
         Self {
             figures: array::from_fn(|_| Word::default()),
             longest: Default::default(),
             plain_burst_below: Word::default(),
-            incidents: AtomicUsize::new(0),
-            meter: WaitMeter::default(),
+            flags: AtomicUsize::new(0),
+            blocked_time: BlockedTime::default(),
             spans: SpanRing::new(spans),
         }
     }
 
     #[inline]
-    pub(in crate::recorder) fn add(&self, figure: Figure, amount: u64) {
+    pub(crate) fn add(&self, figure: Figure, amount: u64) {
         self.figures[figure.index()].add(amount);
     }
 
     #[inline]
-    pub(in crate::recorder) fn get(&self, figure: Figure) -> u64 {
+    pub(crate) fn get(&self, figure: Figure) -> u64 {
         self.figures[figure.index()].get()
     }
 
-    pub(in crate::recorder) fn note(&self, incident: Incident) {
-        self.incidents.fetch_or(incident as usize, Relaxed);
+    pub(crate) fn raise(&self, flag: Flag) {
+        self.flags.fetch_or(flag as usize, Relaxed);
     }
 
-    /// Credits a whole scan burst.
+    /// Adds a whole scan burst.
     #[inline]
-    pub(in crate::recorder) fn credit_burst(&self, start: Stamp, end: Stamp) {
+    pub(crate) fn add_burst(&self, start: Stamp, end: Stamp) {
         let length = end.since(start).raw();
         if length < self.plain_burst_below.get() {
             self.add(Figure::SCAN_BURSTS, 1);
             self.add(Figure::SCAN_TICKS, length);
         } else {
-            self.credit_notable_burst(start, length);
+            self.add_notable_burst(start, length);
         }
     }
 
     #[cold]
-    fn credit_notable_burst(&self, start: Stamp, length: u64) {
-        self.credit(Activity::Scan, start, Stamp::from_raw(start.raw().wrapping_add(length)), true);
+    fn add_notable_burst(&self, start: Stamp, length: u64) {
+        self.add_interval(
+            Activity::Scan,
+            start,
+            Stamp::from_raw(start.raw().wrapping_add(length)),
+            true,
+        );
         if !self.spans.is_enabled() {
             self.plain_burst_below.set(self.longest[Activity::Scan as usize].get());
         }
     }
 
-    /// Credits a stretch of `activity`, which is counted only if this `completes` it.
-    pub(in crate::recorder) fn credit(
+    /// Adds a stretch of `activity`, which is counted only if this `completes` it.
+    pub(crate) fn add_interval(
         &self,
         activity: Activity,
         start: Stamp,
@@ -147,92 +143,88 @@ impl Ledger {
     }
 
     /// To be called as a wait begins, at `now`.
-    pub(in crate::recorder) fn begin_wait(&self, instruments: &Instruments, now: Stamp) {
-        if self.wants_cpu_time(instruments, now) {
-            self.settle_waits(instruments, now, instruments.cpu.thread_time());
+    pub(crate) fn begin_wait(&self, clocks: &Clocks, now: Stamp) {
+        if self.wants_cpu_time(clocks, now) {
+            self.sample_waits(clocks, now, clocks.cpu.thread_time());
         }
     }
 
     /// Ends a stretch of waiting, and returns when. `start` is told that time, and gives its own.
-    pub(in crate::recorder) fn end_wait(
+    pub(crate) fn end_wait(
         &self,
-        instruments: &Instruments,
+        clocks: &Clocks,
         activity: Activity,
         start: impl FnOnce(Stamp) -> Stamp,
         completes: bool,
     ) -> Stamp {
-        let mut end = instruments.ticker.now();
-        let cpu_nanos = self.wants_cpu_time(instruments, end).then(|| {
-            let nanos = instruments.cpu.thread_time();
+        let mut end = clocks.ticker.now();
+        let cpu_nanos = self.wants_cpu_time(clocks, end).then(|| {
+            let nanos = clocks.cpu.thread_time();
             // The kernel may switch threads on the way out of that call, which belongs to the wait.
-            end = instruments.ticker.now();
+            end = clocks.ticker.now();
             nanos
         });
-        self.meter.add_wait(activity, self.credit(activity, start(end), end, completes));
+        self.blocked_time
+            .add_wait(activity, self.add_interval(activity, start(end), end, completes));
         if let Some(cpu_nanos) = cpu_nanos {
-            self.settle_waits(instruments, end, cpu_nanos);
+            self.sample_waits(clocks, end, cpu_nanos);
         }
         end
     }
 
-    fn wants_cpu_time(&self, instruments: &Instruments, now: Stamp) -> bool {
-        self.meter.is_due(now, instruments.rate) && instruments.cpu.resolves_waits()
+    fn wants_cpu_time(&self, clocks: &Clocks, now: Stamp) -> bool {
+        self.blocked_time.is_due(now, clocks.rate) && clocks.cpu.resolves_waits()
     }
 
-    pub(in crate::recorder) fn settle_waits(
-        &self,
-        instruments: &Instruments,
-        now: Stamp,
-        cpu_nanos: Option<u64>,
-    ) {
+    pub(crate) fn sample_waits(&self, clocks: &Clocks, now: Stamp, cpu_nanos: Option<u64>) {
         if cpu_nanos.is_none() {
-            self.note(Incident::CpuUnread);
+            self.raise(Flag::CpuUnread);
         }
-        for (figure, nanos) in self.meter.settle(now, cpu_nanos, instruments.rate) {
+        for (figure, nanos) in self.blocked_time.sample(now, cpu_nanos, clocks.rate) {
             self.add(figure, nanos);
         }
     }
 
     /// For the writer, while no other thread reads.
-    pub(in crate::recorder) fn clear(&self) {
+    pub(crate) fn clear(&self) {
         self.figures.iter().chain(&self.longest).for_each(|word| word.set(0));
         self.plain_burst_below.set(0);
-        self.incidents.store(0, Relaxed);
+        self.flags.store(0, Relaxed);
         self.spans.discard();
     }
 
     /// What was added since the figures stood at `baseline`, which is moved up to now.
     ///
     /// The writer may go on meanwhile: each count falls in this reading or the next.
-    pub(in crate::recorder) fn read_since(&self, baseline: &mut [u64; FIGURES]) -> Reading {
+    pub(crate) fn read_since(&self, baseline: &mut [u64; FIGURES]) -> StatsDelta {
         let added = array::from_fn(|index| {
             let now = self.figures[index].get();
             now.wrapping_sub(std::mem::replace(&mut baseline[index], now))
         });
-        Reading {
+        StatsDelta {
             figures: Figures::from_nonzero(added),
             longest: self.longest.each_ref().map(Word::take),
-            incidents: self.incidents.swap(0, Relaxed),
+            flags: self.flags.swap(0, Relaxed),
         }
     }
 }
 
 /// Notes a panic that unwinds through a timed closure, even if the collector catches it.
-pub(in crate::recorder) struct Tripwire<'a>(&'a Ledger);
+pub(crate) struct PanicGuard<'a>(&'a ThreadStats);
 
-impl Tripwire<'_> {
+impl PanicGuard<'_> {
     #[inline(always)]
-    pub(in crate::recorder) fn around<R>(ledger: &Ledger, run: impl FnOnce() -> R) -> R {
-        let tripwire = Tripwire(ledger);
+    pub(crate) fn around<R>(stats: &ThreadStats, run: impl FnOnce() -> R) -> R {
+        let guard = PanicGuard(stats);
         let result = run();
-        std::mem::forget(tripwire);
+        std::mem::forget(guard);
         result
     }
 }
 
-impl Drop for Tripwire<'_> {
+impl Drop for PanicGuard<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.note(Incident::Panicked);
+        self.0.raise(Flag::Panicked);
     }
 }

@@ -1,91 +1,97 @@
-//! One worker's place in one open cycle, and the door through which it comes and goes.
+//! One worker's state in one open cycle, and how it joins and leaves.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::recorder::thread::stats::Ledger;
+use super::stats::ThreadStats;
 use crate::sync::{AtomicU64, Word};
 use crate::tick::{Stamp, Ticks};
 
 /// One run of a parallel phase. Later runs, in any cycle, compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::recorder) struct Run(u64);
+pub(crate) struct RunId(u64);
 
-impl Run {
+impl RunId {
     const PHASE_BITS: u32 = 8;
 
     /// `sequence` counts from 1.
-    pub(in crate::recorder) fn new(sequence: u64, phase: usize) -> Self {
+    pub(crate) fn new(sequence: u64, phase: usize) -> Self {
         Self(sequence << Self::PHASE_BITS | phase as u64)
     }
 
-    pub(in crate::recorder) fn phase(self) -> usize {
+    /// `None` for 0, which stands for no run in a shared word.
+    pub(crate) fn from_raw(raw: u64) -> Option<Self> {
+        (raw != 0).then_some(Self(raw))
+    }
+
+    pub(crate) fn raw(self) -> u64 {
+        self.0
+    }
+
+    pub(crate) fn phase(self) -> usize {
         (self.0 % (1 << Self::PHASE_BITS)) as usize
     }
 }
 
-/// What the door found when it closed.
+/// Where a worker was when its run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::recorder) enum Attendance {
-    Absent,
-    /// The desk is now the closer's to read.
+pub(crate) enum JoinOutcome {
+    NeverJoined,
+    /// Its state is now the owner's to read.
     Left,
-    StillThere,
+    StillJoined,
 }
 
-/// Whether a worker that came in had been there before in this run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::recorder) enum Visit {
-    First,
-    Again,
-}
-
-/// Hands a desk back and forth between a worker and the thread that runs the phase. Neither waits.
+/// Hands a [`WorkerState`] back and forth between a worker and the cycle's owner. Neither waits.
 ///
-/// The word holds the open [`Run`] (0 if closed) above two flags. [`Door::INSIDE`] outlives a run,
-/// so a worker that overstays keeps later ones out, and its figures out of their records.
-#[derive(Debug)]
-pub(in crate::recorder) struct Door(AtomicU64);
+/// The word holds the open [`RunId`] (0 if none) above two flags. `JOINED` outlives a run, so a
+/// worker that overstays keeps later ones out, and its figures out of their records.
+#[derive(Debug, Default)]
+pub(crate) struct JoinState(AtomicU64);
 
-impl Door {
-    const INSIDE: u64 = 1;
-    const VISITED: u64 = 2;
+impl JoinState {
+    const JOINED: u64 = 1;
+    const HAS_JOINED: u64 = 2;
     const FLAG_BITS: u32 = 2;
 
-    pub(in crate::recorder) fn open(&self, run: Run) {
+    pub(crate) fn open(&self, run: RunId) {
+        // Release, to `enter`: the owner has read the last run's figures.
         self.0.fetch_or(run.0 << Self::FLAG_BITS, Release);
     }
 
-    pub(in crate::recorder) fn open_run(&self) -> Option<Run> {
-        Some(Run(self.0.load(Relaxed) >> Self::FLAG_BITS)).filter(|run| run.0 != 0)
+    pub(crate) fn open_run(&self) -> Option<RunId> {
+        RunId::from_raw(self.0.load(Relaxed) >> Self::FLAG_BITS)
     }
 
-    /// `None` if `run` has closed, or someone is inside.
-    pub(in crate::recorder) fn enter(&self, run: Run) -> Option<Visit> {
+    /// Whether this is the first join of `run`; `None` if that has ended, or someone is joined.
+    pub(crate) fn enter(&self, run: RunId) -> Option<bool> {
         let admit = |word: u64| {
-            (word >> Self::FLAG_BITS == run.0 && word & Self::INSIDE == 0)
-                .then_some(word | Self::INSIDE | Self::VISITED)
+            (word >> Self::FLAG_BITS == run.0 && word & Self::JOINED == 0)
+                .then_some(word | Self::JOINED | Self::HAS_JOINED)
         };
+        // Acquire, from `open`, and from the `leave` of the last thread with this index.
         let before = self.0.fetch_update(Acquire, Relaxed, admit).ok()?;
-        Some(if before & Self::VISITED == 0 { Visit::First } else { Visit::Again })
+        Some(before & Self::HAS_JOINED == 0)
     }
 
-    pub(in crate::recorder) fn leave(&self) {
-        self.0.fetch_and(!Self::INSIDE, Release);
+    pub(crate) fn leave(&self) {
+        // Release, to `close` and `enter`: the figures are complete.
+        self.0.fetch_and(!Self::JOINED, Release);
     }
 
-    pub(in crate::recorder) fn close(&self) -> Attendance {
-        let before = self.0.fetch_and(Self::INSIDE, AcqRel);
-        match (before & Self::VISITED != 0, before & Self::INSIDE != 0) {
-            (false, _) => Attendance::Absent,
-            (true, false) => Attendance::Left,
-            (true, true) => Attendance::StillThere,
+    pub(crate) fn close(&self) -> JoinOutcome {
+        // Acquire, from `leave`.
+        let before = self.0.fetch_and(Self::JOINED, Acquire);
+        match (before & Self::HAS_JOINED != 0, before & Self::JOINED != 0) {
+            (false, _) => JoinOutcome::NeverJoined,
+            (true, false) => JoinOutcome::Left,
+            (true, true) => JoinOutcome::StillJoined,
         }
     }
 }
 
 /// One worker's time in one part of the open phase.
 #[derive(Debug, Default)]
-pub(in crate::recorder) struct PartTimer {
+pub(crate) struct PartTimer {
     /// Starts plus stops: 0 while unset, odd while running.
     edges: Word,
     first_start: Word,
@@ -94,11 +100,11 @@ pub(in crate::recorder) struct PartTimer {
 }
 
 impl PartTimer {
-    pub(in crate::recorder) fn is_running(&self) -> bool {
+    pub(crate) fn is_running(&self) -> bool {
         self.edges.get() % 2 == 1
     }
 
-    pub(in crate::recorder) fn start(&self, now: Stamp) {
+    pub(crate) fn start(&self, now: Stamp) {
         if self.edges.get() == 0 {
             self.first_start.set(now.raw());
         }
@@ -106,43 +112,47 @@ impl PartTimer {
         self.ticks.add(now.raw().wrapping_neg());
     }
 
-    pub(in crate::recorder) fn stop(&self, now: Stamp) {
+    pub(crate) fn stop(&self, now: Stamp) {
         self.edges.add(1);
         self.ticks.add(now.raw());
     }
 
     /// When it first started and how long it has run; `None` while it is unset or running.
-    pub(in crate::recorder) fn time(&self) -> Option<(Stamp, Ticks)> {
+    pub(crate) fn time(&self) -> Option<(Stamp, Ticks)> {
         let is_set = self.edges.get() != 0 && !self.is_running();
         is_set.then(|| (Stamp::from_raw(self.first_start.get()), Ticks::from_raw(self.ticks.get())))
     }
 }
 
 #[derive(Debug)]
-pub(in crate::recorder) struct Desk {
-    pub(in crate::recorder) door: Door,
-    pub(in crate::recorder) ledger: Ledger,
+pub(crate) struct WorkerState {
+    pub(crate) join: JoinState,
+    pub(crate) stats: ThreadStats,
     /// Raw stamps.
-    pub(in crate::recorder) first_joined: Word,
-    pub(in crate::recorder) last_left: Word,
+    pub(crate) first_joined: Word,
+    pub(crate) last_left: Word,
+    /// Nanoseconds that its threads billed to the phase's group.
+    pub(crate) billed: Word,
     /// In the order of the open phase's parts.
-    pub(in crate::recorder) parts: Box<[PartTimer]>,
+    pub(crate) parts: Box<[PartTimer]>,
 }
 
-impl Desk {
-    pub(in crate::recorder) fn new(parts: usize, spans: usize) -> Self {
+impl WorkerState {
+    pub(crate) fn new(parts: usize, spans: usize) -> Self {
         Self {
-            door: Door(AtomicU64::new(0)),
-            ledger: Ledger::new(spans),
+            join: JoinState::default(),
+            stats: ThreadStats::new(spans),
             first_joined: Word::default(),
             last_left: Word::default(),
+            billed: Word::default(),
             parts: (0..parts).map(|_| PartTimer::default()).collect(),
         }
     }
 
-    /// For a worker on its first visit.
-    pub(in crate::recorder) fn clear(&self) {
-        self.ledger.clear();
+    /// For a worker on its first join.
+    pub(crate) fn clear(&self) {
+        self.stats.clear();
+        self.billed.set(0);
         for part in &self.parts {
             part.edges.set(0);
             part.ticks.set(0);

@@ -38,7 +38,7 @@ struct StoredWorker {
 impl StoredPhase {
     pub(super) fn of(record: &CycleRecord, phase: usize) -> Self {
         let (layout, sample) = (&record.layout, record.samples[phase]);
-        let Sample { runs, dropped, total, longest, running_since: _ } = sample;
+        let Sample { runs, dropped, total, longest } = sample;
         let time = StoredTime { total_ticks: total.raw(), longest_ticks: longest.raw() };
         let rows = record.rows[layout.rows_of(phase)].iter().enumerate();
         let workers = rows.filter_map(|(index, row)| {
@@ -90,6 +90,6 @@ impl StoredPhase {
         ensure(time.is_some() == (dropped < runs), "a phase has a time only if it kept a run")?;
         ensure(longest <= total, "a phase's longest run exceeds its total")?;
         let [total, longest] = [total, longest].map(Ticks::from_raw);
-        Ok(Sample { runs, dropped, total, longest, running_since: None })
+        Ok(Sample { runs, dropped, total, longest })
     }
 }

@@ -1,0 +1,34 @@
+//! Decides which cycle gets the CPU time of threads that are not its `Worker`s.
+
+use super::open_cycles::OpenCycles;
+use crate::cpu::{CpuGroup, CpuSample, MAX_GROUPS};
+
+/// In nanoseconds, for each group.
+pub(super) struct CpuAttribution {
+    shared_out: [u64; MAX_GROUPS],
+    /// For each open cycle.
+    shares: Box<[[u64; MAX_GROUPS]]>,
+}
+
+impl CpuAttribution {
+    pub(super) fn new(cycles: usize) -> Self {
+        Self { shared_out: [0; MAX_GROUPS], shares: vec![[0; MAX_GROUPS]; cycles].into() }
+    }
+
+    /// Gives the newest open cycle what was used since the last call.
+    pub(super) fn share_out(&mut self, cycles: &OpenCycles, sample: &CpuSample) {
+        let groups = self.shared_out.iter_mut().zip(sample.outside_workers).enumerate();
+        // Another owner's sample may have been the newer, though it came here first.
+        for (group, (before, now)) in groups.filter(|(_, (before, now))| *now > **before) {
+            let used = now - std::mem::replace(before, now);
+            // A young pause doesn't own the concurrent marking that goes on around it.
+            if let Some(cycle) = cycles.newest(group == CpuGroup::GC_CONC_MARK.index) {
+                self.shares[cycle][group] = self.shares[cycle][group].saturating_add(used);
+            }
+        }
+    }
+
+    pub(super) fn take(&mut self, cycle: usize) -> [u64; MAX_GROUPS] {
+        std::mem::take(&mut self.shares[cycle])
+    }
+}

@@ -1,0 +1,60 @@
+//! Tells a real 0 from what was not measured.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::record::{Activity, CycleRecord, Figure, FigureSet, Figures, Row};
+use crate::sync::AtomicU64;
+
+/// Counts that one call writes, so that if either is measured, both are.
+const COUNTED_TOGETHER: [FigureSet; 4] = [
+    FigureSet::of(&[Figure::OBJECTS_MARKED]),
+    FigureSet::of(&[Figure::OBJECTS_SCANNED, Figure::BYTES_SCANNED]),
+    FigureSet::of(&[Figure::OBJECTS_CARD_CLEAN, Figure::BYTES_CARD_CLEAN]),
+    FigureSet::of(&[Figure::SPLIT_ARRAYS]),
+];
+
+/// Every figure that has ever moved, and so is known to be measured.
+#[derive(Debug, Default)]
+pub(crate) struct SeenFigures(AtomicU64);
+
+impl SeenFigures {
+    /// Adds those of `record`, and takes each that it could have moved and didn't as 0.
+    pub(super) fn set_zeros(&self, record: &mut CycleRecord) {
+        let rows = record.rows.iter().flatten().map(|row| &row.figures);
+        let moved = rows.fold(record.unphased.measured(), |all, figures| all | figures.measured());
+        let seen = moved | FigureSet::from_bits(self.0.fetch_or(moved.bits(), Relaxed));
+        let layout = &record.layout;
+        let counted = COUNTED_TOGETHER.into_iter().filter(|&together| seen.meets(together));
+        let counts = counted
+            .fold(FigureSet::counters(layout.counters.len()), |all, together| all | together);
+        if record.unphased != Figures::NONE {
+            record.unphased.admit(counts);
+        }
+        let timed_together = Activity::ALL.map(|activity| FigureSet::of(&activity.figures()));
+
+        for (phase, _) in
+            layout.phases.nodes().iter().enumerate().filter(|(_, node)| node.is_parallel())
+        {
+            let phase_is_sound = record.samples[phase].dropped == 0;
+            for Row { figures, .. } in record.rows[layout.rows_of(phase)].iter_mut().flatten() {
+                let has_counted =
+                    COUNTED_TOGETHER.into_iter().any(|counted| figures.measured().meets(counted));
+                figures.admit(counts);
+                // After a clock error, no time may mean that the only interval was dropped.
+                let is_sound = phase_is_sound && figures.get(Figure::CLOCK_ERRORS).is_none();
+                let elsewhere = if is_sound { seen } else { FigureSet::default() };
+                // A slot that counts without timing has scanned, for a time that is not known.
+                let untimed = if has_counted {
+                    timed_together[Activity::Scan as usize]
+                } else {
+                    FigureSet::default()
+                };
+                let evidence = figures.measured() | elsewhere.without(untimed);
+                timed_together
+                    .into_iter()
+                    .filter(|&timed| evidence.meets(timed))
+                    .for_each(|timed| figures.admit(timed));
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! All that a recorder's handles share. Only they know the whole of it.
+
+use std::sync::Arc;
+
+use super::collect::{Attribution, OpenCycles, Progress, SeenFigures, Sources};
+use super::error::RecordError;
+use super::publish::{LiveSummary, Queue};
+use super::thread::{Clocks, Slots};
+use crate::declare::Owner;
+use crate::phase::Phase;
+use crate::record::{CycleRecord, Layout};
+use crate::sync::{AtomicU64, Pool};
+
+pub(super) struct Shared {
+    pub(super) clocks: Clocks,
+    pub(super) layout: Arc<Layout>,
+    pub(super) owner: Owner,
+    /// The user declared no phase, so phase 0 lasts as long as each cycle.
+    pub(super) has_implicit_phase: bool,
+    pub(super) slots: Slots,
+    pub(super) cycles: OpenCycles,
+    /// Whoever takes one of these owns the open cycle at its position.
+    pub(super) progress: Pool<Progress>,
+    pub(super) records: Pool<CycleRecord>,
+    /// What a handle shows that has no record.
+    pub(super) empty_record: CycleRecord,
+    pub(super) attribution: Attribution,
+    pub(super) seen: SeenFigures,
+    /// Cycles abandoned so far, whatever the summary's window.
+    pub(super) abandoned: AtomicU64,
+    pub(super) summary: LiveSummary,
+    pub(super) queue: Queue,
+}
+
+impl Shared {
+    pub(super) fn sources(&self) -> Sources<'_> {
+        let Self { clocks, cycles, slots, attribution, seen, .. } = self;
+        Sources { clocks, cycles, slots, attribution, seen }
+    }
+
+    /// A builder can go on declaring after it has built, so the owner alone is not enough.
+    pub(super) fn check_handle(&self, owner: Owner, was_built: bool) -> Result<(), RecordError> {
+        if owner == self.owner && was_built { Ok(()) } else { Err(RecordError::ForeignHandle) }
+    }
+
+    pub(super) fn check_phase(&self, Phase { owner, index }: Phase) -> Result<(), RecordError> {
+        self.check_handle(
+            owner,
+            !self.has_implicit_phase && index < self.layout.phases.nodes().len(),
+        )
+    }
+
+    #[cold]
+    pub(super) fn no_such_worker(&self, index: usize) -> RecordError {
+        RecordError::NoSuchWorker { index, workers: self.layout.workers }
+    }
+
+    pub(super) fn out_of_order(&self, phase: usize, reason: &'static str) -> RecordError {
+        RecordError::OutOfOrder { phase: Arc::clone(&self.layout.phases[phase].path), reason }
+    }
+
+    pub(super) fn set_twice(&self, phase: usize) -> RecordError {
+        RecordError::SetTwice { phase: Arc::clone(&self.layout.phases[phase].path) }
+    }
+}
