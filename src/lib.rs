@@ -64,8 +64,8 @@ pub use {
     declare::BuildError,
     phase::{Part, Phase, PhaseSpec},
     record::{
-        Activity, Counter, CycleKind, CycleRecord, KindSummary, Limit, PhaseRecord, PhaseSummary,
-        Share, Span, Summary, TimeSplit, Work, WorkerRecord,
+        Activity, Counter, CycleKind, CycleRecord, DeclarationMismatch, Idle, KindSummary, Limit,
+        PhaseRecord, PhaseSummary, Share, Span, Summary, TimeSplit, Work, WorkerRecord,
     },
     recorder::{Burst, Cycle, FinishedCycle, RecordError, Recorder, RecorderBuilder, Slot, Worker},
     stats::{Distribution, Spread},

@@ -1,6 +1,7 @@
 //! The record of one finished cycle.
 
 use std::borrow::Cow;
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -8,11 +9,12 @@ use std::time::{Duration, SystemTime};
 use static_assertions::assert_impl_all;
 
 use super::layout::Layout;
-use super::timeline::{Interval, RawSpan, Span};
+use super::timeline::{Activity, Interval, RawSpan, Span};
 use super::worker::Row;
 use super::{Figure, Figures};
 use crate::clock::forward;
 use crate::cpu::CpuSnapshot;
+use crate::phase::Mode;
 use crate::tick::{Stamp, TickRate, Ticks};
 
 /// The runs of one phase in one cycle.
@@ -34,6 +36,14 @@ impl Sample {
     pub(crate) fn time(&self) -> Option<Ticks> {
         (self.timed_runs() > 0).then_some(self.total)
     }
+}
+
+/// Bytes, as the collector gave them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct HeapSizes {
+    pub(crate) before: Option<u64>,
+    pub(crate) after: Option<u64>,
+    pub(crate) capacity: Option<u64>,
 }
 
 /// Everything that was measured in one cycle. It never changes, and every total is derived from
@@ -61,12 +71,23 @@ pub struct CycleRecord {
     pub(crate) records_lost: u64,
     pub(crate) cycles_abandoned: u64,
     pub(crate) cpu: CpuSnapshot,
+    pub(crate) heap: HeapSizes,
+    /// The calendar at `start`. Without it, the time is counted on from the recorder's origin.
+    pub(crate) time: Option<SystemTime>,
+    pub(crate) clock_steps: u64,
+    pub(crate) cpus: Option<usize>,
+    pub(crate) throttled: Option<bool>,
+    pub(crate) calls_refused: u64,
+    pub(crate) threads_unmeasured: u64,
+    pub(crate) cycles_disturbed: u64,
+    /// The pauses that had no room in `intervals`: a length for each bucket, and how many it holds.
+    pub(crate) unlisted_pauses: Vec<(Ticks, u64)>,
 }
 
 assert_impl_all!(CycleRecord: Send, Sync);
 
 impl CycleRecord {
-    /// A record with all the storage that any cycle can need.
+    /// A record with all the storage that a cycle can need, touched so that no pause faults on it.
     pub(crate) fn allocate(
         layout: &Arc<Layout>,
         cpu: CpuSnapshot,
@@ -74,11 +95,13 @@ impl CycleRecord {
         spans: usize,
     ) -> Self {
         let phases = layout.phases.nodes().len();
-        Self {
-            samples: vec![Sample::default(); phases],
-            rows: vec![None; layout.phases.sheets() * layout.workers],
-            intervals: Vec::with_capacity(phases + runs),
-            spans: Vec::with_capacity(spans),
+        let interval = Interval { start: Ticks::ZERO, length: Ticks::ZERO };
+        let row = Some(Row { start: None, figures: Figures::NONE });
+        let mut record = Self {
+            samples: touched(phases, Sample::default()),
+            rows: touched(layout.phases.sheets() * layout.workers, row),
+            intervals: touched(phases + runs, (0, interval)),
+            spans: touched(spans, RawSpan { worker: 0, activity: Activity::Scan, interval }),
             layout: Arc::clone(layout),
             number: 0,
             kind: 0,
@@ -90,7 +113,18 @@ impl CycleRecord {
             records_lost: 0,
             cycles_abandoned: 0,
             cpu,
-        }
+            heap: HeapSizes::default(),
+            time: None,
+            clock_steps: 0,
+            cpus: None,
+            throttled: None,
+            calls_refused: 0,
+            threads_unmeasured: 0,
+            cycles_disturbed: 0,
+            unlisted_pauses: Vec::new(),
+        };
+        record.reset(0);
+        record
     }
 
     /// Empties the record for a new cycle of `kind`, keeping its storage.
@@ -104,6 +138,10 @@ impl CycleRecord {
             records_lost: _,
             cycles_abandoned: _,
             cpu: _,
+            clock_steps: _,
+            calls_refused: _,
+            threads_unmeasured: _,
+            cycles_disturbed: _,
             kind: own_kind,
             cause,
             samples,
@@ -112,7 +150,14 @@ impl CycleRecord {
             intervals,
             spans,
             spans_lost,
+            heap,
+            time,
+            cpus,
+            throttled,
+            unlisted_pauses,
         } = self;
+        (*heap, *time, *cpus, *throttled) = Default::default();
+        unlisted_pauses.clear();
         (*own_kind, *cause, *spans_lost) = (kind, None, 0);
         samples.fill(Sample::default());
         rows.fill_with(|| None);
@@ -136,6 +181,7 @@ impl CycleRecord {
             intervals: refill(&mut self.intervals, &other.intervals),
             spans: refill(&mut self.spans, &other.spans),
             cpu: other.cpu.clone(),
+            unlisted_pauses: refill(&mut self.unlisted_pauses, &other.unlisted_pauses),
             ..*other
         };
     }
@@ -166,12 +212,14 @@ impl CycleRecord {
         forward(self.layout.origin, self.start).map(|start| self.layout.rate.to_duration(start))
     }
 
-    /// When it began by the calendar, which the recorder reads once, when it is built.
-    ///
-    /// It is counted on from there in ticks, so it drifts with any error in their rate, usually by
-    /// under 3 seconds a day, and may miss a suspend.
+    /// When it began by the calendar; `None` on a system that has none.
     pub fn started_at(&self) -> Option<SystemTime> {
-        self.layout.origin_time?.checked_add(self.start()?)
+        self.time.or_else(|| self.layout.origin_time?.checked_add(self.start()?))
+    }
+
+    /// When its recorder was built, by the calendar. It is the same for every cycle of a run.
+    pub fn recorder_started_at(&self) -> Option<SystemTime> {
+        self.layout.origin_time
     }
 
     /// The real time from its beginning to its finish; `None` if the clock ran backward.
@@ -193,6 +241,31 @@ impl CycleRecord {
         &self.cpu
     }
 
+    /// How many CPUs the process could use, by its affinity and its quota.
+    pub fn cpus(&self) -> Option<usize> {
+        self.cpus
+    }
+
+    /// Whether a CPU quota stopped the process during it.
+    pub fn throttled(&self) -> Option<bool> {
+        self.throttled
+    }
+
+    /// The bytes in use on the heap before it, if the collector said.
+    pub fn heap_before(&self) -> Option<u64> {
+        self.heap.before
+    }
+
+    /// The bytes in use on the heap after it, if the collector said.
+    pub fn heap_after(&self) -> Option<u64> {
+        self.heap.after
+    }
+
+    /// The bytes that the heap had room for, if the collector said.
+    pub fn heap_capacity(&self) -> Option<u64> {
+        self.heap.capacity
+    }
+
     /// How many times it stopped the mutators.
     pub fn pause_count(&self) -> u64 {
         self.pause_samples().fold(0, |count, sample| count.saturating_add(sample.runs))
@@ -211,6 +284,31 @@ impl CycleRecord {
             .filter_map(|sample| sample.time().and(Some(sample.longest)))
             .max()?;
         Some(self.layout.rate.to_duration(longest))
+    }
+
+    /// The part of its pauses that lay outside the parallel phases, where more workers can't help.
+    ///
+    /// `None` if it has no pause with a time, or if one of these times was a clock error.
+    pub fn serial_time(&self) -> Option<Duration> {
+        let mut phases = self.layout.phases.nodes().iter().zip(&self.samples);
+        let paused = self.pause_samples().filter_map(Sample::time).reduce(|a, b| a + b)?;
+        let serial = phases.try_fold(paused.raw(), |left, (node, sample)| {
+            let is_parallel_pause = node.is_parallel() && node.decl.mode == Mode::Pause;
+            let is_known = sample.dropped == 0 || !(is_parallel_pause || node.is_whole_pause);
+            is_known.then(|| {
+                left.saturating_sub(if is_parallel_pause { sample.total.raw() } else { 0 })
+            })
+        })?;
+        Some(self.layout.rate.to_duration(Ticks::from_raw(serial)))
+    }
+
+    /// The length of every pause, with how many had it, in no order.
+    ///
+    /// Unlike [`pauses`](Self::pauses), it has those past
+    /// [`max_listed_runs`](crate::RecorderBuilder::max_listed_runs) too, grouped by their rough
+    /// length. A record stored as version 1 has only the listed ones.
+    pub fn pause_lengths(&self) -> impl Iterator<Item = (Duration, u64)> {
+        self.pause_ticks().map(|(length, count)| (self.layout.rate.to_duration(length), count))
     }
 
     /// Each pause: its phase's path, and when it began and ended, from the start of the cycle.
@@ -275,7 +373,37 @@ impl CycleRecord {
         self.cycles_abandoned
     }
 
-    fn pause_samples(&self) -> impl Iterator<Item = &Sample> {
+    /// How many calls the recorder had refused, in all, when this cycle finished. They come from
+    /// misuse, such as joining with no parallel phase open, and what they counted is missing.
+    pub fn calls_refused(&self) -> u64 {
+        self.calls_refused
+    }
+
+    /// How many times so far a thread's CPU time went unmeasured, for want of room under
+    /// [`max_threads`](crate::CpuCountersBuilder::max_threads).
+    pub fn threads_unmeasured(&self) -> u64 {
+        self.threads_unmeasured
+    }
+
+    /// How many cycles so far lost figures, rather than wait for a thread that had been stopped
+    /// inside the recorder.
+    pub fn cycles_disturbed(&self) -> u64 {
+        self.cycles_disturbed
+    }
+
+    /// How many times so far the tick counter and the calendar disagreed, as after a suspend.
+    /// [`start`](Self::start) can't be compared across such a step.
+    pub fn clock_steps(&self) -> u64 {
+        self.clock_steps
+    }
+
+    pub(super) fn pause_ticks(&self) -> impl Iterator<Item = (Ticks, u64)> {
+        let listed =
+            self.intervals.iter().filter(|(phase, _)| self.layout.phases[*phase].is_whole_pause);
+        listed.map(|(_, run)| (run.length, 1)).chain(self.unlisted_pauses.iter().copied())
+    }
+
+    pub(super) fn pause_samples(&self) -> impl Iterator<Item = &Sample> {
         let phases = self.layout.phases.nodes().iter().zip(&self.samples);
         phases.filter(|(node, _)| node.is_whole_pause).map(|(_, sample)| sample)
     }
@@ -287,4 +415,11 @@ impl CycleRecord {
         let intervals = self.intervals.iter().filter(move |(phase, _)| wanted(*phase));
         intervals.map(|&(phase, interval)| (phase, interval.to_range(self.layout.rate)))
     }
+}
+
+/// `count` of `item`, really written. The compiler would rather take zeros from fresh pages.
+pub(crate) fn touched<T: Clone>(count: usize, item: T) -> Vec<T> {
+    let mut items = black_box(Vec::with_capacity(count));
+    items.resize(count, item);
+    black_box(items)
 }

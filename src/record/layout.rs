@@ -31,6 +31,16 @@ impl Counter {
     }
 }
 
+/// What a worker does when it has no work, in a collector that can't time its waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Idle {
+    /// It blocks, and uses no CPU until it is woken.
+    Sleep,
+    /// It leaves the phase, and joins again when there is work.
+    Leave,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct KindSpec {
     pub(crate) name: String,
@@ -48,6 +58,7 @@ pub(crate) struct Layout {
     pub(crate) phases: PhaseTree,
     pub(crate) kinds: Vec<KindSpec>,
     pub(crate) counters: Vec<String>,
+    pub(crate) idle: Option<Idle>,
 }
 
 impl Layout {

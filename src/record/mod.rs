@@ -14,11 +14,11 @@ mod work;
 mod worker;
 
 pub use cycle::CycleRecord;
-pub use layout::{Counter, CycleKind};
+pub use layout::{Counter, CycleKind, Idle};
 pub use limit::Limit;
 pub use phase::PhaseRecord;
 pub use split::{Share, TimeSplit};
-pub use summary::{KindSummary, PhaseSummary, Summary};
+pub use summary::{DeclarationMismatch, KindSummary, PhaseSummary, Summary};
 pub use timeline::{Activity, Span};
 pub use work::Work;
 pub use worker::WorkerRecord;
@@ -31,7 +31,7 @@ pub(crate) use work::{Quantity, mark_stats};
 pub(crate) use worker::Row;
 #[cfg(feature = "serde")]
 pub(crate) use {
-    cycle::Sample,
+    cycle::{HeapSizes, Sample},
     figures::MAX_COUNTERS,
     summary::{KindTotals, Series},
 };

@@ -101,4 +101,33 @@ figures! {
     /// time. A run is in neither if the worker had a clock error, or was in a burst when it began.
     RATED_BYTES: Bytes "rated_bytes" in TIMES;
     RATED_TICKS: Ticks "rated_ticks" in TIMES;
+    /// Ready with no CPU: while joined, or for a slot, during the run.
+    QUEUED_NANOS: Nanos "queued_ns" in ATTENDANCE, shown ["queued", "queuedTime", "Queued Time"]
+        => metric ["queued_seconds", "Time that workers were ready with no CPU. Use with rate()."];
+    /// The part of that inside timed waits.
+    WAIT_QUEUED_NANOS: Nanos "wait_queued_ns" in TIMES | ATTENDANCE;
+    /// The part of the late start that was spent queued.
+    LATE_QUEUED_NANOS: Nanos "late_queued_ns" in TIMES | ATTENDANCE;
+    VOLUNTARY_SWITCHES: Count "voluntary_switches" in ATTENDANCE,
+        shown ["voluntary_switches", "voluntarySwitches", "Voluntary Switches"]
+        => metric ["voluntary_switches_total", "Times that a worker blocked."];
+    INVOLUNTARY_SWITCHES: Count "involuntary_switches" in ATTENDANCE,
+        shown ["involuntary_switches", "involuntarySwitches", "Involuntary Switches"]
+        => metric ["involuntary_switches_total", "Times that a worker was taken off its CPU."];
+    /// The voluntary switches inside timed waits.
+    WAIT_SWITCHES: Count "wait_switches" in TIMES | ATTENDANCE;
+    MINOR_FAULTS: Count "minor_faults" in ATTENDANCE,
+        shown ["minor_faults", "minorFaults", "Minor Page Faults"]
+        => metric ["minor_faults_total", "Workers' page faults that needed no disk."];
+    MAJOR_FAULTS: Count "major_faults" in ATTENDANCE,
+        shown ["major_faults", "majorFaults", "Major Page Faults"]
+        => metric ["major_faults_total", "Workers' page faults that waited for a disk."];
+    /// CPU time in the kernel, which the kernel samples at its ticks.
+    SYSTEM_NANOS: Nanos "system_ns" in ATTENDANCE;
+    /// Times that an attached slot's thread was put on a CPU.
+    TIMESLICES: Count "timeslices" in ATTENDANCE;
+    /// The part of the CPU time that was taken from the wall clock, in brief stays.
+    ESTIMATED_CPU_NANOS: Nanos "estimated_cpu_ns" in ATTENDANCE,
+        shown ["worker_cpu_estimated", "estimatedCpuTime", "Estimated CPU Time"];
+    JOINS: Count "joins" in ATTENDANCE;
 }

@@ -87,6 +87,39 @@ impl<'a> Work<'a> {
         self.figures.get(Figure::CPU_NANOS).map(Duration::from_nanos)
     }
 
+    /// The part of [`cpu_time`](Self::cpu_time) that was not read from a CPU clock. A worker that
+    /// joins for too brief a stay to ask the system is taken to have run throughout.
+    pub fn estimated_cpu_time(&self) -> Option<Duration> {
+        self.figures.get(Figure::ESTIMATED_CPU_NANOS).map(Duration::from_nanos)
+    }
+
+    /// Time that the workers were ready to run, and had no CPU.
+    ///
+    /// This, the switches and the faults are evidence from the scheduler, which only Linux gives.
+    pub fn queued_time(&self) -> Option<Duration> {
+        self.figures.get(Figure::QUEUED_NANOS).map(Duration::from_nanos)
+    }
+
+    /// Times that the workers gave up their CPUs, to sleep or to wait for a lock or a disk.
+    pub fn voluntary_switches(&self) -> Option<u64> {
+        self.figures.get(Figure::VOLUNTARY_SWITCHES)
+    }
+
+    /// Times that the workers were taken off their CPUs while they could still run.
+    pub fn involuntary_switches(&self) -> Option<u64> {
+        self.figures.get(Figure::INVOLUNTARY_SWITCHES)
+    }
+
+    /// Page faults that needed no disk, such as first touches of memory.
+    pub fn minor_faults(&self) -> Option<u64> {
+        self.figures.get(Figure::MINOR_FAULTS)
+    }
+
+    /// Page faults that waited for a disk.
+    pub fn major_faults(&self) -> Option<u64> {
+        self.figures.get(Figure::MAJOR_FAULTS)
+    }
+
     /// Bytes scanned and card-cleaned in bursts, for each second of their time.
     pub fn scan_rate(&self) -> Option<f64> {
         let ticks = self.figures.get(Figure::RATED_TICKS).filter(|&ticks| ticks > 0)?;

@@ -221,6 +221,7 @@ impl RecorderBuilder {
             phases: PhaseTree::new(if self.phases.is_empty() { &implicit } else { &self.phases })?,
             kinds: if self.kinds.is_empty() { only_kind() } else { self.kinds.clone() },
             counters: self.counters.clone(),
+            idle: None,
         }
         .checked()
     }

@@ -30,15 +30,7 @@ impl Display for CycleRecord {
         }
         writeln!(f)?;
         cpu(f, self)?;
-        // Unlisted runs are a loss only to exports: the table's totals hold them.
-        let spans = self.spans_lost().saturating_sub(self.unlisted_runs());
-        let losses = Losses {
-            clock_errors: self.clock_errors(),
-            spans,
-            records: self.records_lost(),
-            cycles: self.cycles_abandoned(),
-        };
-        losses.fmt(f)?;
+        Losses::of(self).fmt(f)?;
         diagnosis(f, self)
     }
 }

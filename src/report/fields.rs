@@ -1,6 +1,7 @@
 //! The keys and values that lines and the timeline share.
 
-use std::time::Duration;
+use std::fmt::Display;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::record::{CycleRecord, Quantity, Work};
 
@@ -16,13 +17,31 @@ pub(crate) enum Value<'a> {
     Count(u64),
     Time(Duration),
     Text(&'a str),
+    Date(Date),
+}
+
+/// A time from 1970 to 9999, which displays as in RFC 3339.
+#[derive(Clone, Copy)]
+pub(crate) struct Date(SystemTime);
+
+impl Date {
+    pub(super) fn new(time: SystemTime) -> Option<Self> {
+        const YEAR_10000: Duration = Duration::from_secs(253_402_300_800);
+        (time.duration_since(UNIX_EPOCH).ok()? < YEAR_10000).then_some(Self(time))
+    }
+}
+
+impl Display for Date {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        humantime::format_rfc3339_nanos(self.0).fmt(f)
+    }
 }
 
 impl Value<'_> {
     pub(crate) fn unit(&self) -> &'static str {
         match self {
             Self::Time(_) => "_ns",
-            Self::Count(_) | Self::Text(_) => "",
+            Self::Count(_) | Self::Text(_) | Self::Date(_) => "",
         }
     }
 }
@@ -91,8 +110,24 @@ pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> 
         Field::unless_zero("spans_lost", record.spans_lost()),
         Field::unless_zero("records_lost", record.records_lost()),
         Field::unless_zero("cycles_abandoned", record.cycles_abandoned()),
+        Field::unless_zero("calls_refused", record.calls_refused()),
+        Field::unless_zero("threads_unmeasured", record.threads_unmeasured()),
+        Field::unless_zero("cycles_disturbed", record.cycles_disturbed()),
+        Field::unless_zero("clock_steps", record.clock_steps()),
     ];
+    let count = |name, count: Option<u64>| Field::count(name, count?);
+    let setting = [
+        record.started_at().and_then(Date::new).map(|date| Field::new("time", Value::Date(date))),
+        count("heap_before_bytes", record.heap_before()),
+        count("heap_after_bytes", record.heap_after()),
+        count("heap_capacity_bytes", record.heap_capacity()),
+        count("cpus", record.cpus().map(|cpus| cpus as u64)),
+        count("throttled", record.throttled().map(u64::from)),
+        Field::time("serial", record.serial_time()),
+    ];
+    let phases =
+        record.phases().map(|phase| Some(Field::time(phase.path(), phase.time())?.under("phase.")));
     let work = of_work(&record.work()).map(Some);
     let all = size.into_iter().chain(work).chain(cost).chain(shares).chain(pauses).chain(groups);
-    all.chain(losses).flatten()
+    all.chain(losses).chain(setting).chain(phases).flatten()
 }

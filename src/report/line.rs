@@ -24,6 +24,7 @@ fn append<'a>(
         match value {
             Value::Count(count) => write!(f, "{count}"),
             Value::Time(time) => write!(f, "{}", time.as_nanos()),
+            Value::Date(date) => date.fmt(f),
             Value::Text(text) => write!(f, "{}", encoded(text)),
         }
     })

@@ -1,6 +1,7 @@
 //! Percentiles over any number of times, in fixed memory.
 
 use std::fmt;
+use std::hint::black_box;
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
@@ -24,15 +25,23 @@ impl Distribution {
     /// Takes 58 KiB, which covers every `u64`, so recording never allocates or fails.
     pub(crate) fn new(rate: TickRate) -> Self {
         let histogram = Histogram::new_with_max(u64::MAX, SIGNIFICANT_DIGITS);
-        Self {
-            spread: Spread::new(rate),
-            histogram: histogram.expect("the bounds are constant and valid"),
-        }
+        let mut histogram = black_box(histogram.expect("the bounds are constant and valid"));
+        // Writes to every page now, so that no pause is the first to.
+        histogram.reset();
+        Self { spread: Spread::new(rate), histogram }
     }
 
     pub(crate) fn record(&mut self, sample: Ticks) {
-        self.spread.record(sample);
-        self.count_in_bucket(sample.raw(), 1);
+        self.record_many(sample, 1);
+    }
+
+    pub(crate) fn record_many(&mut self, sample: Ticks, count: u64) {
+        // The histogram's own total is unchecked.
+        let count = count.min(u64::MAX - self.count());
+        if count > 0 {
+            self.spread.record_many(sample, count);
+            self.count_in_bucket(sample.raw(), count);
+        }
     }
 
     pub(crate) fn count_in_bucket(&mut self, ticks: u64, count: u64) {

@@ -24,17 +24,13 @@ impl Spread {
 
     pub(crate) fn of(samples: impl Iterator<Item = Ticks>, rate: TickRate) -> Self {
         let mut spread = Self::new(rate);
-        samples.for_each(|sample| spread.record(sample));
+        samples.for_each(|sample| spread.record_many(sample, 1));
         spread
     }
 
-    pub(crate) fn record(&mut self, sample: Ticks) {
-        self.merge(&Self {
-            rate: self.rate,
-            count: 1,
-            sum: sample.raw().into(),
-            bounds: Some((sample, sample)),
-        });
+    pub(crate) fn record_many(&mut self, sample: Ticks, count: u64) {
+        let sum = u128::from(sample.raw()) * u128::from(count);
+        self.merge(&Self { rate: self.rate, count, sum, bounds: Some((sample, sample)) });
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod additions;
 mod corruption;
 mod refusals;
 mod round_trips;

@@ -24,6 +24,7 @@ impl Args {
             let json = match value {
                 fields::Value::Count(count) => count.into(),
                 fields::Value::Time(time) => time.as_nanos().try_into().unwrap_or(u64::MAX).into(),
+                fields::Value::Date(date) => date.to_string().into(),
                 fields::Value::Text(text) => text.into(),
             };
             self.0.insert(format!("{prefix}{name}{}", value.unit()), json);
@@ -39,9 +40,6 @@ pub(super) fn of_span(record: &CycleRecord, bar: &Bar<'_>) -> Map<String, Value>
     if let Subject::Cycle = bar.subject {
         // DevTools draws no counters, so their figures are among these too.
         args.extend(fields::of_cycle(record));
-        // A part has no span of its own, nor has a repeat that the record had no room to list.
-        let phases = record.phases().filter_map(|phase| Field::time(phase.path(), phase.time()));
-        args.extend(phases.map(|field| field.under("phase.")));
     }
     args.0
 }

@@ -73,18 +73,13 @@ impl KindTotals {
         }
     }
 
-    pub(super) fn add_cycle(&mut self, record: &CycleRecord, unlisted_pauses: &Distribution) {
+    pub(super) fn add_cycle(&mut self, record: &CycleRecord) {
         count(&mut self.cycles, 1);
         count(&mut self.clock_errors, record.clock_errors());
         let gc_cpu = record.cpu.gc_total().and_then(|time| time.as_nanos().try_into().ok());
         self.gc_cpu_nanos = either(self.gc_cpu_nanos, gc_cpu, u64::saturating_add);
 
-        for &(phase, interval) in &record.intervals {
-            if record.layout.phases[phase].is_whole_pause {
-                self.pauses.record(interval.length);
-            }
-        }
-        self.pauses.merge(unlisted_pauses);
+        self.add_pauses(record);
 
         // This runs in a pause, so the cycle's sums reuse those of its phases.
         let (mut all_figures, mut all_evidence) = (record.unphased.clone(), Evidence::default());
@@ -99,6 +94,19 @@ impl KindTotals {
             all_evidence = all_evidence.plus(evidence.unwrap_or_default());
         }
         self.whole.record(record.wall, &all_figures, Some(all_evidence.limit()));
+    }
+
+    fn add_pauses(&mut self, record: &CycleRecord) {
+        let earlier = self.pauses.spread.sum;
+        record.pause_ticks().for_each(|(length, count)| self.pauses.record_many(length, count));
+        // The lengths of unlisted pauses are rough, but the phases have their exact sum.
+        let spread = &mut self.pauses.spread;
+        if let (false, Some(bounds)) = (record.unlisted_pauses.is_empty(), spread.bounds) {
+            let exact: u128 = record.pause_samples().map(|it| u128::from(it.total.raw())).sum();
+            let [least, most] =
+                [bounds.0, bounds.1].map(|it| u128::from(it.raw()) * u128::from(spread.count));
+            spread.sum = earlier.saturating_add(exact).clamp(least, most);
+        }
     }
 
     pub(super) fn clear(&mut self) {

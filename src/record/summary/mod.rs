@@ -1,6 +1,7 @@
 //! Statistics over many cycles, as users read them.
 
 mod accumulate;
+mod rescale;
 
 use std::fmt;
 use std::sync::Arc;
@@ -34,9 +35,48 @@ impl Summary {
         Self { layout: Arc::clone(layout), kinds, records_lost: 0 }
     }
 
+    /// A summary of one cycle, to which [others](Self::add) can be added.
+    ///
+    /// It knows only what its records hold, so nothing of the time between cycles, of abandoned
+    /// cycles or of lost records.
+    pub fn of(record: &CycleRecord) -> Self {
+        let mut summary = Self::empty(&record.layout);
+        summary.add_record(record);
+        summary
+    }
+
+    /// Adds a cycle, which may come from another recorder or another run.
+    ///
+    /// # Errors
+    ///
+    /// If its recorder declared other phases, kinds or counters. The summary is then unchanged.
+    pub fn add(&mut self, record: &CycleRecord) -> Result<(), DeclarationMismatch> {
+        let (own, other) = (&*self.layout, &*record.layout);
+        let differences = [
+            ("phases", own.phases != other.phases),
+            ("kinds of cycle", own.kinds != other.kinds),
+            ("counters", own.counters != other.counters),
+        ];
+        if let Some((what, _)) = differences.into_iter().find(|&(_, differs)| differs) {
+            return Err(DeclarationMismatch(what));
+        }
+        if own.rate == other.rate {
+            self.add_record(record);
+        } else {
+            self.add_record(&record.at_rate(own.rate));
+        }
+        Ok(())
+    }
+
+    /// Adds a cycle with the same declarations and tick rate, without allocating.
+    pub(crate) fn add_record(&mut self, record: &CycleRecord) {
+        self.kinds[record.kind].add_cycle(record);
+    }
+
     /// Adds a finished cycle, and those of its pauses that the record had no room to list.
     pub(crate) fn add_cycle(&mut self, record: &CycleRecord, unlisted_pauses: &Distribution) {
-        self.kinds[record.kind].add_cycle(record, unlisted_pauses);
+        self.add_record(record);
+        self.kinds[record.kind].pauses.merge(unlisted_pauses);
     }
 
     pub(crate) fn add_abandoned(&mut self, kind: usize) {
@@ -97,6 +137,18 @@ impl Summary {
         self.kinds().find(|kind| kind.name() == name)
     }
 }
+
+/// Why a record was not [added](Summary::add) to a summary.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeclarationMismatch(&'static str);
+
+impl fmt::Display for DeclarationMismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "its recorder declared other {} than that of the earlier cycles", self.0)
+    }
+}
+
+impl std::error::Error for DeclarationMismatch {}
 
 /// The cycles of one kind in a [`Summary`].
 #[derive(Clone, Copy)]

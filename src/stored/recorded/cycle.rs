@@ -9,17 +9,29 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::cpu::StoredCpu;
 use super::figures::StoredWork;
 use super::invalid::{Invalid, check_index, check_length};
-use super::layout::StoredLayout;
+use super::layout::{StoredLayout, UnixTime};
 use super::named::Named;
 use super::phase::StoredPhase;
 use super::timeline::{StoredRun, StoredSpan};
 use super::versioned::{NEWEST, Version, Versioned};
-use crate::record::CycleRecord;
+use crate::record::{CycleRecord, HeapSizes};
 use crate::recorder::FinishedCycle;
 use crate::tick::{Stamp, Ticks};
 
 /// How many fields version 1 has after `version`.
 const FIRST_FIELDS: usize = 14;
+
+const FIGURES: [&str; 9] = [
+    "heap_before_bytes",
+    "heap_after_bytes",
+    "heap_capacity_bytes",
+    "cpus",
+    "throttled",
+    "clock_steps",
+    "calls_refused",
+    "threads_unmeasured",
+    "cycles_disturbed",
+];
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "CycleRecord", expecting = "a stored cycle record")]
@@ -41,6 +53,12 @@ struct StoredCycle {
     cpu: StoredCpu,
     outside_parallel_phases: StoredWork,
     // Version 2 adds the rest.
+    #[serde(default)]
+    start_time: Option<UnixTime>,
+    /// Ticks, and how many pauses took about that long.
+    #[serde(default)]
+    unlisted_pauses: Vec<(u64, u64)>,
+    /// By the names in [`FIGURES`].
     #[serde(default)]
     figures: Named,
     #[serde(default)]
@@ -66,7 +84,20 @@ impl StoredCycle {
             records_lost,
             cycles_abandoned,
             cpu,
+            heap,
+            time,
+            clock_steps,
+            cpus,
+            throttled,
+            calls_refused,
+            threads_unmeasured,
+            cycles_disturbed,
+            unlisted_pauses,
         } = record;
+        let (cpus, throttled) = (cpus.map(|cpus| cpus as u64), throttled.map(u64::from));
+        let measured = [heap.before, heap.after, heap.capacity, cpus, throttled];
+        let so_far = [clock_steps, calls_refused, threads_unmeasured, cycles_disturbed];
+        let figures = measured.into_iter().chain(so_far.map(|&count| (count > 0).then_some(count)));
         Self {
             version: NEWEST,
             recorder: StoredLayout::of(layout),
@@ -83,13 +114,15 @@ impl StoredCycle {
             cycles_abandoned: *cycles_abandoned,
             cpu: StoredCpu::of(cpu),
             outside_parallel_phases: StoredWork::of(unphased, layout),
-            figures: Named::default(),
-            labels: Named::default(),
+            start_time: time.and_then(UnixTime::of),
+            unlisted_pauses: unlisted_pauses.iter().map(|&(it, count)| (it.raw(), count)).collect(),
+            figures: Named::of(FIGURES.into_iter().zip(figures)),
+            labels: StoredLayout::labels(layout),
         }
     }
 
     fn load(self) -> Result<CycleRecord, Invalid> {
-        let layout = self.recorder.load()?;
+        let layout = self.recorder.load(self.labels)?;
         check_length("phases", self.phases.len(), layout.phases.nodes().len())?;
         let mut rows = vec![None; layout.phases.sheets() * layout.workers];
         let phases = self.phases.into_iter().enumerate();
@@ -97,6 +130,9 @@ impl StoredCycle {
             phases.map(|(index, phase)| phase.load(&layout, self.version, index, &mut rows));
         let intervals = self.runs.into_iter().map(|run| run.load(&layout));
         let spans = self.spans.into_iter().map(|span| span.load(&layout));
+        let unlisted = self.unlisted_pauses.into_iter();
+        let [before, after, capacity, cpus, throttled, steps, refused, unmeasured, disturbed] =
+            self.figures.load("figure", FIGURES.into_iter(), NEWEST)?;
         Ok(CycleRecord {
             number: self.number,
             kind: check_index("kind", self.kind, layout.kinds.len())?,
@@ -113,6 +149,15 @@ impl StoredCycle {
             cpu: self.cpu.load()?,
             unphased: self.outside_parallel_phases.load(&layout, self.version)?,
             layout: Arc::new(layout),
+            heap: HeapSizes { before, after, capacity },
+            time: self.start_time.map(UnixTime::load).transpose()?,
+            clock_steps: steps.unwrap_or(0),
+            cpus: cpus.map(usize::try_from).transpose()?,
+            throttled: throttled.map(|flag| flag > 0),
+            calls_refused: refused.unwrap_or(0),
+            threads_unmeasured: unmeasured.unwrap_or(0),
+            cycles_disturbed: disturbed.unwrap_or(0),
+            unlisted_pauses: unlisted.map(|(it, count)| (Ticks::from_raw(it), count)).collect(),
         })
     }
 }

@@ -5,11 +5,14 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use super::invalid::{Invalid, ensure};
+use super::named::Named;
+use super::versioned::NEWEST;
 use crate::phase::{Mode, PhaseDecl, PhaseTree, Shape};
-use crate::record::{KindSpec, Layout};
+use crate::record::{Idle, KindSpec, Layout};
 use crate::tick::{Stamp, TickRate};
 
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
+const IDLE: [(Idle, &str); 2] = [(Idle::Sleep, "sleep"), (Idle::Leave, "leave")];
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Recorder")]
@@ -25,7 +28,8 @@ pub(super) struct StoredLayout {
 
 impl StoredLayout {
     pub(super) fn of(layout: &Layout) -> Self {
-        let Layout { rate, origin, origin_time, workers, phases, kinds, counters } = layout;
+        let Layout { rate, origin, origin_time, workers, phases, kinds, counters, idle: _ } =
+            layout;
         Self {
             tick_hz: rate.hz(),
             origin_stamp: origin.raw(),
@@ -37,8 +41,15 @@ impl StoredLayout {
         }
     }
 
+    /// What version 2 adds. It stands at the end of the whole form.
+    pub(super) fn labels(layout: &Layout) -> Named<String> {
+        let idle = IDLE.into_iter().find(|&(idle, _)| layout.idle == Some(idle));
+        Named::of([("idle", idle.map(|(_, name)| name.to_owned()))])
+    }
+
     /// Applies the builder's own checks, which also bound the memory that the rest can claim.
-    pub(super) fn load(self) -> Result<Layout, Invalid> {
+    pub(super) fn load(self, labels: Named<String>) -> Result<Layout, Invalid> {
+        let [idle] = labels.load("label", ["idle"].into_iter(), NEWEST)?;
         let decls: Vec<_> = self.phases.into_iter().map(|decl| decl.0).collect();
         let layout = Layout {
             rate: TickRate::from_hz(self.tick_hz).ok_or("the tick rate is 0")?,
@@ -48,6 +59,7 @@ impl StoredLayout {
             phases: PhaseTree::new(&decls)?,
             kinds: self.kinds.into_iter().map(|kind| kind.0).collect(),
             counters: self.counters,
+            idle: IDLE.into_iter().find(|(_, name)| idle.as_deref() == Some(name)).map(|it| it.0),
         };
         Ok(layout.checked()?)
     }
@@ -55,14 +67,14 @@ impl StoredLayout {
 
 /// Serde's own form can't hold a time before 1970, which a machine with an unset clock may show.
 #[derive(Serialize, Deserialize)]
-struct UnixTime {
+pub(super) struct UnixTime {
     /// Rounded down, so that `nanos` always counts forward.
     seconds: i64,
     nanos: u32,
 }
 
 impl UnixTime {
-    fn of(time: SystemTime) -> Option<Self> {
+    pub(super) fn of(time: SystemTime) -> Option<Self> {
         let nanos = match time.duration_since(UNIX_EPOCH) {
             Ok(after) => i128::try_from(after.as_nanos()).ok()?,
             Err(before) => -i128::try_from(before.duration().as_nanos()).ok()?,
@@ -73,7 +85,7 @@ impl UnixTime {
         })
     }
 
-    fn load(self) -> Result<SystemTime, Invalid> {
+    pub(super) fn load(self) -> Result<SystemTime, Invalid> {
         let Self { seconds, nanos } = self;
         ensure(i128::from(nanos) < NANOS_PER_SECOND, "a time's nanos make a second or more")?;
         let whole = Duration::from_secs(seconds.unsigned_abs());

@@ -40,12 +40,12 @@ impl StoredSummary {
             kinds: kinds.iter().map(|kind| StoredKind::of(kind, layout)).collect(),
             records_lost: *records_lost,
             figures: Named::default(),
-            labels: Named::default(),
+            labels: StoredLayout::labels(layout),
         }
     }
 
     fn load(self) -> Result<Summary, Invalid> {
-        let layout = self.recorder.load()?;
+        let layout = self.recorder.load(self.labels)?;
         check_length("kinds", self.kinds.len(), layout.kinds.len())?;
         let kinds = self.kinds.into_iter().map(|kind| kind.load(&layout, self.version));
         Ok(Summary {
