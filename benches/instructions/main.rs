@@ -20,17 +20,17 @@ use anyhow::{Result, ensure};
 use calls::Call;
 use marking::{Deque, Heap, Job, Stack, Way, WorkList};
 
-/// Deep enough that what is done once in a burst rounds to nothing for each object.
-const TREE_DEPTH: u32 = 16;
+/// Large enough that what is done once in a burst rounds to nothing for each object.
+const BURST_OBJECTS: usize = (1 << 16) - 1;
 
-const MAX_BURST_INSTRUCTIONS: f64 = 25.0;
+const MAX_BURST_INSTRUCTIONS: f64 = 24.0;
 
 fn main() -> Result<ExitCode> {
     if cfg!(debug_assertions) {
         println!("skipped: the targets are for optimized builds; use `cargo bench`");
         return Ok(ExitCode::SUCCESS);
     }
-    let heap = Heap::tree(TREE_DEPTH);
+    let heap = Heap::forest(4, BURST_OBJECTS);
     if std::env::args().any(|argument| argument == callgrind::INSIDE) {
         run_ways::<Deque>(&heap);
         run_ways::<Stack>(&heap);
@@ -53,7 +53,7 @@ fn main() -> Result<ExitCode> {
 fn run_ways<L: WorkList>(heap: &Heap) {
     let job = Job::<L>::new(heap, 1, 1);
     for way in Way::ALL {
-        way.run(&job);
+        way.run(&job, 0);
     }
 }
 

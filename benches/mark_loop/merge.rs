@@ -7,31 +7,23 @@ use mark_stats::MarkStats;
 
 use crate::marking::measured_region;
 use crate::marking::omr::OmrStats;
+use crate::marking::placement::{PLACEMENTS, place};
+use crate::rounds::Rounds;
 
-pub const RECORDS: u64 = 256;
+const RECORDS: u64 = 256;
+/// Enough to last about a millisecond.
+const REPEATS: u64 = 4096;
 /// The bytes in all records together: record `n` holds `n`.
 const BYTES: u64 = RECORDS * (RECORDS - 1) / 2;
 
-/// Times a number of merges of all the records.
-type Timer = fn(&Records, u64) -> Duration;
-
-/// This crate comes first.
-pub const CONTENDERS: [(&str, Timer); 3] = [
-    ("mark-stats", Records::time_ours),
-    ("omr-pointer", |records, repeats| {
-        records.time_omr(repeats, |total, all| merge_omr_through_pointer(total, all))
-    }),
-    ("omr-registers", |records, repeats| records.time_omr(repeats, merge_omr_in_registers)),
-];
-
 /// The same counts in both layouts.
-pub struct Records {
+struct Records {
     ours: Vec<MarkStats>,
     omr: Vec<OmrStats>,
 }
 
 impl Records {
-    pub fn new() -> Self {
+    fn new() -> Self {
         let ours = |bytes| {
             let mut stats = MarkStats::new();
             stats.add_scanned(0, bytes);
@@ -41,38 +33,54 @@ impl Records {
         Self { ours: (0..RECORDS).map(ours).collect(), omr: (0..RECORDS).map(omr).collect() }
     }
 
-    fn time_ours(&self, repeats: u64) -> Duration {
+    /// Times [`REPEATS`] merges of all the records.
+    fn time_ours(&self, placement: usize) -> Duration {
+        let copies: [_; PLACEMENTS] =
+            [merge_ours::<0>, merge_ours::<1>, merge_ours::<2>, merge_ours::<3>];
         let mut total = MarkStats::new();
-        let time = time(repeats, || merge_ours(black_box(&mut total), black_box(&self.ours)));
-        assert_eq!(total.bytes_scanned(), repeats * BYTES);
+        let time = time(|| copies[placement](black_box(&mut total), black_box(&self.ours)));
+        assert_eq!(total.bytes_scanned(), REPEATS * BYTES);
         time
     }
 
-    fn time_omr(&self, repeats: u64, merge: impl Fn(&mut OmrStats, &[OmrStats])) -> Duration {
+    fn time_omr(&self, placement: usize) -> Duration {
+        let copies: [_; PLACEMENTS] =
+            [merge_omr::<0>, merge_omr::<1>, merge_omr::<2>, merge_omr::<3>];
         let mut total = OmrStats::default();
-        let time = time(repeats, || merge(black_box(&mut total), black_box(&self.omr)));
-        assert_eq!(total.bytes_scanned.get(), repeats * BYTES);
+        let time = time(|| copies[placement](black_box(&mut total), black_box(&self.omr)));
+        assert_eq!(total.bytes_scanned.get(), REPEATS * BYTES);
         time
     }
 }
 
-fn time(repeats: u64, mut merge: impl FnMut()) -> Duration {
-    measured_region(&mut || (0..repeats).for_each(|_| merge()))
+fn time(mut merge: impl FnMut()) -> Duration {
+    measured_region(&mut || (0..REPEATS).for_each(|_| merge()))
 }
 
 #[inline(never)]
-fn merge_ours(total: &mut MarkStats, records: &[MarkStats]) {
-    records.iter().for_each(|record| total.merge(record));
-}
-
-/// As in C++, where the total may be one of the records, and so is stored after each.
-#[inline(never)]
-fn merge_omr_through_pointer(total: &OmrStats, records: &[OmrStats]) {
+fn merge_ours<const PLACE: usize>(total: &mut MarkStats, records: &[MarkStats]) {
+    place::<PLACE, 0>();
     records.iter().for_each(|record| total.merge(record));
 }
 
 /// `&mut` lets the total stay in registers, as this crate's does, so that only the layouts differ.
 #[inline(never)]
-fn merge_omr_in_registers(total: &mut OmrStats, records: &[OmrStats]) {
+fn merge_omr<const PLACE: usize>(total: &mut OmrStats, records: &[OmrStats]) {
+    place::<PLACE, 0>();
     records.iter().for_each(|record| total.merge(record));
+}
+
+pub fn compare(budget: Duration) {
+    let records = Records::new();
+    let rounds = Rounds::run(2 * PLACEMENTS, budget, |contender| {
+        [Records::time_ours, Records::time_omr][contender / PLACEMENTS](
+            &records,
+            contender % PLACEMENTS,
+        )
+    })
+    .grouped(PLACEMENTS);
+
+    let (nanos, ratio) = (rounds.seconds(0) * 1e9 / REPEATS as f64, rounds.ratio(0, 1));
+    println!("\nmerge: {nanos:.0} ns for {RECORDS} records; {} rounds", rounds.count());
+    println!("  against OMR's layout  {ratio}  {}", ratio.against(1.0));
 }

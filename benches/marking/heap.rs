@@ -1,10 +1,6 @@
 //! Seeded object graphs, and what marking them must find.
 
-use std::array;
 use std::iter::{Sum, repeat_with};
-
-/// Each root starts one burst.
-pub const ROOTS: usize = 4;
 
 const SEED: u64 = 1;
 
@@ -29,7 +25,8 @@ impl Sum for Counts {
 /// Objects lie end to end in one array of words, and a reference is an object's position in it.
 pub struct Heap {
     pub words: Vec<u32>,
-    pub roots: [u32; ROOTS],
+    /// Each starts one burst.
+    pub roots: Vec<u32>,
     /// What one mark from all the roots must count.
     pub live: Counts,
 }
@@ -46,23 +43,22 @@ pub fn object(words: &[u32], address: u32) -> (u64, &[u32]) {
 }
 
 impl Heap {
-    /// A full binary tree of `depth` levels under each root, laid out in the order of marking, as
-    /// after a copying collection. Nothing stalls, so the cost of counting has nowhere to hide.
-    pub fn tree(depth: u32) -> Self {
-        fn grow(children: &mut Vec<Vec<u32>>, parent: usize, levels_below: u32) {
-            if levels_below > 0 {
-                let first = children.len();
-                children[parent] = vec![first as u32, first as u32 + 1];
-                children.resize(first + 2, Vec::new());
-                grow(children, first + 1, levels_below - 1);
-                grow(children, first, levels_below - 1);
+    /// Balanced binary trees of `size` objects each, laid out in the order of marking, as after a
+    /// copying collection. Nothing stalls, so the cost of counting has nowhere to hide.
+    pub fn forest(trees: usize, size: usize) -> Self {
+        fn grow(graph: &mut Vec<Vec<u32>>, size: usize) -> u32 {
+            let root = graph.len();
+            graph.push(Vec::new());
+            for half in [size / 2, (size - 1) / 2].into_iter().filter(|&half| half > 0) {
+                let child = grow(graph, half);
+                // The last to be pushed is scanned first.
+                graph[root].insert(0, child);
             }
+            root as u32
         }
-        let mut children = vec![Vec::new(); ROOTS];
-        for root in 0..ROOTS {
-            grow(&mut children, root, depth - 1);
-        }
-        Self::new(&children)
+        let mut graph = Vec::new();
+        let roots: Vec<_> = repeat_with(|| grow(&mut graph, size)).take(trees).collect();
+        Self::new(&graph, &roots)
     }
 
     /// Objects with 1 to 5 references each, to anywhere. About 6% are garbage.
@@ -72,11 +68,11 @@ impl Heap {
             let references = random.usize(1..=5);
             repeat_with(|| random.u32(..objects)).take(references).collect()
         };
-        Self::new(&repeat_with(children).take(objects as usize).collect::<Vec<_>>())
+        Self::new(&repeat_with(children).take(objects as usize).collect::<Vec<_>>(), &[0, 1, 2, 3])
     }
 
-    /// `graph` lists each object's children by number. The first objects are the roots.
-    fn new(graph: &[Vec<u32>]) -> Self {
+    /// `graph` lists each object's children by number.
+    fn new(graph: &[Vec<u32>], roots: &[u32]) -> Self {
         let mut random = fastrand::Rng::with_seed(SEED);
         let sizes: Vec<u32> = repeat_with(|| 8 * random.u32(4..=16)).take(graph.len()).collect();
         let mut end = 0;
@@ -92,14 +88,15 @@ impl Heap {
             words.extend([bytes, children.len() as u32]);
             words.extend(children.iter().map(|&child| addresses[child as usize]));
         }
-        Self { words, roots: array::from_fn(|root| addresses[root]), live: walk(graph, &sizes) }
+        let live = walk(graph, roots, &sizes);
+        Self { words, roots: roots.iter().map(|&root| addresses[root as usize]).collect(), live }
     }
 }
 
 /// A plain walk that shares no code with the mark loop, whose counts it checks.
-fn walk(graph: &[Vec<u32>], sizes: &[u32]) -> Counts {
+fn walk(graph: &[Vec<u32>], roots: &[u32], sizes: &[u32]) -> Counts {
     let mut is_live = vec![false; graph.len()];
-    let mut pending: Vec<u32> = (0..ROOTS as u32).collect();
+    let mut pending = roots.to_vec();
     while let Some(number) = pending.pop() {
         if !std::mem::replace(&mut is_live[number as usize], true) {
             pending.extend(&graph[number as usize]);

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-use super::heap::{Counts, Heap, ROOTS};
+use super::heap::{Counts, Heap};
 use super::marker::Marker;
 use super::measured_region;
 use super::work_list::WorkList;
@@ -25,7 +25,7 @@ pub struct Job<'a, L> {
 
 impl<'a, L: WorkList> Job<'a, L> {
     pub fn new(heap: &'a Heap, threads: usize, passes: usize) -> Self {
-        assert_eq!(ROOTS % threads, 0, "the threads can't share the roots evenly");
+        assert_eq!(heap.roots.len() % threads, 0, "the threads can't share the roots evenly");
         let (words, objects) = (heap.words.len(), heap.live.marked as usize);
         let bitmap = || repeat_with(AtomicU64::default).take(words.div_ceil(64)).collect();
         let list = || CachePadded::new(Mutex::new(L::with_room_for(objects)));
@@ -46,8 +46,8 @@ impl<'a, L: WorkList> Job<'a, L> {
     }
 
     /// Bursts in one run, on all threads together.
-    pub(super) fn bursts(&self) -> usize {
-        self.bitmaps.len() * ROOTS
+    pub fn bursts(&self) -> usize {
+        self.bitmaps.len() * self.heap.roots.len()
     }
 
     /// Calls `work` on each thread, and returns the slowest thread's time.
@@ -90,7 +90,7 @@ impl<L: WorkList> Share<'_, L> {
             thread::yield_now();
         }
 
-        let each = ROOTS / job.threads();
+        let each = job.heap.roots.len() / job.threads();
         let roots = &job.heap.roots[thread * each..][..each];
         measured_region(&mut || {
             for marks in &job.bitmaps {

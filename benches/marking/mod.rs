@@ -4,6 +4,7 @@ mod heap;
 mod job;
 mod marker;
 pub mod omr;
+pub mod placement;
 mod ways;
 mod work_list;
 

@@ -8,6 +8,7 @@ use crate::marking::heap::Counts;
 use crate::marking::job::Job;
 use crate::marking::marker::{Count, Marker};
 use crate::marking::omr::{self, OmrStats};
+use crate::marking::placement::place;
 use crate::marking::work_list::WorkList;
 
 impl Count for () {
@@ -15,21 +16,14 @@ impl Count for () {
     fn scanned(&mut self, _bytes: u64) {}
 }
 
-/// `COPY` makes the two instances differ outside the loop, or the compiler would keep only one.
 #[inline(never)]
-fn uncounted_burst<L: WorkList, const COPY: u8>(marker: Marker<'_, L>) {
-    black_box(COPY);
+fn uncounted_burst<const PLACE: usize>(marker: Marker<'_, impl WorkList>) {
+    place::<PLACE, 0>();
     marker.drain(&mut ());
 }
 
-pub fn none<L: WorkList>(job: &Job<'_, L>) -> Outcome {
-    (job.run(|share| share.mark(&mut uncounted_burst::<L, 0>)), None)
-}
-
-pub fn control<L: WorkList>(job: &Job<'_, L>) -> Outcome {
-    let [first, second] = black_box([uncounted_burst::<L, 0>, uncounted_burst::<L, 1>]);
-    assert!(!std::ptr::fn_addr_eq(first, second), "the control was merged with its original");
-    (job.run(|share| share.mark(&mut uncounted_burst::<L, 1>)), None)
+pub fn none<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
+    (job.run(|share| share.mark(&mut |marker| uncounted_burst::<PLACE>(marker))), None)
 }
 
 impl Count for Counts {
@@ -44,17 +38,21 @@ impl Count for Counts {
 }
 
 #[inline(never)]
-fn locals_burst(marker: Marker<'_, impl WorkList>) -> Counts {
+fn locals_burst<const PLACE: usize, const COPY: usize>(
+    marker: Marker<'_, impl WorkList>,
+    own: &mut Counts,
+) {
+    place::<PLACE, COPY>();
     let mut counts = Counts::default();
     marker.drain(&mut counts);
-    counts
+    *own = [*own, counts].into_iter().sum();
 }
 
-pub fn locals(job: &Job<'_, impl WorkList>) -> Outcome {
+pub fn locals<const PLACE: usize, const COPY: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
     let threads = Mutex::new(Vec::new());
     let time = job.run(|share| {
         let mut own = Counts::default();
-        let time = share.mark(&mut |marker| own = [own, locals_burst(marker)].into_iter().sum());
+        let time = share.mark(&mut |marker| locals_burst::<PLACE, COPY>(marker, &mut own));
         threads.lock().unwrap().push(own);
         time
     });
@@ -74,15 +72,16 @@ impl Count for &OmrStats {
 
 /// OMR also reads a clock twice in each burst; that is left out, in its favour.
 #[inline(never)]
-fn omr_burst(marker: Marker<'_, impl WorkList>, mut stats: &OmrStats) {
+fn omr_burst<const PLACE: usize>(marker: Marker<'_, impl WorkList>, mut stats: &OmrStats) {
+    place::<PLACE, 0>();
     marker.drain(&mut stats);
 }
 
-pub fn omr_pointer(job: &Job<'_, impl WorkList>) -> Outcome {
+pub fn omr_pointer<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
     let total = Mutex::new(OmrStats::default());
     let time = job.run(|share| {
         let own = OmrStats::default();
-        let time = share.mark(&mut |marker| omr_burst(marker, black_box(&own)));
+        let time = share.mark(&mut |marker| omr_burst::<PLACE>(marker, black_box(&own)));
         total.lock().unwrap().merge(&own);
         time
     });

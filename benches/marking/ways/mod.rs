@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use super::heap::Counts;
 use super::job::Job;
+use super::placement::PLACEMENTS;
 use super::work_list::WorkList;
+use shared::Each;
 
 /// A run's time, and its counts if it kept any.
 type Outcome = (Duration, Option<Counts>);
@@ -20,70 +22,80 @@ type Outcome = (Duration, Option<Counts>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
     None,
-    /// A second copy of `None`. Any difference between the two is noise.
-    Control,
     Locals,
+    /// A second copy of `Locals`. Any difference between the two is noise.
+    Control,
     Worker,
     /// `Worker`, and a declared counter that goes up for each object.
     Declared,
     /// `Worker`, with each burst kept as a span.
     Spans,
+    /// A slot that is looked up for each object.
     Slot,
     OmrPointer,
-    Atomics,
-    Metrics,
-    PrometheusClient,
+    MetricsEachBurst,
+    MetricsEachObject,
+    PrometheusEachBurst,
+    PrometheusEachObject,
 }
 
 impl Way {
     /// In the order of the discriminants.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::None,
-        Self::Control,
         Self::Locals,
+        Self::Control,
         Self::Worker,
         Self::Declared,
         Self::Spans,
         Self::Slot,
         Self::OmrPointer,
-        Self::Atomics,
-        Self::Metrics,
-        Self::PrometheusClient,
+        Self::MetricsEachBurst,
+        Self::MetricsEachObject,
+        Self::PrometheusEachBurst,
+        Self::PrometheusEachObject,
     ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::None => "none",
-            Self::Control => "control",
             Self::Locals => "locals",
+            Self::Control => "control",
             Self::Worker => "worker",
             Self::Declared => "worker+counter",
             Self::Spans => "worker+spans",
-            Self::Slot => "slot",
+            Self::Slot => "slot+lookup",
             Self::OmrPointer => "omr-pointer",
-            Self::Atomics => "atomics",
-            Self::Metrics => "metrics",
-            Self::PrometheusClient => "prometheus-client",
+            Self::MetricsEachBurst => "metrics/burst",
+            Self::MetricsEachObject => "metrics/object",
+            Self::PrometheusEachBurst => "prometheus-client/burst",
+            Self::PrometheusEachObject => "prometheus-client/object",
         }
     }
 
     /// Times one run of `job`, and panics if the counts are not those of the graph.
-    pub fn run(self, job: &Job<'_, impl WorkList>) -> Duration {
-        let (time, counts) = match self {
-            Self::None => by_hand::none(job),
-            Self::Control => by_hand::control(job),
-            Self::Locals => by_hand::locals(job),
-            Self::Worker => this_crate::worker(job, 0),
-            Self::Declared => this_crate::declared(job),
-            Self::Spans => this_crate::worker(job, job.bursts()),
-            Self::Slot => this_crate::slot(job),
-            Self::OmrPointer => by_hand::omr_pointer(job),
-            Self::Atomics => shared::atomics(job),
-            Self::Metrics => shared::metrics(job),
-            Self::PrometheusClient => shared::prometheus_client(job),
-        };
-        let expected = (!matches!(self, Self::None | Self::Control)).then(|| job.expected());
+    pub fn run(self, job: &Job<'_, impl WorkList>, placement: usize) -> Duration {
+        let copies: [_; PLACEMENTS] = [Self::at::<0>, Self::at::<1>, Self::at::<2>, Self::at::<3>];
+        let (time, counts) = copies[placement](self, job);
+        let expected = (self != Self::None).then(|| job.expected());
         assert_eq!(counts, expected, "{} miscounted", self.name());
         time
+    }
+
+    fn at<const PLACE: usize>(self, job: &Job<'_, impl WorkList>) -> Outcome {
+        match self {
+            Self::None => by_hand::none::<PLACE>(job),
+            Self::Locals => by_hand::locals::<PLACE, 0>(job),
+            Self::Control => by_hand::locals::<PLACE, 1>(job),
+            Self::Worker => this_crate::worker::<PLACE>(job, 0),
+            Self::Declared => this_crate::declared::<PLACE>(job),
+            Self::Spans => this_crate::worker::<PLACE>(job, job.bursts()),
+            Self::Slot => this_crate::slot::<PLACE>(job),
+            Self::OmrPointer => by_hand::omr_pointer::<PLACE>(job),
+            Self::MetricsEachBurst => shared::metrics::<PLACE>(job, Each::Burst),
+            Self::MetricsEachObject => shared::metrics::<PLACE>(job, Each::Object),
+            Self::PrometheusEachBurst => shared::prometheus_client::<PLACE>(job, Each::Burst),
+            Self::PrometheusEachObject => shared::prometheus_client::<PLACE>(job, Each::Object),
+        }
     }
 }

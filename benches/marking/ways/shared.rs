@@ -1,7 +1,5 @@
 //! Counters that all threads share. Each handle is fetched once, before the clock starts.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use metrics_exporter_prometheus::PrometheusBuilder;
@@ -10,16 +8,11 @@ use super::Outcome;
 use crate::marking::heap::Counts;
 use crate::marking::job::Job;
 use crate::marking::marker::{Count, Marker};
+use crate::marking::placement::place;
 use crate::marking::work_list::WorkList;
 
 trait SharedCounter: Sync {
     fn add(&self, amount: u64);
-}
-
-impl SharedCounter for AtomicU64 {
-    fn add(&self, amount: u64) {
-        self.fetch_add(amount, Relaxed);
-    }
 }
 
 impl SharedCounter for metrics::Counter {
@@ -48,35 +41,62 @@ impl<C: SharedCounter> Count for &[C; 3] {
     }
 }
 
+/// How often the shared counters are added to.
+#[derive(Clone, Copy)]
+pub enum Each {
+    Object,
+    /// From three locals, as a careful user would.
+    Burst,
+}
+
 #[inline(never)]
-fn shared_burst<C: SharedCounter>(marker: Marker<'_, impl WorkList>, mut counters: &[C; 3]) {
+fn add_each_object<const PLACE: usize>(
+    marker: Marker<'_, impl WorkList>,
+    mut counters: &[impl SharedCounter; 3],
+) {
+    place::<PLACE, 0>();
     marker.drain(&mut counters);
 }
 
-fn run<C: SharedCounter>(job: &Job<'_, impl WorkList>, counters: &[C; 3]) -> Duration {
-    job.run(|share| share.mark(&mut |marker| shared_burst(marker, counters)))
+#[inline(never)]
+fn add_once<const PLACE: usize>(
+    marker: Marker<'_, impl WorkList>,
+    [marked, scanned, bytes]: &[impl SharedCounter; 3],
+) {
+    place::<PLACE, 0>();
+    let mut counts = Counts::default();
+    marker.drain(&mut counts);
+    marked.add(counts.marked);
+    scanned.add(counts.scanned);
+    bytes.add(counts.bytes);
+}
+
+fn run<const PLACE: usize>(
+    job: &Job<'_, impl WorkList>,
+    counters: &[impl SharedCounter; 3],
+    each: Each,
+) -> Duration {
+    job.run(|share| match each {
+        Each::Object => share.mark(&mut |marker| add_each_object::<PLACE>(marker, counters)),
+        Each::Burst => share.mark(&mut |marker| add_once::<PLACE>(marker, counters)),
+    })
 }
 
 fn counts([marked, scanned, bytes]: [u64; 3]) -> Option<Counts> {
     Some(Counts { marked, scanned, bytes })
 }
 
-pub fn atomics(job: &Job<'_, impl WorkList>) -> Outcome {
-    let counters: [AtomicU64; 3] = Default::default();
-    (run(job, &counters), counts(counters.map(AtomicU64::into_inner)))
-}
-
-pub fn prometheus_client(job: &Job<'_, impl WorkList>) -> Outcome {
+pub fn prometheus_client<const PLACE: usize>(job: &Job<'_, impl WorkList>, each: Each) -> Outcome {
     let counters: [prometheus_client::metrics::counter::Counter; 3] = Default::default();
-    (run(job, &counters), counts(counters.map(|counter| counter.get())))
+    (run::<PLACE>(job, &counters, each), counts(counters.map(|counter| counter.get())))
 }
 
-pub fn metrics(job: &Job<'_, impl WorkList>) -> Outcome {
+pub fn metrics<const PLACE: usize>(job: &Job<'_, impl WorkList>, each: Each) -> Outcome {
     const NAMES: [&str; 3] = ["marked", "scanned", "bytes"];
     let recorder = PrometheusBuilder::new().build_recorder();
     let counters =
         metrics::with_local_recorder(&recorder, || NAMES.map(|name| metrics::counter!(name)));
-    let time = run(job, &counters);
+    let time = run::<PLACE>(job, &counters, each);
 
     // A handle can't be read, so the counts come from the exporter's page.
     let page = recorder.handle().render();

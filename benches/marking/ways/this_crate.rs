@@ -1,11 +1,14 @@
 //! Counting with a recorder, on its default clocks.
 
+use std::sync::OnceLock;
+
 use mark_stats::{Burst, Counter, CycleRecord, Recorder, Slot, Worker};
 
 use super::Outcome;
 use crate::marking::heap::Counts;
 use crate::marking::job::Job;
 use crate::marking::marker::{Count, Marker};
+use crate::marking::placement::place;
 use crate::marking::work_list::WorkList;
 
 fn counts(record: &CycleRecord) -> Option<Counts> {
@@ -28,17 +31,18 @@ impl Count for Burst<'_> {
 }
 
 #[inline(never)]
-fn worker_burst(marker: Marker<'_, impl WorkList>, worker: &mut Worker<'_>) {
+fn worker_burst<const PLACE: usize>(marker: Marker<'_, impl WorkList>, worker: &mut Worker<'_>) {
+    place::<PLACE, 0>();
     worker.scan(|burst| marker.drain(burst));
 }
 
 /// `spans` is 0, or the number of bursts.
-pub fn worker(job: &Job<'_, impl WorkList>, spans: usize) -> Outcome {
+pub fn worker<const PLACE: usize>(job: &Job<'_, impl WorkList>, spans: usize) -> Outcome {
     let recorder = Recorder::builder(job.threads()).spans_per_worker(spans).build().unwrap();
     let cycle = recorder.begin_cycle().unwrap();
     let time = job.run(|share| {
         let mut worker = recorder.join(share.thread).unwrap();
-        share.mark(&mut |marker| worker_burst(marker, &mut worker))
+        share.mark(&mut |marker| worker_burst::<PLACE>(marker, &mut worker))
     });
     let record = cycle.finish().unwrap();
     assert_eq!(record.spans().count(), spans, "not every burst left a span");
@@ -57,11 +61,16 @@ impl Count for (&mut Burst<'_>, Counter) {
 }
 
 #[inline(never)]
-fn declared_burst(marker: Marker<'_, impl WorkList>, worker: &mut Worker<'_>, counter: Counter) {
+fn declared_burst<const PLACE: usize>(
+    marker: Marker<'_, impl WorkList>,
+    worker: &mut Worker<'_>,
+    counter: Counter,
+) {
+    place::<PLACE, 0>();
     worker.scan(|burst| marker.drain(&mut (burst, counter)));
 }
 
-pub fn declared(job: &Job<'_, impl WorkList>) -> Outcome {
+pub fn declared<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
     let mut builder = Recorder::builder(job.threads());
     // A collector keeps the handle in its state, where the compiler can't see its value.
     let pops = std::hint::black_box(builder.counter("pops"));
@@ -69,34 +78,56 @@ pub fn declared(job: &Job<'_, impl WorkList>) -> Outcome {
     let cycle = recorder.begin_cycle().unwrap();
     let time = job.run(|share| {
         let mut worker = recorder.join(share.thread).unwrap();
-        share.mark(&mut |marker| declared_burst(marker, &mut worker, pops))
+        share.mark(&mut |marker| declared_burst::<PLACE>(marker, &mut worker, pops))
     });
     let record = cycle.finish().unwrap();
     assert_eq!(record.work().counter("pops"), Some(job.expected().scanned));
     (time, counts(&record))
 }
 
-impl Count for &Slot<'_> {
+/// A framework calls its binding for each object, and the binding has to find its slot again: as in
+/// the MMTk example, through a recorder that is made on first use.
+struct LookedUp<'a> {
+    recorder: &'a OnceLock<Recorder>,
+    index: usize,
+    slot: Slot<'a>,
+}
+
+#[inline(always)]
+fn look_up(recorder: &OnceLock<Recorder>, index: usize) -> Slot<'_> {
+    recorder.get().unwrap().slot(index).unwrap()
+}
+
+impl Count for LookedUp<'_> {
+    #[inline(always)]
     fn marked(&mut self) {
-        self.add_marked(1);
+        self.slot.add_marked(1);
     }
 
+    #[inline(always)]
     fn scanned(&mut self, bytes: u64) {
-        self.add_scanned(1, bytes);
+        self.slot = look_up(self.recorder, self.index);
+        self.slot.add_scanned(1, bytes);
     }
 }
 
 #[inline(never)]
-fn slot_burst(marker: Marker<'_, impl WorkList>, mut slot: &Slot<'_>) {
-    marker.drain(&mut slot);
+fn slot_burst<const PLACE: usize>(
+    marker: Marker<'_, impl WorkList>,
+    recorder: &OnceLock<Recorder>,
+    index: usize,
+) {
+    place::<PLACE, 0>();
+    marker.drain(&mut LookedUp { recorder, index, slot: look_up(recorder, index) });
 }
 
-pub fn slot(job: &Job<'_, impl WorkList>) -> Outcome {
-    let recorder = Recorder::new(job.threads()).unwrap();
-    let cycle = recorder.begin_cycle().unwrap();
+pub fn slot<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
+    let recorder = OnceLock::new();
+    let cycle =
+        recorder.get_or_init(|| Recorder::new(job.threads()).unwrap()).begin_cycle().unwrap();
     let time = job.run(|share| {
-        let slot = recorder.slot(share.thread).unwrap();
-        share.mark(&mut |marker| slot_burst(marker, &slot))
+        let index = share.thread;
+        share.mark(&mut |marker| slot_burst::<PLACE>(marker, &recorder, index))
     });
     (time, counts(&cycle.finish().unwrap()))
 }

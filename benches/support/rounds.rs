@@ -1,5 +1,8 @@
 //! Compares times on a machine whose speed drifts.
 
+#![allow(dead_code, reason = "each benchmark uses its own part")]
+
+use std::fmt;
 use std::time::{Duration, Instant};
 
 /// Fewer would leave a median without a 95% interval.
@@ -38,6 +41,12 @@ impl Rounds {
         self.0.len()
     }
 
+    /// Makes one contender of every `size` in a row, whose time in a round is their median.
+    pub fn grouped(&self, size: usize) -> Self {
+        let median = |group: &[f64]| Median::of(group.iter().copied()).value;
+        Self(self.0.iter().map(|round| round.chunks(size).map(median).collect()).collect())
+    }
+
     pub fn seconds(&self, contender: usize) -> f64 {
         Median::of(self.0.iter().map(|round| round[contender])).value
     }
@@ -52,12 +61,20 @@ pub struct Median {
     pub value: f64,
     /// Holds the true median with a confidence of about 95%.
     pub interval: [f64; 2],
-    /// The middle half of the samples.
-    pub quartiles: [f64; 2],
 }
 
 impl Median {
-    fn of(samples: impl Iterator<Item = f64>) -> Self {
+    /// Whether a ratio is at most `bound`, as far as its interval can tell.
+    pub fn against(&self, bound: f64) -> String {
+        let verdict = match self.interval {
+            [_, high] if high <= bound => "met",
+            [low, _] if low > bound => "MISSED",
+            _ => "hidden by noise",
+        };
+        format!("≤ {bound:<5} {verdict}")
+    }
+
+    pub fn of(samples: impl Iterator<Item = f64>) -> Self {
         let mut sorted: Vec<f64> = samples.collect();
         sorted.sort_by(f64::total_cmp);
         let count = sorted.len();
@@ -68,7 +85,13 @@ impl Median {
         Self {
             value: below.midpoint(above),
             interval: from_each_end((rank.round() as usize).saturating_sub(1)),
-            quartiles: from_each_end(count / 4),
         }
+    }
+}
+
+impl fmt::Display for Median {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { value, interval: [low, high] } = self;
+        write!(f, "{value:>6.3} ({low:.3} to {high:.3})")
     }
 }

@@ -1,0 +1,111 @@
+//! A worker's CPU time over many brief increments, against what the kernel charges its thread.
+//!
+//! The kernel can't be asked about one increment without making it much longer. So its figure is
+//! the charge for a whole run, less that for the mutator's part run alone. That includes the
+//! crate's calls outside the worker's stay, and so is an upper bound. The charge for the marking
+//! alone, with no recorder, is a lower one.
+
+#[path = "support/rounds.rs"]
+mod rounds;
+
+#[cfg(not(target_os = "linux"))]
+fn main() {
+    panic!("this benchmark needs Linux");
+}
+
+#[cfg(target_os = "linux")]
+fn main() {
+    linux::main();
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::Relaxed;
+    use std::thread;
+    use std::time::{Duration, Instant};
+
+    use mark_stats::{PhaseSpec, Recorder};
+    use rustix::thread::{CpuSet, sched_getcpu, sched_setaffinity};
+    use rustix::time::{ClockId, clock_gettime};
+
+    use crate::rounds::Median;
+
+    const INCREMENTS: usize = 100_000;
+    const INCREMENT: Duration = Duration::from_micros(3);
+    const MUTATOR: Duration = Duration::from_micros(5);
+    const RUNS: usize = 3;
+    const TOLERANCE: f64 = 0.05;
+
+    pub fn main() {
+        // Threads inherit this, so the rival competes for the same core.
+        let mut core = CpuSet::new();
+        core.set(sched_getcpu());
+        sched_setaffinity(None, &core).unwrap();
+
+        println!("CPU time of {INCREMENTS} increments of {INCREMENT:?}, against the kernel's for:");
+        println!("{:<28}{:>14}{:>20}", "", "marking alone", "with all the calls");
+        compare("no mutator", false);
+        compare("a mutator between", true);
+
+        let is_over = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_over.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
+            compare("no mutator, a rival", false);
+            compare("a mutator between, a rival", true);
+            is_over.store(true, Relaxed);
+        });
+    }
+
+    fn compare(name: &str, has_mutator: bool) {
+        let runs = [has_mutator; RUNS].map(ratios);
+        let [to_least, to_most] =
+            [0, 1].map(|side| Median::of(runs.iter().map(|run| run[side])).value);
+        let is_met = to_least >= 1.0 - TOLERANCE && to_most <= 1.0 + TOLERANCE;
+        let verdict = if is_met { "within" } else { "OUTSIDE" };
+        let percent = TOLERANCE * 100.0;
+        println!("{name:<28}{to_least:>14.3}{to_most:>20.3}  {verdict} {percent}% of those bounds");
+    }
+
+    /// The recorded time over the kernel's lower bound, and over its upper one.
+    fn ratios(has_mutator: bool) -> [f64; 2] {
+        let mutate = || {
+            if has_mutator {
+                spin(MUTATOR);
+            }
+        };
+        let mut builder = Recorder::builder(1);
+        let mark = builder.phase(PhaseSpec::pause("mark").parallel());
+        let recorder = builder.build().unwrap();
+
+        let mut cycle = recorder.begin_cycle().unwrap();
+        let whole = charge(|| {
+            cycle.repeat(mark).unwrap();
+            recorder.join(0).unwrap().scan(|_| spin(INCREMENT));
+            cycle.end(mark).unwrap();
+            mutate();
+        });
+        // A missing time reads as 0, which is out of bounds.
+        let recorded = cycle.finish().unwrap().work().cpu_time().unwrap_or_default();
+        [charge(|| spin(INCREMENT)), whole - charge(mutate)]
+            .map(|kernel| recorded.div_duration_f64(kernel))
+    }
+
+    /// The thread's CPU time for a call of `step` for each increment.
+    fn charge(mut step: impl FnMut()) -> Duration {
+        let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
+        let start = now();
+        (0..INCREMENTS).for_each(|_| step());
+        now() - start
+    }
+
+    /// By the clock, so that it costs the same when the machine's speed drifts.
+    fn spin(time: Duration) {
+        let start = Instant::now();
+        while start.elapsed() < time {}
+    }
+}
