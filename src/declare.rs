@@ -2,19 +2,23 @@
 
 use std::error::Error;
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// The longest name, in bytes.
 const MAX_NAME_BYTES: usize = 64;
 
-/// Tells one builder's handles from another's, with no global counter.
+/// Tells one builder's handles from another's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Owner(u32);
 
 impl Owner {
+    pub(crate) const NOBODY: Self = Self(0);
+
+    /// Counted, since a random number would cost a recorder that is off a system call.
     pub(crate) fn unique() -> Self {
-        Self(RandomState::new().hash_one(()) as u32)
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
@@ -43,6 +47,12 @@ pub enum BuildError {
         #[doc(hidden)] // Its wording may change.
         reason: &'static str,
     },
+    /// The settings are within the limits, but the process can't have the memory that they take.
+    #[non_exhaustive]
+    OutOfMemory {
+        /// About how much they take.
+        bytes: u64,
+    },
 }
 
 impl fmt::Display for BuildError {
@@ -53,6 +63,13 @@ impl fmt::Display for BuildError {
                 write!(f, "the number of {what} must be from {least} to {most}, not {found}")
             }
             Self::BadDeclaration { name, reason } => write!(f, "can't declare {name:?}: {reason}"),
+            Self::OutOfMemory { bytes } => {
+                write!(
+                    f,
+                    "these settings take {} MiB, which the process can't have",
+                    bytes.div_ceil(1 << 20)
+                )
+            }
         }
     }
 }
@@ -73,6 +90,18 @@ pub(crate) fn check_range(
     } else {
         Err(BuildError::OutOfRange { what, found, allowed })
     }
+}
+
+/// Checks that about `bytes` can be had, in many pieces.
+///
+/// An allocation that fails aborts the process, and the histograms have no way of asking first. So
+/// this asks for all of it at once, with an eighth more for the allocator's own use.
+pub(crate) fn check_memory(bytes: u64) -> Result<(), BuildError> {
+    let mut trial = Vec::<u8>::new();
+    let outcome = trial.try_reserve_exact((bytes + bytes / 8).try_into().unwrap_or(usize::MAX));
+    // The compiler may leave out an allocation that nothing uses.
+    std::hint::black_box(&trial);
+    outcome.map_err(|_| BuildError::OutOfMemory { bytes })
 }
 
 /// Checks `name`, and that none of `taken` has it.

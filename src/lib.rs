@@ -40,6 +40,8 @@ mod declare;
 #[cfg(feature = "std")]
 pub mod export;
 #[cfg(feature = "std")]
+mod fork;
+#[cfg(feature = "std")]
 mod phase;
 #[cfg(feature = "std")]
 mod record;

@@ -139,12 +139,22 @@ fn a_million_cycles_take_no_memory() {
 }
 
 #[test]
-fn ten_thousand_short_lived_threads_share_one_seat() {
+fn ten_thousand_short_lived_threads_share_one_entry() {
     let counters = CpuCounters::builder().max_threads(1).build().unwrap();
     for _ in 0..10_000 {
         let join = || calls_in(|| counters.join(CpuGroup::GC_SERVICE).unwrap());
         assert_eq!(thread::scope(|scope| scope.spawn(join).join().unwrap()), 0);
     }
+}
+
+#[test]
+fn a_recorder_that_is_off_takes_little_memory_whatever_it_declares() {
+    let mut builder = Recorder::builder(4096);
+    (0..8).for_each(|name| _ = builder.phase(PhaseSpec::pause(name.to_string()).parallel()));
+    builder.queue(4).spans_per_worker(256).enabled(false);
+    let before = BYTES.get();
+    let _recorder = builder.build().unwrap();
+    assert!(BYTES.get().wrapping_sub(before) < 80 << 10);
 }
 
 /// The sizes in `docs/phases.md`.
@@ -166,7 +176,7 @@ fn memory_grows_as_documented() {
     let per_worker_and_parallel_phase = (bytes(100, 0, 1) - bytes(100, 1, 0)) / 100;
     let kib = [bytes(1, 0, 0), per_phase, per_worker, per_worker_and_parallel_phase]
         .map(|bytes| bytes.div_ceil(1024));
-    for (found, documented) in kib.into_iter().zip([660, 120, 4, 2]) {
+    for (found, documented) in kib.into_iter().zip([460, 120, 4, 3]) {
         assert!((documented * 9 / 10..=documented).contains(&found), "{kib:?}");
     }
 }

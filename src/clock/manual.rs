@@ -1,7 +1,8 @@
 //! A clock for tests.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use super::Clock;
 use crate::tick::{Stamp, TickRate, Ticks};
@@ -27,6 +28,7 @@ use crate::tick::{Stamp, TickRate, Ticks};
 pub struct ManualClock {
     reading: Arc<AtomicU64>,
     rate: TickRate,
+    calendar: Arc<Mutex<Option<SystemTime>>>,
 }
 
 impl ManualClock {
@@ -37,7 +39,7 @@ impl ManualClock {
 
     /// A clock at 0, whose ticks convert at `rate`.
     pub fn with_rate(rate: TickRate) -> Self {
-        Self { reading: Arc::default(), rate }
+        Self { reading: Arc::default(), rate, calendar: Arc::default() }
     }
 
     /// Moves the clock forward, wrapping at 2^64.
@@ -48,6 +50,18 @@ impl ManualClock {
     /// Makes the clock jump to `reading`, forward or back.
     pub fn set(&self, reading: Stamp) {
         self.reading.store(reading.raw(), Ordering::Relaxed);
+    }
+
+    /// Makes the time of day stand at `time`, whatever the ticks do.
+    ///
+    /// Until this is called the time of day follows the ticks, so that tests repeat, unless they
+    /// take it over half an hour from the system's.
+    pub fn set_calendar(&self, time: SystemTime) {
+        *self.calendar.lock().unwrap_or_else(PoisonError::into_inner) = Some(time);
+    }
+
+    pub(super) fn calendar(&self) -> Option<SystemTime> {
+        *self.calendar.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -2,14 +2,17 @@
 
 // On this target `quanta` needs `wasm-bindgen`, and linking that keeps every other host from
 // instantiating the module.
+mod calendar;
 #[cfg_attr(all(target_family = "wasm", target_os = "unknown"), path = "no_counter.rs")]
 mod counter;
 mod manual;
 mod tsc;
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use calendar::Moment;
 use counter::Counter;
 pub use manual::ManualClock;
 pub(crate) use tsc::Tsc;
@@ -58,6 +61,7 @@ pub(crate) enum Ticker {
     Tsc(Tsc, Counter),
     Counter(Counter),
     Custom(Arc<dyn Clock>),
+    Manual(ManualClock),
 }
 
 // A clock must not panic, and holds nothing that another panic could leave half done.
@@ -73,11 +77,18 @@ impl Ticker {
         }
     }
 
+    pub(crate) fn of(clock: impl Clock) -> Self {
+        match (&clock as &dyn Any).downcast_ref::<ManualClock>() {
+            Some(manual) => Self::Manual(manual.clone()),
+            None => Self::Custom(Arc::new(clock)),
+        }
+    }
+
     /// For a caller that asks once which clock it is, and reads it many times.
     pub(crate) fn tsc(&self) -> Option<Tsc> {
         match self {
             Self::Tsc(tsc, _) => Some(*tsc),
-            Self::Counter(_) | Self::Custom(_) => None,
+            Self::Counter(_) | Self::Custom(_) | Self::Manual(_) => None,
         }
     }
 
@@ -87,6 +98,7 @@ impl Ticker {
             Self::Tsc(tsc, _) => tsc.now(),
             Self::Counter(counter) => counter.now(),
             Self::Custom(clock) => clock.now(),
+            Self::Manual(clock) => clock.now(),
         }
     }
 
@@ -94,6 +106,7 @@ impl Ticker {
         match self {
             Self::Tsc(_, counter) | Self::Counter(counter) => counter.rate(),
             Self::Custom(clock) => clock.rate(),
+            Self::Manual(clock) => clock.rate(),
         }
     }
 }
@@ -104,6 +117,7 @@ impl fmt::Debug for Ticker {
             Self::Tsc(..) => "Tsc",
             Self::Counter(_) => "Counter",
             Self::Custom(_) => "Custom",
+            Self::Manual(_) => "Manual",
         })
     }
 }

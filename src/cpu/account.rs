@@ -72,6 +72,12 @@ impl Account {
         now.is_some()
     }
 
+    /// For a forked child, in which no other thread uses it yet.
+    pub(super) fn reset(&self) {
+        self.state.store(0, Relaxed);
+        self.highest.store(0, Relaxed);
+    }
+
     fn raise(&self, balance: u64) {
         // Release, to `balance`; Acquire, from itself, which keeps that chain whole.
         self.highest.fetch_max(balance + 1, AcqRel);

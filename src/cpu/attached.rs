@@ -1,9 +1,11 @@
 //! The threads that are attached to one slot, whose time is read off their entries.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::account::Account;
+use super::source::ThreadToken;
 use super::thread_table::{CpuError, Refreshed, ThreadTable};
+use crate::fork::Generation;
 use crate::sync::{AtomicU64, AtomicUsize};
 
 /// A thread that replaces another may attach before the old one has quite ended.
@@ -11,15 +13,28 @@ const PLACES: usize = 4;
 
 #[derive(Debug, Default)]
 struct Place {
-    /// The thread's entry, plus 1; 0 if the place is free.
-    entry: AtomicUsize,
+    /// The generation in the high half, and the thread's entry plus 1 in the low; 0 if it is free.
+    holder: AtomicU64,
     /// Its clock is the entry's total, so it needs no reading of its own.
     account: Account,
+}
+
+impl Place {
+    fn entry(&self) -> Option<usize> {
+        entry_in(self.holder.load(Relaxed))
+    }
+}
+
+/// A parent's thread doesn't count.
+fn entry_in(holder: u64) -> Option<usize> {
+    (holder as u32 as usize).checked_sub(1).filter(|_| holder >> 32 == Generation::current().raw())
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct AttachedThreads {
     places: [Place; PLACES],
+    /// The place of the thread that was named by its id, plus 1; 0 if there is none.
+    outside: AtomicUsize,
     /// Threads whose clock failed as they attached or left.
     failures: AtomicU64,
 }
@@ -30,7 +45,9 @@ pub(crate) struct AttachedTime {
     nanos: u64,
     failures: u64,
     is_unread: bool,
-    pub(crate) has_threads: bool,
+    has_threads: bool,
+    /// The thread, if there is just one.
+    pub(crate) only_thread: Option<ThreadToken>,
 }
 
 impl AttachedTime {
@@ -45,10 +62,16 @@ impl AttachedTime {
 impl AttachedThreads {
     /// Returns the place that `entry` now has. `total` is the entry's, if its clock was read.
     pub(super) fn add(&self, entry: usize, total: Option<u64>) -> Result<usize, CpuError> {
+        let holder = Generation::current().raw() << 32 | (entry as u64 + 1);
+        let take = |former| entry_in(former).is_none().then_some(holder);
         // Acquire, from `remove`: the account stands as the last thread left it.
-        let take = |place: &Place| place.entry.compare_exchange(0, entry + 1, Acquire, Relaxed);
-        let index = self.places.iter().position(|place| take(place).is_ok());
+        let index = self
+            .places
+            .iter()
+            .position(|it| it.holder.fetch_update(Acquire, Relaxed, take).is_ok());
         let index = index.ok_or(CpuError::TooManyThreads)?;
+        // A parent's thread has left it running.
+        self.places[index].account.stop(None);
         match total {
             Some(total) => self.places[index].account.start(total),
             None => drop(self.failures.fetch_add(1, Relaxed)),
@@ -57,28 +80,76 @@ impl AttachedThreads {
     }
 
     pub(super) fn remove(&self, place: usize, total: Option<u64>) {
-        let Place { entry, account } = &self.places[place];
+        let Place { holder, account } = &self.places[place];
         if total.is_none() {
             self.failures.fetch_add(1, Relaxed);
         }
         account.stop(total);
         // Release, to `add`.
-        entry.store(0, Release);
+        holder.store(0, Release);
+    }
+
+    /// Attaches a thread that runs none of our code, in place of any earlier such.
+    pub(super) fn add_outside(
+        &self,
+        table: &ThreadTable,
+        thread: u32,
+        account: usize,
+    ) -> Result<(), CpuError> {
+        let token = table.source.open_other(thread).ok_or(CpuError::NoSuchThread)?;
+        let now = table.source.thread(token).ok_or(CpuError::NoSuchThread)?;
+        self.replace_outside(table, 0);
+        let index = table.take_entry(0, Some(token))?;
+        let entry = &table.entries[index];
+        let place =
+            self.add(index, entry.total()).inspect_err(|_| entry.release(&*table.source))?;
+        entry.start_outside_thread(account, now);
+        self.replace_outside(table, place + 1);
+        Ok(())
+    }
+
+    pub(super) fn replace_outside(&self, table: &ThreadTable, next: usize) {
+        // AcqRel, with itself: whoever takes the place out of this word has it and its entry.
+        if let Some(place) = self.outside.swap(next, AcqRel).checked_sub(1) {
+            self.remove_outside(table, place);
+        }
+    }
+
+    fn remove_outside(&self, table: &ThreadTable, place: usize) {
+        let Some(entry) = self.places[place].entry().map(|index| &table.entries[index]) else {
+            return;
+        };
+        let now = entry.now(&*table.source);
+        entry.stop_outside_thread(now);
+        self.remove(place, now.and(entry.total()));
+        entry.release(&*table.source);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.places.iter().all(|place| place.entry().is_none())
     }
 
     /// Reads the threads' clocks, unless all clocks have just been `refreshed`.
     pub(super) fn time(&self, table: &ThreadTable, refreshed: Option<Refreshed>) -> AttachedTime {
         let mut time = AttachedTime::default();
-        for Place { entry, account } in &self.places {
-            time.is_unread |= !account.refresh(|| {
-                let entry = table.entries.get(entry.load(Relaxed).checked_sub(1)?)?;
+        for (index, place) in self.places.iter().enumerate() {
+            let entry = || table.entries.get(place.entry()?);
+            if let Some(thread) = entry().filter(|_| place.account.is_running()) {
                 if refreshed.is_none() {
-                    entry.refresh(&*table.source);
+                    thread.refresh(&*table.source);
                 }
-                entry.total()
-            });
-            time.has_threads |= account.is_running();
-            time.nanos = time.nanos.wrapping_add(account.balance().unwrap_or(0));
+                let was_read = place.account.refresh(|| entry()?.total());
+                // As in `replace_outside`.
+                if !was_read && self.outside.compare_exchange(index + 1, 0, AcqRel, Relaxed).is_ok()
+                {
+                    self.remove_outside(table, index);
+                } else {
+                    time.only_thread = (!time.has_threads).then(|| thread.token());
+                    time.has_threads = true;
+                    time.is_unread |= !was_read;
+                }
+            }
+            time.nanos = time.nanos.wrapping_add(place.account.balance().unwrap_or(0));
         }
         AttachedTime { failures: self.failures.load(Relaxed), ..time }
     }

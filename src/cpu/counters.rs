@@ -2,23 +2,29 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::time::Duration;
 
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
-use super::account::WORKER_ACCOUNTS;
+use super::account::{Account, WORKER_ACCOUNTS};
 use super::attached::{AttachedThreads, AttachedTime};
 use super::group::{CpuGroup, GroupSpec, MAX_GROUPS};
 use super::manual::ManualCpuClock;
 use super::os::SystemClocks;
 use super::registration::{self, Registration, prepare_thread};
+use super::scheduler::{CpuLimits, QueueReader, Queued};
 use super::snapshot::{CpuSnapshot, GroupTimes};
 use super::source::{CpuSource, NoCpuClocks};
-use super::thread_table::{CpuError, Refreshed, ThreadTable};
-use crate::declare::{BuildError, check_range};
+use super::thread_entry::ThreadEntry;
+use super::thread_table::{CpuError, EntryId, Refreshed, ThreadTable};
+use crate::declare::{BuildError, check_memory, check_range};
+use crate::fork;
 
 /// More than any collector has at once, in 200 KiB.
 const DEFAULT_THREADS: usize = 1024;
 const MAX_THREADS: usize = 65_536;
+/// A reading can be a step out, which over this many is a tenth at worst.
+const LEAST_STEPS: u64 = 10;
 
 /// CPU time for each group of threads. Clones share the counters.
 ///
@@ -66,7 +72,20 @@ impl CpuCounters {
     }
 
     pub(crate) fn for_threads(threads: usize) -> Self {
-        Self::with(Arc::new(SystemClocks), GroupSpec::hotspot().into(), threads)
+        Self::with(Arc::new(SystemClocks::default()), GroupSpec::hotspot().into(), threads)
+    }
+
+    /// Counters with no room, for a recorder that is off. They know the groups of `others`.
+    pub(crate) fn off(others: Option<&Self>) -> Self {
+        let groups =
+            others.map_or_else(|| GroupSpec::hotspot().into(), |it| Arc::clone(&it.table.groups));
+        Self { table: Arc::new(ThreadTable::new(Arc::new(NoCpuClocks), groups, 0)) }
+    }
+
+    /// About how much memory counters for so many threads and groups take.
+    pub(crate) fn bytes(threads: usize, groups: usize) -> u64 {
+        let entry = size_of::<ThreadEntry>() + (WORKER_ACCOUNTS + groups) * size_of::<Account>();
+        threads as u64 * entry as u64
     }
 
     pub(super) fn with(
@@ -74,6 +93,7 @@ impl CpuCounters {
         groups: Arc<[GroupSpec]>,
         threads: usize,
     ) -> Self {
+        fork::watch();
         prepare_thread();
         Self { table: Arc::new(ThreadTable::new(source, groups, threads)) }
     }
@@ -92,7 +112,7 @@ impl CpuCounters {
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
     pub fn join(&self, group: CpuGroup) -> Result<(), CpuError> {
         let account = self.account_of(group)?;
-        self.update(|thread| thread.join(account))
+        self.update(|thread| thread.join(account)).map(drop)
     }
 
     /// Takes the calling thread out of the group that it joined, if any. Its time so far stays.
@@ -110,7 +130,7 @@ impl CpuCounters {
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
     pub fn lend(&self, group: CpuGroup) -> Result<CpuLoan<'_>, CpuError> {
         let account = self.account_of(group)?;
-        let interrupted = self.update(|thread| thread.begin_loan(account))?;
+        let interrupted = self.update(|thread| thread.begin_loan(account))?.flatten();
         Ok(CpuLoan { counters: self, account, interrupted, on_this_thread: PhantomData })
     }
 
@@ -154,6 +174,7 @@ impl CpuCounters {
     ) -> Result<(), CpuError> {
         let account = self.account_of(group)?;
         self.update(|thread| thread.attach(&self.table, slot).map(|()| thread.join(account)))?
+            .unwrap_or(Ok(()))
     }
 
     pub(crate) fn time_of(
@@ -164,44 +185,67 @@ impl CpuCounters {
         slot.time(&self.table, refreshed)
     }
 
-    /// Begins the loan of worker `index` to one of the first two groups, at its reading `now`.
-    pub(crate) fn begin_worker(
+    /// Joins the thread with this id to `group`, and makes its time that of `slot` too.
+    pub(crate) fn attach_other(
         &self,
-        index: usize,
+        slot: &AttachedThreads,
+        thread: u32,
         group: CpuGroup,
-        now: Option<u64>,
-    ) -> Option<WorkerLoan> {
-        let begin = |thread: &mut Registration| WorkerLoan {
-            account: group.index,
-            interrupted: thread.begin_loan(group.index),
-            enclosing_nanos: thread.unclaimed,
-        };
-        registration::update(&self.table, index, now, begin).ok()
+    ) -> Result<(), CpuError> {
+        if self.is_off() {
+            Ok(())
+        } else {
+            slot.add_outside(&self.table, thread, self.account_of(group)?)
+        }
     }
 
-    /// Returns the nanoseconds that it billed. Those of a worker or loan within it are not its own.
-    pub(crate) fn end_worker(&self, loan: WorkerLoan, now: Option<u64>) -> Option<u64> {
-        let end = |thread: &mut Registration| {
-            thread.end_loan(loan.account, loan.interrupted);
-            let enclosing = if thread.is_worker() { loan.enclosing_nanos } else { 0 };
-            let own = thread.unclaimed.saturating_sub(enclosing);
-            thread.unclaimed -= own;
-            own
-        };
-        registration::update(&self.table, 0, now, end).ok()
+    /// Stops billing the thread that was attached in that way, if any.
+    pub(crate) fn detach_other(&self, slot: &AttachedThreads) {
+        slot.replace_outside(&self.table, 0);
     }
 
-    /// The calling thread's clock, in nanoseconds.
-    pub(crate) fn thread_time(&self) -> Option<u64> {
-        self.table.source.current_thread()
+    /// Whether the thread that had this entry still has it.
+    pub(crate) fn is_held(&self, entry: EntryId) -> bool {
+        self.table.is_held(entry)
     }
 
+    /// Times that a thread has found no room.
+    pub(crate) fn refusals(&self) -> u64 {
+        self.table.refusals()
+    }
+
+    pub(crate) fn queued(&self, reader: &mut QueueReader) -> Option<Queued> {
+        self.table.source.queued(reader)
+    }
+
+    pub(crate) fn limits(&self) -> Box<dyn CpuLimits> {
+        self.table.source.limits()
+    }
+
+    /// Whether the clocks are fine enough to tell what one wait cost.
     pub(crate) fn resolves_waits(&self) -> bool {
-        self.table.source.resolves_waits()
+        self.table.source.step() == 0
     }
 
-    fn update<R>(&self, change: impl FnOnce(&mut Registration) -> R) -> Result<R, CpuError> {
-        registration::update(&self.table, 0, self.thread_time(), change)
+    /// Whether they are fine enough to measure a stretch that took this long.
+    pub(crate) fn resolves(&self, length: impl FnOnce() -> Option<Duration>) -> bool {
+        let least = Duration::from_nanos(self.table.source.step().saturating_mul(LEAST_STEPS));
+        least.is_zero() || length().is_some_and(|length| length >= least)
+    }
+
+    fn is_off(&self) -> bool {
+        self.table.entries.is_empty()
+    }
+
+    /// Counters that are off take every thread, and change nothing.
+    fn update<R>(
+        &self,
+        change: impl FnOnce(&mut Registration) -> R,
+    ) -> Result<Option<R>, CpuError> {
+        if self.is_off() {
+            return Ok(None);
+        }
+        registration::update(&self.table, 0, self.table.source.current_thread(), change).map(Some)
     }
 
     fn account_of(&self, group: CpuGroup) -> Result<usize, CpuError> {
@@ -214,15 +258,6 @@ pub(crate) struct CpuSample {
     pub(crate) snapshot: CpuSnapshot,
     /// Each group's nanoseconds that were not spent as a `Worker`.
     pub(crate) outside_workers: [u64; MAX_GROUPS],
-}
-
-/// A `Worker`'s loan, which it ends itself at a reading that it has already paid for.
-#[derive(Clone, Copy)]
-pub(crate) struct WorkerLoan {
-    account: usize,
-    interrupted: Option<usize>,
-    /// What workers around it on the same thread had billed when it began.
-    enclosing_nanos: u64,
 }
 
 impl Default for CpuCounters {
@@ -274,7 +309,7 @@ pub struct CpuCountersBuilder {
 impl Default for CpuCountersBuilder {
     fn default() -> Self {
         Self {
-            source: Arc::new(SystemClocks),
+            source: Arc::new(SystemClocks::default()),
             groups: GroupSpec::hotspot(),
             max_threads: DEFAULT_THREADS,
         }
@@ -312,10 +347,11 @@ impl CpuCountersBuilder {
     /// Makes the counters, with all the memory that they will ever use.
     ///
     /// # Errors
-    /// If a limit is passed, or a name is empty or taken.
+    /// If a limit is passed, a name is empty or taken, or the memory can't be had.
     pub fn build(&self) -> Result<CpuCounters, BuildError> {
         GroupSpec::check_all(&self.groups)?;
         check_range("threads", self.max_threads, 1..=MAX_THREADS)?;
+        check_memory(CpuCounters::bytes(self.max_threads, self.groups.len()))?;
         let groups = self.groups.as_slice().into();
         Ok(CpuCounters::with(Arc::clone(&self.source), groups, self.max_threads))
     }

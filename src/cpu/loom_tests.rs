@@ -73,7 +73,7 @@ fn groups(count: usize) -> Arc<[GroupSpec]> {
 fn with_thread(group_count: usize) -> (Arc<OneClock>, Arc<ThreadTable>) {
     let clock = Arc::new(OneClock::default());
     let table = ThreadTable::new(clock.clone(), groups(group_count), 1);
-    table.entries[table.take_entry(0).unwrap()].switch(None, Some(0), Some(0));
+    table.entries[table.take_entry(0, None).unwrap()].switch(None, Some(0), Some(0));
     (clock, Arc::new(table))
 }
 
@@ -154,7 +154,7 @@ fn a_reused_entry_never_mixes_one_threads_start_with_the_next_ones_clock() {
         entry.switch(Some(0), None, Some(10));
         entry.release(&*clock);
         clock.set(1000);
-        while table.take_entry(0).is_err() {
+        while table.take_entry(0, None).is_err() {
             thread::yield_now();
         }
         entry.switch(None, Some(0), Some(1000));
@@ -168,7 +168,7 @@ fn a_reused_entry_never_mixes_one_threads_start_with_the_next_ones_clock() {
 #[test]
 fn threads_that_compete_for_one_entry_add_to_each_others_time() {
     fn use_entry_for_5(table: &ThreadTable) -> Result<u64, CpuError> {
-        let entry = &table.entries[table.take_entry(0)?];
+        let entry = &table.entries[table.take_entry(0, None)?];
         entry.switch(None, Some(0), Some(100));
         entry.switch(Some(0), None, Some(105));
         assert!(entry.try_release(&*table.source));
@@ -185,7 +185,7 @@ fn threads_that_compete_for_one_entry_add_to_each_others_time() {
 #[test]
 fn readers_reach_every_entry_whichever_was_taken_first() {
     fn bill(table: &ThreadTable, preferred: usize, nanos: u64) {
-        let entry = &table.entries[table.take_entry(preferred).unwrap()];
+        let entry = &table.entries[table.take_entry(preferred, None).unwrap()];
         entry.switch(None, Some(0), Some(0));
         entry.switch(Some(0), None, Some(nanos));
     }

@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
+use super::scheduler::{CpuLimits, QueueReader, Queued, Usage};
 use super::source::{CpuSource, ProcessTime, ThreadToken};
+use crate::declare::Owner;
 
 /// CPU clocks that move only when told to, for tests. Clones share the clocks.
 ///
@@ -25,25 +27,56 @@ use super::source::{CpuSource, ProcessTime, ThreadToken};
 #[derive(Clone, Debug, Default)]
 pub struct ManualCpuClock(Arc<Mutex<Readings>>);
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Readings {
-    /// Nanoseconds, or `None` once the clock has failed. A token is a position here.
-    threads: Vec<(ThreadId, Option<u64>)>,
+    identity: Owner,
+    /// A token is a position here.
+    threads: Vec<(ThreadId, ThreadReadings)>,
     process: ProcessTime,
+    /// Nanoseconds.
+    step: u64,
+    /// `None` if there is no scheduler to ask.
+    cpus: Option<usize>,
+    throttling: u64,
+}
+
+#[derive(Debug, Default)]
+struct ThreadReadings {
+    nanos: u64,
+    has_failed: bool,
+    queued_nanos: u64,
+    usage: Usage,
+}
+
+impl Default for Readings {
+    fn default() -> Self {
+        let (identity, process) = (Owner::unique(), ProcessTime::default());
+        Self { identity, threads: Vec::new(), process, step: 0, cpus: None, throttling: 0 }
+    }
 }
 
 impl Readings {
-    fn position_of_caller(&mut self) -> usize {
+    fn caller(&mut self) -> ThreadToken {
         let caller = thread::current().id();
-        self.threads.iter().rposition(|(thread, _)| *thread == caller).unwrap_or_else(|| {
-            self.threads.push((caller, Some(0)));
+        let known = self.threads.iter().rposition(|(thread, _)| *thread == caller);
+        ThreadToken(known.unwrap_or_else(|| {
+            self.threads.push((caller, ThreadReadings::default()));
             self.threads.len() - 1
-        })
+        }) as u64)
     }
 
-    fn of_caller(&mut self) -> &mut Option<u64> {
-        let position = self.position_of_caller();
-        &mut self.threads[position].1
+    fn of_caller(&mut self) -> &mut ThreadReadings {
+        let ThreadToken(position) = self.caller();
+        &mut self.threads[position as usize].1
+    }
+
+    fn of(&self, thread: ThreadToken) -> Option<&ThreadReadings> {
+        self.threads.get(thread.0 as usize).map(|(_, readings)| readings)
+    }
+
+    fn clock(&self, thread: ThreadToken) -> Option<u64> {
+        let nanos = self.of(thread).filter(|thread| !thread.has_failed)?.nanos;
+        Some(nanos - nanos.checked_rem(self.step).unwrap_or(0))
     }
 }
 
@@ -57,11 +90,17 @@ impl ManualCpuClock {
         Self::default()
     }
 
+    /// Like [`new`](Self::new), with a scheduler that gives evidence too, and lets the process use
+    /// `cpus` CPUs.
+    pub fn with_scheduler(cpus: usize) -> Self {
+        let clock = Self::new();
+        clock.set_cpus(cpus);
+        clock
+    }
+
     /// Bills `time` to the calling thread. The process's clock stays where it is.
     pub fn advance_thread(&self, time: Duration) {
-        if let Some(nanos) = self.readings().of_caller() {
-            advance(nanos, time);
-        }
+        advance(&mut self.readings().of_caller().nanos, time);
     }
 
     /// Bills time to the process.
@@ -73,7 +112,43 @@ impl ManualCpuClock {
 
     /// Makes every later read of the calling thread's clock fail.
     pub fn fail_thread(&self) {
-        *self.readings().of_caller() = None;
+        self.readings().of_caller().has_failed = true;
+    }
+
+    /// Makes the threads' clocks move only in whole steps, as on Windows or under gVisor.
+    pub fn set_step(&self, step: Duration) {
+        self.readings().step = step.as_nanos().try_into().unwrap_or(u64::MAX);
+    }
+
+    /// Lets the process use `cpus` CPUs, and makes the scheduler give evidence.
+    pub fn set_cpus(&self, cpus: usize) {
+        self.readings().cpus = Some(cpus);
+    }
+
+    /// Says that the calling thread was ready for `time`, and had no CPU.
+    pub fn queue_thread(&self, time: Duration) {
+        advance(&mut self.readings().of_caller().queued_nanos, time);
+    }
+
+    /// Counts times that the calling thread gave up its CPU, and times that it was taken away.
+    pub fn switch_thread(&self, voluntary: u64, involuntary: u64) {
+        let mut readings = self.readings();
+        let usage = &mut readings.of_caller().usage;
+        usage.voluntary_switches = usage.voluntary_switches.saturating_add(voluntary);
+        usage.involuntary_switches = usage.involuntary_switches.saturating_add(involuntary);
+    }
+
+    /// Counts the calling thread's page faults: those served from memory, and those from disk.
+    pub fn fault_thread(&self, minor: u64, major: u64) {
+        let mut readings = self.readings();
+        let usage = &mut readings.of_caller().usage;
+        usage.minor_faults = usage.minor_faults.saturating_add(minor);
+        usage.major_faults = usage.major_faults.saturating_add(major);
+    }
+
+    /// Says that a quota has just held the process back.
+    pub fn throttle(&self) {
+        self.readings().throttling += 1;
     }
 
     fn readings(&self) -> MutexGuard<'_, Readings> {
@@ -83,18 +158,56 @@ impl ManualCpuClock {
 
 impl CpuSource for ManualCpuClock {
     fn current_thread(&self) -> Option<u64> {
-        *self.readings().of_caller()
+        self.thread(self.open()?)
     }
 
     fn open(&self) -> Option<ThreadToken> {
-        Some(ThreadToken(self.readings().position_of_caller() as u64))
+        Some(self.readings().caller())
     }
 
     fn thread(&self, token: ThreadToken) -> Option<u64> {
-        self.readings().threads.get(token.0 as usize)?.1
+        self.readings().clock(token)
     }
 
     fn process(&self) -> Option<ProcessTime> {
         Some(self.readings().process)
+    }
+
+    fn step(&self) -> u64 {
+        self.readings().step
+    }
+
+    fn identity(&self) -> Option<Owner> {
+        Some(self.readings().identity)
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        let mut readings = self.readings();
+        readings.cpus.map(|_| readings.of_caller().usage)
+    }
+
+    fn own_queue(&self) -> Option<QueueReader> {
+        self.open().map(QueueReader::new)
+    }
+
+    fn queued(&self, reader: &mut QueueReader) -> Option<Queued> {
+        let readings = self.readings();
+        let thread = readings.cpus.and(readings.of(reader.thread))?;
+        Some(Queued { nanos: thread.queued_nanos, timeslices: thread.usage.switches() })
+    }
+
+    fn limits(&self) -> Box<dyn CpuLimits> {
+        Box::new(self.clone())
+    }
+}
+
+impl CpuLimits for ManualCpuClock {
+    fn cpus(&self) -> Option<usize> {
+        self.readings().cpus
+    }
+
+    fn throttling(&self) -> Option<u64> {
+        let readings = self.readings();
+        readings.cpus.and(Some(readings.throttling))
     }
 }

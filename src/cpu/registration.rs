@@ -8,6 +8,7 @@ use super::account::WORKER_ACCOUNTS;
 use super::attached::AttachedThreads;
 use super::group::MAX_GROUPS;
 use super::thread_table::{CpuError, ThreadTable};
+use crate::fork::Generation;
 
 /// Sets of counters that can measure one thread at once. Inline, so that joining never allocates.
 const MAX_REGISTRATIONS: usize = 16;
@@ -25,7 +26,8 @@ crate::sync::thread_local! {
 pub(super) struct Registration {
     /// Weak, so that a long-lived thread keeps no dropped counters alive.
     table: Weak<ThreadTable>,
-    entry: usize,
+    generation: Generation,
+    pub(super) entry: usize,
     /// The account of the group that the thread joined.
     home: Option<usize>,
     /// The account of the innermost loan.
@@ -117,7 +119,7 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        if let Some(table) = self.table.upgrade() {
+        if let Some(table) = self.table.upgrade().filter(|_| self.generation.is_current()) {
             let (entry, source) = (&table.entries[self.entry], &*table.source);
             self.update(&table, entry.now(source), |thread| {
                 thread.leave(&table);
@@ -130,6 +132,7 @@ impl Drop for Registration {
 
 /// Arranges the calling thread's clean-up now. The C library allocates for that, once a thread.
 pub(super) fn prepare_thread() {
+    super::probe::prepare_thread();
     let _ = REGISTRATIONS.try_with(|_| ());
 }
 
@@ -145,10 +148,12 @@ pub(super) fn update<R>(
     let update = |registrations: &RefCell<Registrations>| {
         let mut all = registrations.try_borrow_mut().map_err(|_| CpuError::ThreadEnding)?;
         let place = find(&mut *all, table).ok_or(CpuError::TooManyCounters)?;
+        place.take_if(|thread| !thread.generation.is_current());
         let thread = match place {
             Some(thread) => thread,
             None => place.insert(Registration {
-                entry: table.take_entry(preferred_entry)?,
+                entry: table.take_entry(preferred_entry, None)?,
+                generation: Generation::current(),
                 table: Arc::downgrade(table),
                 home: None,
                 borrower: None,

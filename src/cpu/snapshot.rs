@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::group::{CpuGroup, GroupSpec, MAX_GROUPS};
 use super::source::ProcessTime;
+use crate::fork::Generation;
 
 /// The CPU time of each group and of the process: so far, or [since](Self::since) a snapshot.
 ///
@@ -87,8 +88,12 @@ impl CpuSnapshot {
     /// The time used after `earlier`, a snapshot of the same counters. Nothing goes below 0.
     ///
     /// If a thread's clock failed in either snapshot or between them, every group is `None`.
+    /// Across a fork, everything is.
     #[must_use]
     pub fn since(&self, earlier: &Self) -> Self {
+        if self.times.generation != earlier.times.generation {
+            return Self { times: GroupTimes::default(), process: None, ..self.clone() };
+        }
         let times = self.times.since(&earlier.times);
         let process = self.process.zip(earlier.process).map(|(now, before)| ProcessTime {
             user: now.user.saturating_sub(before.user),
@@ -105,11 +110,12 @@ pub(crate) struct GroupTimes {
     pub(crate) nanos: [Option<u64>; MAX_GROUPS],
     /// How many reads of a clock had failed as these began to be read, and by the end.
     pub(super) failed_reads: Range<u64>,
+    pub(super) generation: Generation,
 }
 
 impl GroupTimes {
     pub(crate) fn of(nanos: [Option<u64>; MAX_GROUPS]) -> Self {
-        Self { nanos, failed_reads: 0..0 }
+        Self { nanos, ..Self::default() }
     }
 
     /// A group stands still while a clock fails, which must not pass for no time used.

@@ -2,6 +2,9 @@
 
 use std::fmt::Debug;
 
+use super::scheduler::{CpuLimits, FixedLimits, QueueReader, Queued, Usage};
+use crate::declare::Owner;
+
 /// Names a thread's CPU clock to other threads. Only its [`CpuSource`] knows what it means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ThreadToken(pub(crate) u64);
@@ -27,6 +30,11 @@ pub(crate) trait CpuSource: Debug + Send + Sync + std::panic::RefUnwindSafe {
         None
     }
 
+    /// A token for the thread that the system knows by this id.
+    fn open_other(&self, _thread: u32) -> Option<ThreadToken> {
+        None
+    }
+
     /// The time of the thread whose token is open, on the same scale as its own reading.
     fn thread(&self, _token: ThreadToken) -> Option<u64> {
         None
@@ -38,9 +46,37 @@ pub(crate) trait CpuSource: Debug + Send + Sync + std::panic::RefUnwindSafe {
         None
     }
 
-    /// Whether readings move in steps fine enough to tell what one wait cost.
-    fn resolves_waits(&self) -> bool {
-        true
+    /// The nanoseconds by which readings move; 0 if that is fine enough to tell what a wait cost.
+    fn step(&self) -> u64 {
+        0
+    }
+
+    /// Whether a reading costs so much that brief stays should do without.
+    fn is_costly(&self) -> bool {
+        false
+    }
+
+    /// Tells it from other sources. Those that ask the system are all the same.
+    fn identity(&self) -> Option<Owner> {
+        None
+    }
+
+    /// The calling thread's.
+    fn usage(&self) -> Option<Usage> {
+        None
+    }
+
+    fn own_queue(&self) -> Option<QueueReader> {
+        None
+    }
+
+    fn queued(&self, _reader: &mut QueueReader) -> Option<Queued> {
+        None
+    }
+
+    /// It allocates, and may open files.
+    fn limits(&self) -> Box<dyn CpuLimits> {
+        Box::new(FixedLimits::new())
     }
 }
 
@@ -48,4 +84,8 @@ pub(crate) trait CpuSource: Debug + Send + Sync + std::panic::RefUnwindSafe {
 #[derive(Debug, Default)]
 pub(crate) struct NoCpuClocks;
 
-impl CpuSource for NoCpuClocks {}
+impl CpuSource for NoCpuClocks {
+    fn identity(&self) -> Option<Owner> {
+        Some(Owner::NOBODY)
+    }
+}

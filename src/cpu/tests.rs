@@ -11,7 +11,7 @@ use super::group::GroupSpec;
 use super::source::{CpuSource, ThreadToken};
 use super::{CpuCounters, CpuError, CpuGroup};
 use crate::mark::gate;
-use crate::{ManualClock, Recorder, Share, Ticks};
+use crate::{CycleRecord, ManualClock, PhaseSpec, Recorder, Share, Ticks};
 
 const GROUP: CpuGroup = CpuGroup::GC_SERVICE;
 
@@ -26,7 +26,8 @@ thread_local! {
 /// Clocks whose ids are reused as soon as their threads have ended.
 #[derive(Debug, Default)]
 struct FakeSystem {
-    is_coarse: bool,
+    step: u64,
+    is_costly: bool,
     state: Mutex<State>,
 }
 
@@ -119,8 +120,12 @@ impl CpuSource for FakeSystem {
         self.state().closed += 1;
     }
 
-    fn resolves_waits(&self) -> bool {
-        !self.is_coarse
+    fn step(&self) -> u64 {
+        self.step
+    }
+
+    fn is_costly(&self) -> bool {
+        self.is_costly
     }
 }
 
@@ -369,7 +374,7 @@ fn a_run_of_brief_waits_reads_the_cpu_clock_once_in_100_microseconds() {
 
 #[test]
 fn clocks_that_do_not_resolve_waits_are_not_read_in_them_and_give_coarse_shares() {
-    let (system, counters) = counters_on(FakeSystem { is_coarse: true, ..Default::default() }, 1);
+    let (system, counters) = counters_on(FakeSystem { step: 400_000, ..Default::default() }, 1);
     let (clock, recorder) = recorder(&counters);
     let cycle = recorder.begin_cycle().unwrap();
     let mut worker = recorder.join(0).unwrap();
@@ -389,4 +394,55 @@ fn clocks_that_do_not_resolve_waits_are_not_read_in_them_and_give_coarse_shares(
         shares.collect::<Vec<_>>(),
         [(Share::Scanning, Duration::from_millis(3)), (wait, Duration::from_millis(1))]
     );
+}
+
+/// Runs increments of (time before it, of which on the CPU, its own time, of which on the CPU), in
+/// µs, on a system whose clocks are costly. Returns the record and the reads that they made.
+fn increments(all: impl Iterator<Item = [u64; 4]>) -> (CycleRecord, usize) {
+    let (system, counters) = counters_on(FakeSystem { is_costly: true, ..Default::default() }, 1);
+    let (clock, mut builder) = (ManualClock::new(), Recorder::builder(1));
+    let mark = builder.phase(PhaseSpec::pause("mark").parallel());
+    let recorder = builder.clock(clock.clone()).cpu(counters).build().unwrap();
+    let pass = |wall: u64, cpu: u64| {
+        clock.advance(Ticks::from_raw(1000 * wall));
+        system.burn(1000 * cpu);
+    };
+    let mut cycle = recorder.cycle();
+    let reads = system.reads_during(|| {
+        for [gap, gap_cpu, wall, cpu] in all {
+            pass(gap, gap_cpu);
+            cycle.repeat(mark).unwrap();
+            recorder.worker(0).scan(|_| pass(wall, cpu));
+            cycle.end(mark).unwrap();
+        }
+    });
+    let record = cycle.finish().unwrap().to_record();
+    assert_eq!(record.cpu().gc_total(), record.work().cpu_time());
+    (record, reads)
+}
+
+#[test]
+fn brief_increments_seldom_read_the_clock_and_are_billed_their_own_time() {
+    // The first is read at both ends. After that a reading lasts for 200 µs.
+    for (gap, gap_cpu, expected_reads) in
+        [(0, 0, 2 + 15), (22, 22, 2 + 111), (22, 0, 2 + 111), (500, 500, 2 + 999)]
+    {
+        let (record, reads) = increments((0..1000).map(|_| [gap, gap_cpu, 3, 3]));
+        assert_eq!((record.work().cpu_time(), reads), (ns(3_000_000), expected_reads));
+        assert_eq!(record.work().estimated_cpu_time(), ns(2_997_000));
+    }
+}
+
+#[test]
+fn a_long_or_descheduled_increment_among_brief_ones_is_measured() {
+    let brief = [0, 0, 3, 3];
+    let cpu_time = |odd| increments([brief, brief, odd, brief].into_iter()).0.work().cpu_time();
+    assert_eq!(cpu_time([0, 0, 4000, 3]), ns(12_000));
+    assert_eq!(cpu_time([0, 0, 51, 3]), ns(12_000));
+    assert_eq!(cpu_time([0, 0, 4000, 4000]), ns(4_009_000));
+    // A mutator that ran or slept since the last reading makes no increment seem descheduled.
+    assert_eq!([[100, 100, 60, 60], [100, 0, 60, 60]].map(cpu_time), [ns(69_000); 2]);
+    // The stated bounds, at their worst.
+    assert_eq!(cpu_time([0, 0, 50, 0]), ns(59_000));
+    assert_eq!(cpu_time([197, 197, 4000, 0]), ns(9_000 + 197_000));
 }

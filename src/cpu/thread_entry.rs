@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::account::Account;
 use super::source::{CpuSource, ThreadToken};
+use crate::fork::Generation;
 use crate::sync::{AtomicBool, AtomicU64, Word};
 
 /// A place for one thread at a time.
@@ -11,9 +12,17 @@ use crate::sync::{AtomicBool, AtomicU64, Word};
 pub(super) struct ThreadEntry {
     /// The flags below, and a [`READER`] for each thread that is reading the clock.
     state: AtomicU64,
+    /// Twice the generation that it belongs to, plus 1 while that is making it its own.
+    generation: AtomicU64,
+    /// How many threads have taken it.
+    serial: Word,
     token: Word,
+    /// Its thread runs none of our code, and so won't say when it ends.
+    is_outside: AtomicBool,
     pub(super) accounts: Box<[Account]>,
     failed_reads: AtomicU64,
+    /// Threads that ended some time after their last reading.
+    unseen_ends: Word,
     last_read_failed: AtomicBool,
 }
 
@@ -28,15 +37,44 @@ impl ThreadEntry {
     pub(super) fn new(accounts: usize) -> Self {
         Self {
             state: AtomicU64::new(0),
+            generation: AtomicU64::new(2 * Generation::current().raw()),
+            serial: Word::default(),
             token: Word::default(),
+            is_outside: AtomicBool::new(false),
+            unseen_ends: Word::default(),
             accounts: (0..accounts).map(|_| Account::default()).collect(),
             failed_reads: AtomicU64::new(0),
             last_read_failed: AtomicBool::new(false),
         }
     }
 
-    /// Gives the entry to the calling thread, if it is free.
-    pub(super) fn try_take(&self, source: &dyn CpuSource) -> bool {
+    /// If not, it holds a parent's time, and a thread that this process doesn't have.
+    pub(super) fn is_current(&self) -> bool {
+        // Acquire, from `adopt`.
+        self.generation.load(Acquire) == 2 * Generation::current().raw()
+    }
+
+    /// Empties an inherited entry. Returns false if another thread is at it.
+    #[cold]
+    fn adopt(&self) -> bool {
+        let current = 2 * Generation::current().raw();
+        let begin = |word| (word & !1 != current).then_some(current + 1);
+        let is_first = self.generation.fetch_update(Relaxed, Relaxed, begin).is_ok();
+        if is_first {
+            self.accounts.iter().for_each(Account::reset);
+            self.is_outside.store(false, Relaxed);
+            self.state.store(0, Relaxed);
+            // Release, to `is_current`.
+            self.generation.store(current, Release);
+        }
+        is_first
+    }
+
+    /// Gives the entry, if it is free, to the thread whose token `open` gives.
+    pub(super) fn try_take(&self, open: impl FnOnce() -> Option<ThreadToken>) -> bool {
+        if !self.is_current() && !self.adopt() {
+            return false;
+        }
         // Acquire, from `free`: the accounts stand as the last thread left them.
         if self.state.load(Relaxed) != 0
             || self.state.compare_exchange(0, TAKEN, Acquire, Relaxed).is_err()
@@ -44,7 +82,8 @@ impl ThreadEntry {
             return false;
         }
         self.last_read_failed.store(false, Relaxed);
-        if let Some(token) = source.open() {
+        self.serial.add(1);
+        if let Some(token) = open() {
             self.token.set(token.0);
             // Release, to `with_token`.
             self.state.store(TAKEN | READABLE, Release);
@@ -94,7 +133,7 @@ impl ThreadEntry {
 
     fn free(&self, has_token: bool, source: &dyn CpuSource) {
         if has_token {
-            source.close(ThreadToken(self.token.get()));
+            source.close(self.token());
         }
         // Release, to `try_take`.
         self.state.store(0, Release);
@@ -109,7 +148,7 @@ impl ThreadEntry {
         let enter = |state| (state & READABLE != 0).then_some(state + READER);
         // Acquire, from `try_take` for the token, or from a release for the balance that it left.
         self.state.fetch_update(Acquire, Acquire, enter).ok()?;
-        let result = read(ThreadToken(self.token.get()));
+        let result = read(self.token());
         // Release, to whoever closes the token; Acquire, from the others if that is this reader.
         if self.state.fetch_sub(READER, AcqRel) == TAKEN | ENDED | READER {
             self.free(true, source);
@@ -128,19 +167,60 @@ impl ThreadEntry {
             return;
         };
         // The token comes first, so that it and the account's start belong to the same thread.
-        let was_read = self
-            .with_token(source, |token| account.refresh(|| source.thread(token)))
-            .unwrap_or_else(|| self.state.load(Relaxed) != TAKEN || !account.is_running());
+        let read = |token| {
+            let was_read = account.refresh(|| source.thread(token));
+            let has_ended = !was_read && self.stop_outside_thread(None);
+            (was_read, has_ended)
+        };
+        let (was_read, has_ended) = self
+            .with_token(source, read)
+            .unwrap_or_else(|| (self.state.load(Relaxed) != TAKEN || !account.is_running(), false));
         self.last_read_failed.store(!was_read, Relaxed);
-        if !was_read {
+        if !was_read && !has_ended {
             self.failed_reads.fetch_add(1, Relaxed);
         }
+    }
+
+    /// Starts an account for a thread that can't do so itself.
+    pub(super) fn start_outside_thread(&self, account: usize, now: u64) {
+        self.accounts[account].start(now);
+        // Release, to `stop_outside_thread`.
+        self.is_outside.store(true, Release);
+    }
+
+    /// Stops that account, at `now` or with the thread gone. Only the first caller does.
+    pub(super) fn stop_outside_thread(&self, now: Option<u64>) -> bool {
+        // Acquire, from `start_outside_thread`.
+        let is_first = self.is_outside.swap(false, Acquire);
+        if is_first {
+            self.unseen_ends.add(now.is_none().into());
+            self.accounts.iter().for_each(|account| account.stop(now));
+        }
+        is_first
+    }
+
+    pub(super) fn token(&self) -> ThreadToken {
+        ThreadToken(self.token.get())
+    }
+
+    pub(super) fn serial(&self) -> u64 {
+        self.serial.get()
+    }
+
+    /// Whether some thread has it, and has not ended.
+    pub(super) fn is_held(&self) -> bool {
+        // Acquire, from the releases and `free`: all that the last thread did comes before.
+        self.is_current() && self.state.load(Acquire) & (TAKEN | ENDED) == TAKEN
     }
 
     /// All its accounts together, as of the last refresh; `None` if that failed.
     pub(super) fn total(&self) -> Option<u64> {
         let total = self.accounts.iter().filter_map(Account::balance).fold(0, u64::wrapping_add);
         (!self.last_read_failed.load(Relaxed)).then_some(total)
+    }
+
+    pub(super) fn unseen_ends(&self) -> u64 {
+        self.unseen_ends.get()
     }
 
     pub(super) fn failed_reads(&self) -> u64 {

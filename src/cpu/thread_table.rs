@@ -3,14 +3,15 @@
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::account::WORKER_ACCOUNTS;
 use super::group::{GroupSpec, MAX_GROUPS};
 use super::snapshot::GroupTimes;
-use super::source::CpuSource;
+use super::source::{CpuSource, ThreadToken};
 use super::thread_entry::ThreadEntry;
-use crate::sync::AtomicUsize;
+use crate::fork::Generation;
+use crate::sync::{AtomicU64, AtomicUsize};
 
 /// Why a thread's time can't be billed to a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,8 @@ pub enum CpuError {
     TooManyCounters,
     /// The thread is ending, and has already left its groups for good.
     ThreadEnding,
+    /// The process has no thread with that id, or this system can't read a thread by its id.
+    NoSuchThread,
 }
 
 impl fmt::Display for CpuError {
@@ -34,6 +37,7 @@ impl fmt::Display for CpuError {
             Self::TooManyThreads => "too many threads are in CPU groups; raise `max_threads`",
             Self::TooManyCounters => "the thread is already measured by 16 sets of CPU counters",
             Self::ThreadEnding => "the thread is ending, and can't join a CPU group",
+            Self::NoSuchThread => "the process has no thread with that id whose clock can be read",
         })
     }
 }
@@ -47,7 +51,16 @@ pub(super) struct ThreadTable {
     pub(super) entries: Box<[ThreadEntry]>,
     /// No entry from here on was ever taken, so readers stop here.
     used: AtomicUsize,
+    /// Times that a thread found no room.
+    refusals: AtomicU64,
 }
+
+/// One thread's hold on an entry, as a number that is never 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct EntryId(pub(crate) u64);
+
+/// The low bits of an [`EntryId`], which hold the entry's index. The rest is its serial number.
+const INDEX_BITS: u32 = 20;
 
 /// Shows that every thread's clock has just been read, so that no sum needs to read it again.
 #[derive(Clone, Copy)]
@@ -58,42 +71,61 @@ pub(crate) struct Refreshed {
 impl ThreadTable {
     pub(super) fn new(source: Arc<dyn CpuSource>, groups: Arc<[GroupSpec]>, room: usize) -> Self {
         let entries = (0..room).map(|_| ThreadEntry::new(WORKER_ACCOUNTS + groups.len())).collect();
-        Self { source, groups, entries, used: AtomicUsize::new(0) }
+        Self { source, groups, entries, used: AtomicUsize::new(0), refusals: AtomicU64::new(0) }
     }
 
-    /// Gives the calling thread an entry. Workers that each try their own first don't search.
-    pub(super) fn take_entry(&self, preferred: usize) -> Result<usize, CpuError> {
-        let take = |&index: &usize| {
-            self.entries.get(index).is_some_and(|entry| entry.try_take(&*self.source))
+    /// Gives a thread an entry: the caller, unless `other` is given. Workers that each try their own
+    /// first don't search.
+    pub(super) fn take_entry(
+        &self,
+        preferred: usize,
+        other: Option<ThreadToken>,
+    ) -> Result<usize, CpuError> {
+        let open = || other.or_else(|| self.source.open());
+        let take = |&index: &usize| self.entries.get(index).is_some_and(|it| it.try_take(open));
+        let Some(index) = (preferred..self.entries.len()).chain(0..preferred).find(take) else {
+            self.refusals.fetch_add(1, Relaxed);
+            return Err(CpuError::TooManyThreads);
         };
-        let order = (preferred..self.entries.len()).chain(0..preferred);
-        let index = { order }.find(take).ok_or(CpuError::TooManyThreads)?;
-        if index >= self.used().len() {
+        if index >= self.used.load(Relaxed) {
             // Release, to `used`.
             self.used.fetch_max(index + 1, Release);
         }
         Ok(index)
     }
 
-    fn used(&self) -> &[ThreadEntry] {
+    pub(super) fn refusals(&self) -> u64 {
+        self.refusals.load(Relaxed)
+    }
+
+    pub(super) fn id_of(&self, entry: usize) -> EntryId {
+        EntryId(self.entries[entry].serial() << INDEX_BITS | entry as u64)
+    }
+
+    pub(super) fn is_held(&self, id: EntryId) -> bool {
+        let index = (id.0 % (1 << INDEX_BITS)) as usize;
+        self.entries.get(index).is_some_and(ThreadEntry::is_held) && self.id_of(index) == id
+    }
+
+    fn used(&self) -> impl Iterator<Item = &ThreadEntry> {
         // Acquire, from `take_entry`.
-        &self.entries[..self.used.load(Acquire)]
+        self.entries[..self.used.load(Acquire)].iter().filter(|entry| entry.is_current())
     }
 
     fn failed_reads(&self) -> u64 {
-        self.used().iter().map(ThreadEntry::failed_reads).sum()
+        self.used().map(ThreadEntry::failed_reads).sum()
     }
 
     pub(super) fn refresh(&self) -> Refreshed {
         let failed_before = self.failed_reads();
-        self.used().iter().for_each(|entry| entry.refresh(&*self.source));
+        self.used().for_each(|entry| entry.refresh(&*self.source));
         Refreshed { failed_before }
     }
 
     /// Each group's time so far, and the part of it that was not spent as a `Worker`.
     pub(super) fn sums(&self, refreshed: Refreshed) -> (GroupTimes, [u64; MAX_GROUPS]) {
         let (mut all, mut outside_workers) = ([None::<u64>; MAX_GROUPS], [0u64; MAX_GROUPS]);
-        for (index, account) in self.used().iter().flat_map(|it| it.accounts.iter().enumerate()) {
+        for (index, account) in self.used().flat_map(|it| it.accounts.iter().enumerate()) {
             let Some(balance) = account.balance() else { continue };
             let group = index.checked_sub(WORKER_ACCOUNTS).inspect(|&group| {
                 outside_workers[group] = outside_workers[group].saturating_add(balance);
@@ -101,14 +133,19 @@ impl ThreadTable {
             let total = all[group.unwrap_or(index)].get_or_insert(0);
             *total = total.saturating_add(balance);
         }
-        let failed_reads = refreshed.failed_before..self.failed_reads();
-        (GroupTimes { nanos: all, failed_reads }, outside_workers)
+        // An end that these readings found spoils the stretch before them, and not the next.
+        let ends: u64 = self.used().map(ThreadEntry::unseen_ends).sum();
+        let failed_reads = refreshed.failed_before + ends..self.failed_reads() + ends;
+        (
+            GroupTimes { nanos: all, failed_reads, generation: Generation::current() },
+            outside_workers,
+        )
     }
 }
 
 impl Drop for ThreadTable {
     /// Closes the tokens of threads that outlive the counters.
     fn drop(&mut self) {
-        self.used().iter().for_each(|entry| entry.release(&*self.source));
+        self.used().for_each(|entry| entry.release(&*self.source));
     }
 }

@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use super::Figure;
 use super::figures::MAX_COUNTERS;
+use crate::clock::Moment;
 use crate::declare::{BuildError, Owner, check_names, check_range};
 use crate::phase::PhaseTree;
 use crate::tick::{Stamp, TickRate};
@@ -20,14 +21,17 @@ pub struct CycleKind {
 
 /// A counter that the user declared, such as steals.
 ///
-/// Counting checks nothing, so use it only with the recorder whose builder made it.
+/// Any other recorder [refuses](crate::Recorder::calls_refused) what is added to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Counter(pub(crate) usize);
+pub struct Counter {
+    pub(crate) owner: Owner,
+    pub(crate) index: usize,
+}
 
 impl Counter {
     #[inline]
     pub(crate) fn figure(self) -> Figure {
-        Figure::counter(self.0)
+        Figure::counter(self.index)
     }
 }
 
@@ -69,6 +73,10 @@ impl Layout {
         check_range("counters", self.counters.len(), 0..=MAX_COUNTERS)?;
         check_names(self.counters.iter().map(String::as_str))?;
         Ok(self)
+    }
+
+    pub(crate) fn origin_moment(&self) -> Moment {
+        Moment { stamp: self.origin, time: self.origin_time }
     }
 
     /// Where a record keeps the row of each worker in `phase`. Empty for a serial phase.

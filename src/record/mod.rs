@@ -23,6 +23,7 @@ pub use timeline::{Activity, Span};
 pub use work::Work;
 pub use worker::WorkerRecord;
 
+pub(crate) use cycle::touched;
 pub(crate) use figures::{FIGURES, FigureSet, Figures};
 pub(crate) use layout::{KindSpec, Layout};
 pub(crate) use table::{BUILT_IN, Figure, FigureSpec, Unit};

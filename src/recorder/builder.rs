@@ -2,20 +2,21 @@
 
 use std::iter::repeat_with;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use super::Recorder;
 use super::collect::{Attribution, OpenCycles, Progress, SeenFigures};
 use super::finished::SPARE_RECORDS;
 use super::publish::{LiveSummary, Queue};
 use super::shared::Shared;
-use super::thread::{Clocks, Slots};
-use crate::clock::{Clock, Ticker};
-use crate::cpu::CpuCounters;
-use crate::declare::{BuildError, Owner, check_range};
+use super::sizes::Sizes;
+use super::thread::{Clocks, Slots, StatsSpec};
+use crate::clock::{Clock, ManualClock, Moment, Ticker};
+use crate::cpu::{CpuCounters, StayRules};
+use crate::declare::{BuildError, Owner, check_memory, check_range};
 use crate::phase::{Part, Phase, PhaseDecl, PhaseSpec, PhaseTree};
-use crate::record::{Counter, CycleKind, CycleRecord, Interval, KindSpec, Layout, RawSpan, Row};
+use crate::record::{Counter, CycleKind, CycleRecord, Idle, KindSpec, Layout, touched};
 use crate::sync::{AtomicU64, Pool};
+use crate::tick::{Stamp, TickRate, Ticks};
 
 // Far above any collector's need. They let a mistaken size fail quickly, and with a message.
 const MAX_OPEN_CYCLES: usize = 8;
@@ -23,8 +24,6 @@ const MAX_QUEUED_RECORDS: usize = 4096;
 const MAX_SPANS_PER_WORKER: usize = 1 << 20;
 const MAX_LISTED_RUNS: usize = 1 << 20;
 const MAX_RECORD_MIB: usize = 1024;
-/// Room in a recorder's own CPU counters for threads other than its workers.
-const OTHER_THREADS: usize = 256;
 
 /// Declares a [`Recorder`]'s phases, kinds of cycle, counters and sizes.
 ///
@@ -40,7 +39,7 @@ const OTHER_THREADS: usize = 256;
 /// | open cycles | 8 |
 /// | queued records | 4096 |
 /// | listed runs, and spans for each worker | 2^20 |
-/// | all records together | 1 GiB |
+/// | all records together | about 1 GiB |
 ///
 /// ```
 /// use mark_stats::{PhaseSpec, Recorder};
@@ -55,19 +54,22 @@ const OTHER_THREADS: usize = 256;
 /// let recorder = builder.queue(64).build()?;
 /// # Ok::<(), mark_stats::BuildError>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RecorderBuilder {
     owner: Owner,
-    workers: usize,
+    pub(crate) workers: usize,
     phases: Vec<PhaseDecl>,
     kinds: Vec<KindSpec>,
     counters: Vec<String>,
     ticker: Option<Ticker>,
     cpu: Option<CpuCounters>,
     open_cycles: usize,
-    queued_records: usize,
+    pub(crate) queued_records: usize,
     listed_runs: usize,
-    spans_per_worker: usize,
+    pub(crate) spans_per_worker: usize,
+    idle: Option<Idle>,
+    asks_scheduler: bool,
+    is_enabled: bool,
 }
 
 impl RecorderBuilder {
@@ -84,6 +86,9 @@ impl RecorderBuilder {
             queued_records: 0,
             listed_runs: 1024,
             spans_per_worker: 0,
+            idle: None,
+            asks_scheduler: true,
+            is_enabled: true,
         }
     }
 
@@ -120,19 +125,20 @@ impl RecorderBuilder {
     #[must_use]
     pub fn counter(&mut self, name: impl Into<String>) -> Counter {
         self.counters.push(name.into());
-        Counter(self.counters.len() - 1)
+        Counter { owner: self.owner, index: self.counters.len() - 1 }
     }
 
     /// Reads `clock` in place of the processor's counter.
     pub fn clock(&mut self, clock: impl Clock) -> &mut Self {
-        self.ticker = Some(Ticker::Custom(Arc::new(clock)));
+        self.ticker = Some(Ticker::of(clock));
         self
     }
 
     /// Measures CPU time with `counters`. By default the recorder has its own, with HotSpot's
     /// groups and room for its workers and 256 more threads.
     ///
-    /// If a worker finds no room in them, its cycle's CPU time by group is not measured.
+    /// If a thread finds no room in them, its cycle's CPU time by group is not measured, and
+    /// reports [say so](CycleRecord::threads_unmeasured).
     pub fn cpu(&mut self, counters: CpuCounters) -> &mut Self {
         self.cpu = Some(counters);
         self
@@ -145,7 +151,7 @@ impl RecorderBuilder {
     }
 
     /// Keeps copies of up to `records` finished cycles for
-    /// [`drain_queue`](Recorder::drain_queue); none by default.
+    /// [`take_queued`](Recorder::take_queued); none by default.
     ///
     /// When the queue is full, recording goes on. The new record is turned away, and the loss is
     /// counted in later records and in the summary.
@@ -156,7 +162,8 @@ impl RecorderBuilder {
 
     /// How many runs of phases a record lists, with when each began and ended; 1024 by default.
     ///
-    /// Past that it lists only the first run of each phase, and counts the rest as
+    /// Past that it lists the first run of each phase, gives its last 64 places to the longest
+    /// repeats, and counts the rest as
     /// [lost spans](CycleRecord::spans_lost). Exports then lack those runs, but every total and the
     /// summary stay exact. Raise it for an incremental collector.
     pub fn max_listed_runs(&mut self, runs: usize) -> &mut Self {
@@ -174,70 +181,146 @@ impl RecorderBuilder {
         self
     }
 
-    /// Makes the recorder, with all the memory that it will ever use, and calibrates the clock.
+    /// Says what workers do when they have no work, in a collector that can't time its waits.
     ///
-    /// # Errors
-    /// If a limit is passed, a name is empty or taken, or a phase lies where it can't.
-    pub fn build(&self) -> Result<Recorder, BuildError> {
-        let ticker = self.ticker.clone().unwrap_or_else(Ticker::calibrated);
-        let layout = Arc::new(self.layout(&ticker)?);
-        self.check_sizes(&layout)?;
-
-        let (workers, cycles, spans) = (self.workers, self.open_cycles, self.spans_per_worker);
-        let own_cpu = || CpuCounters::for_threads(workers * cycles + OTHER_THREADS);
-        let cpu = self.cpu.clone().unwrap_or_else(own_cpu);
-        let parts = layout.phases.nodes().iter().map(|node| node.parts.len()).max().unwrap_or(0);
-        let record =
-            |runs, spans| CycleRecord::allocate(&layout, cpu.blank_snapshot(), runs, spans);
-        let records = |count| repeat_with(|| record(self.listed_runs, workers * spans)).take(count);
-        Ok(Recorder(Arc::new(Shared {
-            owner: self.owner,
-            has_implicit_phase: self.phases.is_empty(),
-            slots: Slots::new(workers, spans),
-            cycles: OpenCycles::new(cycles, workers, parts, spans),
-            progress: Pool::new(repeat_with(|| Progress::new(&layout)).take(cycles)),
-            records: Pool::new(records(cycles + SPARE_RECORDS)),
-            empty_record: record(0, 0),
-            attribution: Attribution::new(cycles, workers),
-            seen: SeenFigures::default(),
-            abandoned: AtomicU64::new(0),
-            summary: LiveSummary::new(&layout, cycles),
-            queue: Queue::new(records(self.queued_records)),
-            clocks: Clocks { ticker, rate: layout.rate, cpu },
-            layout,
-        })))
+    /// Where their time went is then inferred from their CPU time and time queued, and marked so.
+    pub fn idle_workers(&mut self, idle: Idle) -> &mut Self {
+        self.idle = Some(idle);
+        self
     }
 
-    fn layout(&self, ticker: &Ticker) -> Result<Layout, BuildError> {
+    /// Whether to ask the scheduler why workers had no CPU; on by default, and only Linux answers.
+    ///
+    /// It gives each worker's time queued, switches and page faults, and whether a quota held the
+    /// process back. That costs a few microseconds at each end of a worker's phase, and keeps up to
+    /// 128 files open in a process. Without it, too few cores can read as too little work.
+    pub fn scheduler_evidence(&mut self, is_wanted: bool) -> &mut Self {
+        self.asks_scheduler = is_wanted;
+        self
+    }
+
+    /// Whether to record at all; on by default.
+    ///
+    /// A recorder that is off has the same types and runs the same mark loop. It reads no clock,
+    /// makes no system call and takes little memory. Its declarations are still checked.
+    pub fn enabled(&mut self, is_enabled: bool) -> &mut Self {
+        self.is_enabled = is_enabled;
+        self
+    }
+
+    /// Makes the recorder, with the memory that its cycles will use, and calibrates the clock.
+    ///
+    /// # Errors
+    /// If a limit is passed, a name is empty or taken, a phase lies where it can't, or the memory
+    /// can't be had.
+    pub fn build(&self) -> Result<Recorder, BuildError> {
+        let declared = self.layout()?;
+        let sizes = self.sizes(&declared);
+        self.check_limits(&sizes)?;
+        if !self.is_enabled {
+            let ticker = Ticker::Manual(ManualClock::new());
+            let layout = Layout { workers: 1, ..declared };
+            return Ok(self.assemble(
+                layout,
+                ticker,
+                CpuCounters::off(self.cpu.as_ref()),
+                sizes.when_off(),
+            ));
+        }
+
+        check_memory(sizes.bytes())?;
+        let own_cpu = || CpuCounters::for_threads(sizes.threads());
+        let cpu = self.cpu.clone().unwrap_or_else(own_cpu);
+        let ticker = self.ticker.clone().unwrap_or_else(Ticker::calibrated);
+        let Moment { stamp: origin, time: origin_time } = ticker.moment(ticker.now(), None);
+        let layout = Layout { rate: ticker.rate(), origin, origin_time, ..declared };
+        Ok(self.assemble(layout, ticker, cpu, sizes))
+    }
+
+    /// About what one more queued record would take.
+    #[allow(dead_code, reason = "only set-up asks")]
+    pub(crate) fn record_bytes(&self) -> u64 {
+        self.layout().map_or(0, |layout| self.sizes(&layout).record_bytes())
+    }
+
+    /// The declarations, with no clock yet.
+    fn layout(&self) -> Result<Layout, BuildError> {
         let implicit = [PhaseSpec::pause("mark").parallel().resolve(self.owner)];
         let only_kind = || vec![KindSpec { name: "full".to_owned(), is_young: false }];
-        // The standard library panics for want of a calendar on this one target.
-        let has_calendar = !cfg!(all(target_family = "wasm", target_os = "unknown"));
         Layout {
-            rate: ticker.rate(),
-            origin: ticker.now(),
-            origin_time: has_calendar.then(SystemTime::now),
+            rate: TickRate::NANOSECONDS,
+            origin: Stamp::default(),
+            origin_time: None,
             workers: self.workers,
             phases: PhaseTree::new(if self.phases.is_empty() { &implicit } else { &self.phases })?,
             kinds: if self.kinds.is_empty() { only_kind() } else { self.kinds.clone() },
             counters: self.counters.clone(),
-            idle: None,
+            idle: self.idle,
         }
         .checked()
     }
 
-    fn check_sizes(&self, layout: &Layout) -> Result<(), BuildError> {
+    fn sizes(&self, layout: &Layout) -> Sizes {
+        Sizes {
+            workers: self.workers,
+            open_cycles: self.open_cycles,
+            spare_records: SPARE_RECORDS,
+            queued_records: self.queued_records,
+            listed_runs: (!self.phases.is_empty()).then_some(self.listed_runs),
+            spans: self.spans_per_worker,
+            row_blocks: layout.phases.sheets(),
+            distributions: layout.kinds.len() * (layout.phases.nodes().len() + 2),
+        }
+    }
+
+    fn check_limits(&self, sizes: &Sizes) -> Result<(), BuildError> {
         check_range("open cycles", self.open_cycles, 1..=MAX_OPEN_CYCLES)?;
         check_range("queued records", self.queued_records, 0..=MAX_QUEUED_RECORDS)?;
         check_range("spans for each worker", self.spans_per_worker, 0..=MAX_SPANS_PER_WORKER)?;
         check_range("listed runs", self.listed_runs, 0..=MAX_LISTED_RUNS)?;
-        let per_worker = layout.phases.sheets() * size_of::<Option<Row>>()
-            + self.spans_per_worker * size_of::<RawSpan>();
-        let records = self.open_cycles + SPARE_RECORDS + self.queued_records;
-        let runs = self.listed_runs * size_of::<(usize, Interval)>();
-        let per_record = per_worker as u64 * self.workers as u64 + runs as u64;
-        let mebibytes = (per_record * records as u64).div_ceil(1 << 20);
         let what = "MiB for records (set by the workers, parallel phases, runs, spans and queue)";
+        let mebibytes = Sizes { listed_runs: Some(self.listed_runs), ..*sizes }
+            .nominal_record_bytes()
+            .div_ceil(1 << 20);
         check_range(what, mebibytes.try_into().unwrap_or(usize::MAX), 0..=MAX_RECORD_MIB)
+    }
+
+    fn assemble(&self, layout: Layout, ticker: Ticker, cpu: CpuCounters, sizes: Sizes) -> Recorder {
+        let Sizes { workers, open_cycles: cycles, listed_runs, spans, .. } = sizes;
+        let (one_worker, layout) =
+            (Arc::new(Layout { workers: 1, ..layout.clone() }), Arc::new(layout));
+        let spec = StatsSpec { owner: self.owner, spans, refusals: Arc::new(AtomicU64::new(0)) };
+        let parts = layout.phases.nodes().iter().map(|node| node.parts.len()).max().unwrap_or(0);
+        let record = || {
+            let runs = listed_runs.unwrap_or(0);
+            let mut record =
+                CycleRecord::allocate(&layout, cpu.blank_snapshot(), runs, workers * spans);
+            record.unlisted_pauses = touched(sizes.unlisted_buckets(), (Ticks::ZERO, 0));
+            record
+        };
+        Recorder(Arc::new(Shared {
+            owner: self.owner,
+            workers: self.workers,
+            has_implicit_phase: self.phases.is_empty(),
+            slots: Slots::new(workers, &spec),
+            cycles: OpenCycles::new(cycles, workers, parts, &spec),
+            progress: Pool::new(repeat_with(|| Progress::new(&layout, listed_runs)).take(cycles)),
+            records: Pool::new(repeat_with(record).take(cycles + sizes.spare_records)),
+            empty_record: CycleRecord::allocate(&one_worker, cpu.blank_snapshot(), 0, 0),
+            attribution: Attribution::new(cycles, workers * cycles.min(1), layout.origin_moment()),
+            seen: SeenFigures::default(),
+            abandoned: AtomicU64::new(0),
+            refusals: spec.refusals,
+            summary: LiveSummary::new(&layout, cycles),
+            queue: Queue::new(repeat_with(record).take(sizes.queued_records)),
+            clocks: Clocks {
+                ticker,
+                rate: layout.rate,
+                rules: StayRules::new(layout.rate, self.asks_scheduler),
+                limits: self.is_enabled.then(|| cpu.limits()),
+                cpu,
+            },
+            layout,
+        }))
     }
 }

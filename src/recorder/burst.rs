@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::thread::{PanicGuard, ThreadStats};
+use crate::declare::Owner;
 use crate::mark::MarkStats;
-use crate::record::{Counter, Figure};
+use crate::record::Counter;
 
 /// Counts what one scan burst does.
 ///
@@ -12,36 +13,30 @@ use crate::record::{Counter, Figure};
 /// They are added to the worker's figures when the burst ends.
 pub struct Burst<'a> {
     counts: MarkStats,
-    stats: &'a ThreadStats,
+    /// `None` for a worker that records nothing.
+    stats: Option<(&'a ThreadStats, Owner)>,
 }
 
 impl Burst<'_> {
     #[inline(always)]
     pub(super) fn run<R>(stats: &ThreadStats, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        PanicGuard::around(stats, || Self::count(stats, scan))
+        PanicGuard::around(Some(stats), || Self::count(Some(stats), scan))
     }
 
     /// The mark loop gets a function of its own. Inlined, it would share its registers with the
     /// timing and the guard's landing pad, and the counts would be the first to be spilled.
+    /// There is only the one, even for a recorder that is off: with two callers, the compiler might
+    /// not inline the loop into either.
     #[inline(never)]
-    fn count<R>(stats: &ThreadStats, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        let mut burst = Burst { counts: MarkStats::new(), stats };
+    pub(super) fn count<R>(
+        stats: Option<&ThreadStats>,
+        scan: impl FnOnce(&mut Burst<'_>) -> R,
+    ) -> R {
+        let mut burst = Burst { counts: MarkStats::new(), stats: stats.map(|it| (it, it.owner)) };
         let result = scan(&mut burst);
-
-        // The test lets the compiler drop the counts that a loop never touches.
-        let flush = |figure, amount| {
-            if amount != 0 {
-                stats.add(figure, amount);
-            }
-        };
-        let counts = burst.counts;
-        flush(Figure::OBJECTS_MARKED, counts.objects_marked());
-        flush(Figure::OBJECTS_SCANNED, counts.objects_scanned());
-        flush(Figure::BYTES_SCANNED, counts.bytes_scanned());
-        flush(Figure::OBJECTS_CARD_CLEAN, counts.objects_card_clean());
-        flush(Figure::BYTES_CARD_CLEAN, counts.bytes_card_clean());
-        flush(Figure::RATED_BYTES, counts.bytes_scanned().wrapping_add(counts.bytes_card_clean()));
-        flush(Figure::SPLIT_ARRAYS, counts.split_arrays_processed().unwrap_or(0));
+        if let Some(stats) = stats {
+            stats.add_counts(&burst.counts);
+        }
         result
     }
 
@@ -74,7 +69,9 @@ impl Burst<'_> {
     /// Adds to a declared counter, with one add to memory that only this thread writes.
     #[inline]
     pub fn add(&mut self, counter: Counter, amount: u64) {
-        self.stats.add(counter.figure(), amount);
+        if let Some((stats, owner)) = self.stats {
+            stats.add_to_counter(owner, counter, amount);
+        }
     }
 
     /// The counts of this burst so far, such as for yielding on a byte budget.

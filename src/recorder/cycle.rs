@@ -12,13 +12,16 @@ use super::error::RecordError;
 use super::finished::FinishedCycle;
 use super::shared::Shared;
 use crate::phase::Phase;
-use crate::record::Counter;
+use crate::record::{Counter, CycleKind, CycleRecord};
 
-/// One collection, from [`Recorder::begin_cycle`](crate::Recorder::begin_cycle) until
+/// One collection, from [`Recorder::cycle`](crate::Recorder::cycle) until
 /// [`finish`](Self::finish).
 ///
 /// It borrows nothing and can move between threads, so it may wait in a `Mutex` from one callback
 /// to the next. If it is dropped instead of finished, it counts as abandoned and adds no sample.
+///
+/// An error from one of its calls concerns only the statistics. A collector may ignore it, and go
+/// on to `finish`, which says whether there is a record.
 ///
 /// ```
 /// use mark_stats::{PhaseSpec, Recorder};
@@ -28,11 +31,11 @@ use crate::record::Counter;
 /// let mark = builder.phase(PhaseSpec::pause("mark").parallel().within(pause));
 /// let recorder = builder.build()?;
 ///
-/// let mut cycle = recorder.begin_cycle()?;
+/// let mut cycle = recorder.cycle();
 /// cycle.set_cause("allocation failure");
 /// cycle.begin(pause)?;
 /// cycle.begin(mark)?;
-/// recorder.join(0)?.scan(|burst| burst.add_marked(3));
+/// recorder.worker(0).scan(|burst| burst.add_marked(3));
 /// cycle.end(mark)?;
 /// cycle.end(pause)?;
 /// let record = cycle.finish()?;
@@ -43,16 +46,21 @@ use crate::record::Counter;
 #[must_use = "a cycle that is dropped counts as abandoned; call `finish`"]
 pub struct Cycle {
     shared: Arc<Shared>,
-    /// `None` once it has finished.
+    /// `None` if it records nothing, or has finished.
     builder: Option<RecordBuilder>,
     /// Where its record came from in the recorder's pool.
     record_position: usize,
+    /// Why it records nothing, unless that is because the recorder is off.
+    refusal: Option<RecordError>,
 }
 
 assert_impl_all!(Cycle: Send, Sync);
 
 impl Cycle {
     pub(super) fn open(shared: &Arc<Shared>, kind: usize) -> Result<Self, RecordError> {
+        if shared.clocks.is_off() {
+            return Ok(Self::unrecorded(shared, None));
+        }
         let (position, progress) = shared.progress.take().ok_or(RecordError::TooManyCycles)?;
         let Some((record_position, record)) = shared.records.take() else {
             shared.progress.put_back(position, progress);
@@ -60,27 +68,70 @@ impl Cycle {
         };
         let mut builder = RecordBuilder { position, record, progress };
         builder.begin(shared.sources(), kind, shared.has_implicit_phase);
-        Ok(Self { shared: Arc::clone(shared), builder: Some(builder), record_position })
+        Ok(Self {
+            shared: Arc::clone(shared),
+            builder: Some(builder),
+            record_position,
+            refusal: None,
+        })
     }
 
-    /// The cycle's number. A recorder counts from 1, in the order that cycles begin.
+    pub(super) fn unrecorded(shared: &Arc<Shared>, refusal: Option<RecordError>) -> Self {
+        Self { shared: Arc::clone(shared), builder: None, record_position: 0, refusal }
+    }
+
+    fn edit(&mut self, edit: impl FnOnce(&mut CycleRecord)) {
+        if let Some(builder) = &mut self.builder {
+            edit(&mut builder.record);
+        }
+    }
+
+    /// The cycle's number. A recorder counts from 1, in the order that cycles begin. It is 0 for a
+    /// cycle that records nothing.
     pub fn number(&self) -> u64 {
         self.builder.as_ref().map_or(0, |builder| builder.record.number)
     }
 
     /// Says why the cycle runs, such as `"allocation failure"`.
     pub fn set_cause(&mut self, cause: &'static str) {
-        if let Some(builder) = &mut self.builder {
-            builder.record.cause = Some(Cow::Borrowed(cause));
+        self.edit(|record| record.cause = Some(Cow::Borrowed(cause)));
+    }
+
+    /// Changes its kind, for a collector that decides on it only once the world has stopped.
+    ///
+    /// # Errors
+    /// If `kind` is another recorder's.
+    pub fn set_kind(&mut self, kind: CycleKind) -> Result<(), RecordError> {
+        if self.builder.is_some() {
+            self.shared.check_kind(kind)?;
         }
+        self.edit(|record| record.kind = kind.index);
+        Ok(())
+    }
+
+    /// Says how many bytes of the heap were in use before the cycle.
+    pub fn set_heap_before(&mut self, bytes: u64) {
+        self.edit(|record| record.heap.before = Some(bytes));
+    }
+
+    /// Says how many bytes of the heap are in use after it.
+    pub fn set_heap_after(&mut self, bytes: u64) {
+        self.edit(|record| record.heap.after = Some(bytes));
+    }
+
+    /// Says how many bytes the heap has room for.
+    pub fn set_heap_capacity(&mut self, bytes: u64) {
+        self.edit(|record| record.heap.capacity = Some(bytes));
     }
 
     /// Adds to a declared counter from the thread that holds the cycle, as in a serial sweep.
     ///
     /// The count is the cycle's, and no phase's or worker's.
     pub fn add(&mut self, counter: Counter, amount: u64) {
-        if let Some(builder) = &mut self.builder {
-            builder.record.unphased.add(counter.figure(), amount);
+        if counter.owner == self.shared.owner {
+            self.edit(|record| record.unphased.add(counter.figure(), amount));
+        } else {
+            self.shared.refuse();
         }
     }
 
@@ -153,9 +204,12 @@ impl Cycle {
     ///
     /// # Errors
     /// If a phase is still open, or a worker had not left its phase or panicked in it. The cycle
-    /// then counts as abandoned.
+    /// then counts as abandoned. Also if the cycle could not begin.
+    ///
+    /// A recorder that is off gives an empty record, numbered 0.
     pub fn finish(mut self) -> Result<FinishedCycle, RecordError> {
         let shared = &self.shared;
+        self.refusal.take().map_or(Ok(()), Err)?;
         if let Some(builder) = &mut self.builder {
             builder.progress.fault.map_or(Ok(()), Err)?;
             if let Some(phase) = builder.open_phases().last().filter(|_| !shared.has_implicit_phase)
@@ -166,11 +220,15 @@ impl Cycle {
         }
         let record = self.builder.take().map(|RecordBuilder { position, mut record, progress }| {
             record.cycles_abandoned = shared.abandoned.load(Relaxed);
+            record.calls_refused = shared.refusals.load(Relaxed);
             let is_lost = !shared.queue.push(&mut record);
-            shared.summary.update(|summary| {
-                summary.add_cycle(&record, &progress.unlisted_pauses);
+            let is_summed = shared.summary.update(|summary| {
+                summary.add_record(&record);
                 summary.records_lost += u64::from(is_lost);
             });
+            if !is_summed {
+                shared.attribution.disturbed.fetch_add(1, Relaxed);
+            }
             shared.progress.put_back(position, progress);
             (self.record_position, record)
         });

@@ -16,10 +16,9 @@ use loom::sync::atomic::AtomicU64;
 use loom::thread::{self, JoinHandle};
 
 use super::finished::SPARE_RECORDS;
-use super::publish::record_pool::SPARE_RECORDS;
-use super::thread::span_ring::SpanRing;
-use super::thread::{JoinOutcome, RunId, SpanRing, WorkerState};
+use super::thread::{JoinOutcome, RunId, SpanRing, StatsSpec, WorkerState};
 use super::{FinishedCycle, RecordError, Recorder, RecorderBuilder};
+use crate::declare::Owner;
 use crate::record::{Activity, CycleRecord, Figure};
 use crate::{Clock, CpuCounters, ManualClock, ManualCpuClock, Stamp, TickRate, Ticks};
 
@@ -76,7 +75,10 @@ mod worker {
     use super::*;
 
     fn open_state(run: RunId) -> Arc<WorkerState> {
-        let state = WorkerState::new(0, 0);
+        let state = WorkerState::new(
+            0,
+            &StatsSpec { owner: Owner::NOBODY, spans: 0, refusals: Arc::default() },
+        );
         state.join.open(run);
         Arc::new(state)
     }
@@ -104,7 +106,7 @@ mod worker {
     #[test]
     fn closing_finds_all_of_a_visit_or_says_that_it_is_not_over() {
         with_preemptions(4, || {
-            let run = RunId::new(1, 0);
+            let run = RunId::new(1, 0, false);
             let state = open_state(run);
             let worker = spawn(&state, move |state| visit(state, run, 5));
             let (found, counted) = (close(&state), worker.join().unwrap());
@@ -115,7 +117,7 @@ mod worker {
     #[test]
     fn two_threads_with_one_index_take_turns_and_lose_no_count() {
         with_preemptions(4, || {
-            let run = RunId::new(1, 0);
+            let run = RunId::new(1, 0, false);
             let state = open_state(run);
             let rival = spawn(&state, move |state| visit(state, run, 30));
             let counted = visit(&state, run, 12) + rival.join().unwrap();
@@ -126,7 +128,7 @@ mod worker {
     #[test]
     fn a_worker_that_overstays_adds_nothing_to_the_next_run() {
         with_preemptions(4, || {
-            let [first, second] = [1, 2].map(|sequence| RunId::new(sequence, 0));
+            let [first, second] = [1, 2].map(|sequence| RunId::new(sequence, 0, false));
             let state = open_state(first);
             let straggler = spawn(&state, move |state| visit(state, first, 100));
             close(&state);
@@ -254,11 +256,14 @@ mod slot {
     fn each_span_arrives_whole_and_in_order_or_is_counted_as_lost() {
         fn drain(ring: &SpanRing) -> (Vec<u64>, u64) {
             let mut starts = Vec::new();
-            let lost = ring.drain(|activity, start, length| {
-                assert_eq!((activity, length.raw()), (Activity::Barrier, 10 * start.raw()));
-                starts.push(start.raw());
-            });
-            (starts, lost)
+            ring.drain(
+                |_| true,
+                |activity, start, length| {
+                    assert_eq!((activity, length.raw()), (Activity::Barrier, 10 * start.raw()));
+                    starts.push(start.raw());
+                },
+            );
+            (starts, ring.take_lost())
         }
         with_preemptions(4, || {
             let ring = Arc::new(SpanRing::new(1));

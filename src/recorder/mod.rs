@@ -29,8 +29,10 @@ mod error;
 mod finished;
 #[cfg(all(test, mark_stats_loom))]
 mod loom_tests;
+mod presence;
 mod publish;
 mod shared;
+mod sizes;
 mod slot;
 mod thread;
 mod worker;
@@ -51,7 +53,9 @@ pub use finished::FinishedCycle;
 pub use slot::Slot;
 pub use worker::Worker;
 
+use self::presence::Presence;
 use self::shared::Shared;
+use self::sizes::SLOTS_WHEN_OFF;
 use crate::clock::forward;
 use crate::cpu::CpuCounters;
 use crate::declare::BuildError;
@@ -61,19 +65,23 @@ use crate::tick::TickRate;
 
 /// Records the cycles of one collector. Clones share the recorder.
 ///
-/// One thread [begins](Self::begin_cycle) a [`Cycle`]. GC threads [join](Self::join) it as
+/// One thread [begins](Self::cycle) a [`Cycle`]. GC threads [join](Self::worker) it as
 /// [`Worker`]s, or count into [`Slot`]s where a framework owns them. [Finishing](Cycle::finish) it
 /// gives a [`CycleRecord`] and adds to the [`Summary`]. All memory is taken when the recorder is
-/// built: nothing from the beginning of a cycle to its record allocates, does I/O or waits for a
-/// reader.
+/// built: nothing from the beginning of a cycle to its record allocates, does I/O or waits for another
+/// thread, even one that a signal has stopped inside the recorder.
+///
+/// In a forked child it shows none of its parent's cycles or CPU time, and no call hangs. A cycle
+/// that another thread had open is lost with that thread, so to go on recording there,
+/// [build](RecorderBuilder::build) another from the same builder. Its handles stay valid.
 ///
 /// ```
 /// use mark_stats::Recorder;
 ///
 /// let recorder = Recorder::new(1)?;
 ///
-/// let cycle = recorder.begin_cycle()?;
-/// recorder.join(0)?.scan(|burst| burst.add_scanned(1, 64));
+/// let cycle = recorder.cycle();
+/// recorder.worker(0).scan(|burst| burst.add_scanned(1, 64));
 /// let record = cycle.finish()?;
 ///
 /// assert_eq!(record.work().bytes_scanned(), Some(64));
@@ -102,7 +110,19 @@ impl Recorder {
         RecorderBuilder::new(workers)
     }
 
-    /// Begins a cycle of the first kind declared.
+    /// Begins a cycle of the first kind declared, or of another once that is
+    /// [set](Cycle::set_kind). It may run inside another cycle.
+    ///
+    /// This can't fail. Where [`begin_cycle`](Self::begin_cycle) would, the call is counted as
+    /// [refused](Self::calls_refused), the cycle records nothing, and its `finish` says why.
+    pub fn cycle(&self) -> Cycle {
+        self.begin_cycle().unwrap_or_else(|error| {
+            self.0.refuse();
+            Cycle::unrecorded(&self.0, Some(error))
+        })
+    }
+
+    /// Like [`cycle`](Self::cycle), for a caller that wants the error at once.
     ///
     /// # Errors
     /// If too many cycles are open, or too many [`FinishedCycle`]s are still held.
@@ -110,37 +130,62 @@ impl Recorder {
         Cycle::open(&self.0, 0)
     }
 
-    /// Begins a cycle of a declared kind. It may run inside another cycle.
+    /// Like [`begin_cycle`](Self::begin_cycle), for a cycle of a declared kind.
     ///
     /// # Errors
     /// As [`begin_cycle`](Self::begin_cycle), or if `kind` is another recorder's.
     pub fn begin_cycle_of(&self, kind: CycleKind) -> Result<Cycle, RecordError> {
-        self.0.check_handle(kind.owner, kind.index < self.0.layout.kinds.len())?;
+        self.0.check_kind(kind)?;
         Cycle::open(&self.0, kind.index)
     }
 
     /// Makes the calling thread worker `index` of the parallel phase that began last, until the
     /// [`Worker`] is dropped. With no phases declared, that is the newest cycle.
     ///
-    /// Where cycles overlap, use [`join_phase`](Self::join_phase): a thread that comes after its
+    /// This can't fail, so the thread always does its share of the collection. Where
+    /// [`join`](Self::join) would, the call is counted as [refused](Self::calls_refused), and the
+    /// worker runs its closures and records nothing.
+    ///
+    /// Where cycles overlap, use [`worker_in`](Self::worker_in): a thread that comes after its
     /// own phase has ended would join the other cycle's.
     ///
-    /// The C library allocates once, at a thread's first use of any CPU counters. To keep that out
-    /// of a pause, [prepare](CpuCounters::prepare_thread) for it when a GC thread starts.
+    /// The C library allocates at a thread's first use of any CPU counters. To keep that out of a
+    /// pause, [prepare](CpuCounters::prepare_thread) for it when a GC thread starts.
+    pub fn worker(&self, index: usize) -> Worker<'_> {
+        self.join(index).unwrap_or_else(|_| self.refused_worker(index))
+    }
+
+    /// Like [`worker`](Self::worker), for cycles that run side by side: joins `phase` and no other.
+    pub fn worker_in(&self, index: usize, phase: Phase) -> Worker<'_> {
+        self.join_phase(index, phase).unwrap_or_else(|_| self.refused_worker(index))
+    }
+
+    /// Like [`worker`](Self::worker), for a caller that wants the error. Don't let that skip the
+    /// thread's work: the others may be waiting for it at a barrier.
     ///
     /// # Errors
     /// If there is no such worker, no parallel phase is open, or another thread is that worker.
     pub fn join(&self, index: usize) -> Result<Worker<'_>, RecordError> {
-        Worker::join(&self.0, index, None)
+        self.join_any(index, None)
     }
 
-    /// Like [`join`](Self::join), for cycles that run side by side: joins `phase` and no other.
+    /// Like [`worker_in`](Self::worker_in), for a caller that wants the error.
     ///
     /// # Errors
     /// As [`join`](Self::join), or if `phase` is another recorder's.
     pub fn join_phase(&self, index: usize, phase: Phase) -> Result<Worker<'_>, RecordError> {
         self.0.check_phase(phase)?;
-        Worker::join(&self.0, index, Some(phase.index))
+        self.join_any(index, Some(phase.index))
+    }
+
+    fn join_any(&self, index: usize, phase: Option<usize>) -> Result<Worker<'_>, RecordError> {
+        let presence = self.is_enabled().then(|| Presence::join(&self.0, index, phase));
+        Ok(Worker::new(index, presence.transpose()?))
+    }
+
+    fn refused_worker(&self, index: usize) -> Worker<'_> {
+        self.0.refuse();
+        Worker::new(index, None)
     }
 
     /// The slot of worker `index`, for a thread that can't hold a [`Worker`].
@@ -149,9 +194,29 @@ impl Recorder {
     /// If there is no such worker.
     #[inline]
     pub fn slot(&self, index: usize) -> Result<Slot<'_>, RecordError> {
-        let shared = &*self.0;
-        let state = shared.slots.get(index).ok_or_else(|| shared.no_such_worker(index))?;
-        Ok(Slot::new(&shared.clocks, state))
+        match self.0.slots.get(index) {
+            Some(state) => Ok(Slot::new(&self.0.clocks, state)),
+            None => self.slot_past_the_last(index),
+        }
+    }
+
+    /// A recorder that is off has only so many slots, which further workers share.
+    #[cold]
+    fn slot_past_the_last(&self, index: usize) -> Result<Slot<'_>, RecordError> {
+        let shared = self.0.slots.get(index % SLOTS_WHEN_OFF).filter(|_| index < self.workers());
+        shared
+            .map(|state| Slot::new(&self.0.clocks, state))
+            .ok_or_else(|| self.0.no_such_worker(index))
+    }
+
+    /// Whether it [records](RecorderBuilder::enabled) at all.
+    pub fn is_enabled(&self) -> bool {
+        !self.0.clocks.is_off()
+    }
+
+    /// How many workers it was built for.
+    pub fn workers(&self) -> usize {
+        self.0.workers
     }
 
     /// The rate of its clock, for converting the ticks in a [`MarkStats`](crate::MarkStats).
@@ -179,12 +244,18 @@ impl Recorder {
         self.0.summary.read(&self.0.layout, Summary::clear)
     }
 
-    /// Takes records from the [queue](RecorderBuilder::queue), oldest first, until it is empty.
+    /// Takes the records that are in the [queue](RecorderBuilder::queue) now, oldest first.
     ///
-    /// This is for the thread that exports. It never holds up a cycle, and it allocates. Each
-    /// record comes out once, so collect them if several exports need them.
+    /// This is for the thread that exports. It never holds up a cycle, and it allocates.
     ///
     /// **A recorder has no queue unless it is built with one**, and this is then always empty.
+    pub fn take_queued(&self) -> Vec<CycleRecord> {
+        self.drain_queue().take(self.0.queue.len()).collect()
+    }
+
+    /// Like [`take_queued`](Self::take_queued), one record at a time until the queue is empty.
+    ///
+    /// That never happens while cycles come faster than the caller deals with them.
     pub fn drain_queue(&self) -> impl Iterator<Item = CycleRecord> {
         std::iter::from_fn(|| self.0.queue.pop())
     }
@@ -199,10 +270,24 @@ impl Recorder {
         self.0.abandoned.load(Relaxed)
     }
 
-    /// Time since the recorder was built; `None` if its clock has run back past that.
+    /// Calls so far that it could do nothing with, and that had no error to return: a
+    /// [`worker`](Self::worker) or [`cycle`](Self::cycle) that records nothing, a scan or wait that
+    /// ends out of order, or another recorder's [`Counter`](crate::Counter).
+    pub fn calls_refused(&self) -> u64 {
+        self.0.refusals.load(Relaxed)
+    }
+
+    /// Time since the recorder was built; `None` if it is off, or its clock has run back past that.
     pub fn uptime(&self) -> Option<Duration> {
         let Shared { layout, clocks, .. } = &*self.0;
-        Some(layout.rate.to_duration(forward(layout.origin, clocks.ticker.now())?))
+        let ticks = forward(layout.origin, clocks.ticker.now()).filter(|_| self.is_enabled())?;
+        Some(layout.rate.to_duration(ticks))
+    }
+
+    /// The CPUs that the process may use, and its quota in CPUs.
+    #[allow(dead_code, reason = "only a stored run asks")]
+    pub(crate) fn allowance(&self) -> (Option<usize>, Option<f64>) {
+        self.0.clocks.limits.as_ref().map_or((None, None), |limits| (limits.cpus(), limits.quota()))
     }
 
     #[allow(dead_code, reason = "only exports that are features ask")]
@@ -215,7 +300,7 @@ impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let layout = &self.0.layout;
         f.debug_struct("Recorder")
-            .field("workers", &layout.workers)
+            .field("workers", &self.0.workers)
             .field("rate", &layout.rate)
             .finish_non_exhaustive()
     }

@@ -1,6 +1,7 @@
 //! All that a recorder's handles share. Only they know the whole of it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::collect::{Attribution, OpenCycles, Progress, SeenFigures, Sources};
 use super::error::RecordError;
@@ -8,13 +9,15 @@ use super::publish::{LiveSummary, Queue};
 use super::thread::{Clocks, Slots};
 use crate::declare::Owner;
 use crate::phase::Phase;
-use crate::record::{CycleRecord, Layout};
+use crate::record::{CycleKind, CycleRecord, Layout};
 use crate::sync::{AtomicU64, Pool};
 
 pub(super) struct Shared {
     pub(super) clocks: Clocks,
     pub(super) layout: Arc<Layout>,
     pub(super) owner: Owner,
+    /// As declared. The layout of a recorder that is off has only one.
+    pub(super) workers: usize,
     /// The user declared no phase, so phase 0 lasts as long as each cycle.
     pub(super) has_implicit_phase: bool,
     pub(super) slots: Slots,
@@ -28,6 +31,7 @@ pub(super) struct Shared {
     pub(super) seen: SeenFigures,
     /// Cycles abandoned so far, whatever the summary's window.
     pub(super) abandoned: AtomicU64,
+    pub(super) refusals: Arc<AtomicU64>,
     pub(super) summary: LiveSummary,
     pub(super) queue: Queue,
 }
@@ -38,9 +42,21 @@ impl Shared {
         Sources { clocks, cycles, slots, attribution, seen }
     }
 
+    #[cold]
+    pub(super) fn refuse(&self) {
+        self.refusals.fetch_add(1, Relaxed);
+    }
+
     /// A builder can go on declaring after it has built, so the owner alone is not enough.
     pub(super) fn check_handle(&self, owner: Owner, was_built: bool) -> Result<(), RecordError> {
         if owner == self.owner && was_built { Ok(()) } else { Err(RecordError::ForeignHandle) }
+    }
+
+    pub(super) fn check_kind(
+        &self,
+        CycleKind { owner, index }: CycleKind,
+    ) -> Result<(), RecordError> {
+        self.check_handle(owner, index < self.layout.kinds.len())
     }
 
     pub(super) fn check_phase(&self, Phase { owner, index }: Phase) -> Result<(), RecordError> {
@@ -52,7 +68,7 @@ impl Shared {
 
     #[cold]
     pub(super) fn no_such_worker(&self, index: usize) -> RecordError {
-        RecordError::NoSuchWorker { index, workers: self.layout.workers }
+        RecordError::NoSuchWorker { index, workers: self.workers }
     }
 
     pub(super) fn out_of_order(&self, phase: usize, reason: &'static str) -> RecordError {
@@ -61,5 +77,12 @@ impl Shared {
 
     pub(super) fn set_twice(&self, phase: usize) -> RecordError {
         RecordError::SetTwice { phase: Arc::clone(&self.layout.phases[phase].path) }
+    }
+}
+
+impl Drop for Shared {
+    /// The counters may live on, and such a thread won't leave them by itself.
+    fn drop(&mut self) {
+        self.slots.used().iter().for_each(|slot| self.clocks.cpu.detach_other(&slot.threads));
     }
 }

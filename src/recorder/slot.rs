@@ -59,12 +59,27 @@ impl<'a> Slot<'a> {
     ///
     /// Call it once, when a thread that does only GC work starts. A thread that replaces it
     /// attaches to the same slot, and the time goes on from where it was. From then on it is a
-    /// worker of every parallel phase in which any slot is used, even if it sleeps throughout.
+    /// worker of every parallel phase in which any slot is used, even if it sleeps throughout. A
+    /// thread is attached to one slot at a time, so this takes it from any other.
     ///
     /// # Errors
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
     pub fn attach(&self, group: CpuGroup) -> Result<(), CpuError> {
         self.clocks.cpu.attach(&self.state.threads, group)
+    }
+
+    /// Like [`attach`](Self::attach), for a thread that runs none of your code, on Linux.
+    ///
+    /// `id` is the kernel's, as in `/proc/self/task`. The thread's CPU time and time queued are read
+    /// from outside. It replaces any thread that was attached to this slot in the same way.
+    ///
+    /// The thread may end at any time. What it used after it was last read can't be known, so the
+    /// cycle in which it ends has no CPU time.
+    ///
+    /// # Errors
+    /// As [`attach`](Self::attach), or if the process has no such thread.
+    pub fn attach_thread(&self, id: u32, group: CpuGroup) -> Result<(), CpuError> {
+        self.clocks.cpu.attach_other(&self.state.threads, id, group)
     }
 
     /// Undoes [`attach`](Self::attach) for the calling thread. A thread that ends need not call it.
@@ -103,12 +118,15 @@ impl<'a> Slot<'a> {
     /// Adds to a declared counter.
     #[inline]
     pub fn add(&self, counter: Counter, amount: u64) {
-        self.state.stats.add(counter.figure(), amount);
+        self.state.stats.add_to_counter(self.state.stats.owner, counter, amount);
     }
 
     /// Runs and times one burst of scanning, which counts into the [`Burst`].
     #[inline]
     pub fn scan<R>(&self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        if self.clocks.is_off() {
+            return Burst::count(None, scan);
+        }
         let _span = self.state.begin_span(self.clocks, Activity::Scan);
         Burst::run(&self.state.stats, scan)
     }
@@ -127,11 +145,9 @@ impl<'a> Slot<'a> {
 
     #[inline]
     fn stall<R>(&self, activity: Activity, wait: impl FnOnce() -> R) -> R {
-        if !gate::ENABLED {
-            return wait();
-        }
-        let _span = self.state.begin_span(self.clocks, activity);
-        PanicGuard::around(&self.state.stats, wait)
+        let is_timed = gate::ENABLED && !self.clocks.is_off();
+        let _span = is_timed.then(|| self.state.begin_span(self.clocks, activity));
+        PanicGuard::around(is_timed.then_some(&self.state.stats), wait)
     }
 }
 

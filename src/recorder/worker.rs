@@ -1,23 +1,23 @@
 //! The handle of a GC thread in a parallel phase.
 
+use std::fmt;
 use std::marker::PhantomData;
-use std::{fmt, thread};
 
 use static_assertions::assert_not_impl_any;
 
 use super::burst::Burst;
 use super::error::RecordError;
-use super::shared::Shared;
-use super::thread::{Flag, PanicGuard, PartTimer, WorkerState};
+use super::presence::Presence;
+use super::thread::{PanicGuard, PartTimer, ThreadStats};
 use crate::clock::Tsc;
-use crate::cpu::{CpuGroup, WorkerLoan};
 use crate::mark::{MarkStats, gate};
-use crate::phase::{Mode, Part};
+use crate::phase::Part;
 use crate::record::{Activity, Counter, Figure, mark_stats};
 use crate::tick::Stamp;
 
-/// One GC thread's handle, from [joining](crate::Recorder::join) a parallel phase until it is
-/// dropped. Drop it before telling the phase's owner that the thread is done.
+/// One GC thread's handle, from [joining](crate::Recorder::worker) a parallel phase until it is
+/// dropped. It must leave before the phase ends, so make its last barrier a
+/// [`last_sync`](Self::last_sync).
 ///
 /// Wrap the thread's work in [`scan`](Self::scan), and its waits in
 /// [`wait_for_work`](Self::wait_for_work) and [`sync`](Self::sync). Meanwhile its CPU time goes to
@@ -25,10 +25,11 @@ use crate::tick::Stamp;
 ///
 /// ```
 /// # let recorder = mark_stats::Recorder::new(1)?;
-/// # let cycle = recorder.begin_cycle()?;
+/// # let cycle = recorder.cycle();
 /// # let mut queue = vec![16, 24];
 /// # let steal = |_: &mut Vec<u64>| false;
-/// let mut worker = recorder.join(0)?;
+/// # let barrier = std::sync::Barrier::new(1);
+/// let mut worker = recorder.worker(0);
 /// loop {
 ///     worker.scan(|burst| {
 ///         while let Some(size) = queue.pop() {
@@ -39,23 +40,21 @@ use crate::tick::Stamp;
 ///         break;
 ///     }
 /// }
-/// drop(worker);
+/// worker.last_sync(|| barrier.wait());
 /// # assert_eq!(cycle.finish()?.work().bytes_scanned(), Some(40));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "the worker leaves its phase when this is dropped"]
 pub struct Worker<'a> {
-    shared: &'a Shared,
-    state: &'a WorkerState,
-    /// The recorder's clock, if a burst can read it directly.
-    tsc: Option<Tsc>,
+    /// All that a burst needs, if it can read the clock directly and interrupts no open span.
+    direct: Option<(Tsc, &'a ThreadStats)>,
+    /// `None` for a worker that records nothing.
+    presence: Option<Presence<'a>>,
     index: usize,
-    phase: usize,
-    joined: Stamp,
-    cpu_at_join: Option<u64>,
-    loan: Option<WorkerLoan>,
-    /// A collection may run in a destructor while an unrelated panic unwinds.
-    joined_in_panic: bool,
+    /// The spans that have begun and not ended, the innermost first.
+    open: [Option<Activity>; 2],
+    /// Since when the innermost has been so.
+    since: Stamp,
     on_this_thread: PhantomData<*const ()>,
 }
 
@@ -63,52 +62,17 @@ pub struct Worker<'a> {
 assert_not_impl_any!(Worker<'_>: Send, Sync);
 
 impl<'a> Worker<'a> {
-    pub(super) fn join(
-        shared: &'a Shared,
-        index: usize,
-        phase: Option<usize>,
-    ) -> Result<Self, RecordError> {
-        if index >= shared.layout.workers {
-            return Err(shared.no_such_worker(index));
-        }
-        let (run, state) =
-            shared.cycles.newest_run_of(index, phase).ok_or(RecordError::NoOpenPhase)?;
-        let Some(is_first_join) = state.join.enter(run) else {
-            let is_open = state.join.open_run() == Some(run);
-            return Err(if is_open {
-                RecordError::WorkerInUse { index }
-            } else {
-                RecordError::NoOpenPhase
-            });
-        };
-        // Before the system call, which would otherwise pass for a late start in a brief phase.
-        let joined = shared.clocks.ticker.now();
-        if is_first_join {
-            state.clear();
-            state.first_joined.set(joined.raw());
-        }
-
-        let group = match shared.layout.phases[run.phase()].decl.mode {
-            Mode::Pause => CpuGroup::GC_PARALLEL_WORKERS,
-            Mode::Concurrent => CpuGroup::GC_CONC_MARK,
-        };
-        let cpu_at_join = shared.clocks.cpu.thread_time();
-        // A lack of room for statistics must not keep a thread from collecting.
-        let loan = shared.clocks.cpu.begin_worker(index, group, cpu_at_join);
-        state.stats.blocked_time.restart(shared.clocks.ticker.now(), cpu_at_join);
-        let joined_in_panic = thread::panicking();
-        Ok(Self {
-            shared,
-            state,
-            tsc: shared.clocks.ticker.tsc(),
+    #[inline]
+    pub(super) fn new(index: usize, presence: Option<Presence<'a>>) -> Self {
+        let direct = presence.as_ref().and_then(direct);
+        Self {
+            direct,
+            presence,
             index,
-            phase: run.phase(),
-            joined,
-            cpu_at_join,
-            loan,
+            open: [None; 2],
+            since: Stamp::default(),
             on_this_thread: PhantomData,
-            joined_in_panic,
-        })
+        }
     }
 
     /// The index that it joined with.
@@ -122,65 +86,161 @@ impl<'a> Worker<'a> {
     /// runs out, and not just for one object.
     #[inline]
     pub fn scan<R>(&mut self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        match self.tsc {
-            Some(tsc) => self.time_burst(|| tsc.now(), scan),
+        match self.direct {
+            Some((tsc, stats)) => {
+                let start = tsc.now();
+                let result = Burst::run(stats, scan);
+                stats.add_burst(start, tsc.now());
+                result
+            }
+            None if self.presence.is_none() => Burst::count(None, scan),
             None => self.scan_on_any_clock(scan),
         }
     }
 
     /// Kept apart, so that the usual path saves no registers for calls to a clock.
     #[inline(never)]
-    fn scan_on_any_clock<R>(&self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        self.time_burst(|| self.shared.clocks.ticker.now(), scan)
-    }
-
-    #[inline(always)]
-    fn time_burst<R>(&self, now: impl Fn() -> Stamp, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
-        let stats = &self.state.stats;
-        let start = now();
+    fn scan_on_any_clock<R>(&mut self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
+        let Some(stats) = self.thread_stats() else { return Burst::count(None, scan) };
+        self.begin_span(Activity::Scan);
         let result = Burst::run(stats, scan);
-        stats.add_burst(start, now());
+        self.end_span(|_| true);
         result
     }
 
     /// Runs and times a wait for work: stealing, or agreeing that none is left.
     ///
     /// Without `parallel-stats` it only runs it.
+    #[doc(alias = "work_stall", alias = "out_of_work")]
     #[inline]
     pub fn wait_for_work<R>(&mut self, wait: impl FnOnce() -> R) -> R {
-        self.stall(Activity::OutOfWork, wait)
+        self.wait(Activity::OutOfWork, wait)
     }
 
     /// Runs and times a wait at a sync point, such as a barrier.
     ///
     /// Without `parallel-stats` it only runs it.
+    #[doc(alias = "sync_stall", alias = "barrier")]
     #[inline]
     pub fn sync<R>(&mut self, wait: impl FnOnce() -> R) -> R {
-        self.stall(Activity::Barrier, wait)
+        self.wait(Activity::Barrier, wait)
+    }
+
+    /// Leaves the phase, and then waits at its last barrier.
+    ///
+    /// Whoever passes that barrier may end the phase at once, which would race with a worker that
+    /// had yet to leave. The wait counts in the barrier's share, until the last worker has left.
+    #[inline]
+    pub fn last_sync<R>(self, wait: impl FnOnce() -> R) -> R {
+        if let Some(stats) = self.thread_stats().filter(|_| gate::ENABLED) {
+            stats.add(Figure::SYNC_STALLS, 1);
+        }
+        drop(self);
+        wait()
     }
 
     #[inline]
-    fn stall<R>(&mut self, activity: Activity, wait: impl FnOnce() -> R) -> R {
-        if !gate::ENABLED {
-            return wait();
-        }
-        let (clocks, stats) = (&self.shared.clocks, &self.state.stats);
-        let start = clocks.ticker.now();
-        stats.begin_wait(clocks, start);
+    fn wait<R>(&mut self, activity: Activity, wait: impl FnOnce() -> R) -> R {
+        let stats = self.thread_stats().filter(|_| gate::ENABLED);
+        self.begin_wait(activity);
         let result = PanicGuard::around(stats, wait);
-        stats.end_wait(clocks, activity, |_| start, true);
+        self.end_wait();
         result
+    }
+
+    /// Begins a burst of scanning, for a loop that can't be put in a closure.
+    ///
+    /// One wait may lie within a burst, or one burst within a wait, and each moment counts for the
+    /// inner one. A call that breaks this order is counted as
+    /// [refused](crate::Recorder::calls_refused), and loses no count.
+    ///
+    /// ```
+    /// # let recorder = mark_stats::Recorder::new(1)?;
+    /// # let cycle = recorder.cycle();
+    /// let mut worker = recorder.worker(0);
+    /// let mut counts = mark_stats::MarkStats::new();
+    /// worker.begin_scan();
+    /// counts.add_scanned(1, 48); // in your mark loop
+    /// worker.end_scan(&counts);
+    /// # drop(worker);
+    /// # assert_eq!(cycle.finish()?.work().bytes_scanned(), Some(48));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn begin_scan(&mut self) {
+        self.begin_span(Activity::Scan);
+    }
+
+    /// Ends that burst, and adds the objects, bytes and splits in `counts`. Its times are ignored.
+    pub fn end_scan(&mut self, counts: &MarkStats) {
+        self.end_span(|activity| activity == Activity::Scan);
+        if let Some(stats) = self.thread_stats() {
+            stats.add_counts(counts);
+        }
+    }
+
+    /// Begins a [wait for work](Self::wait_for_work), which lasts until [`end_wait`](Self::end_wait).
+    #[inline]
+    pub fn begin_wait_for_work(&mut self) {
+        self.begin_wait(Activity::OutOfWork);
+    }
+
+    /// Begins a [wait at a sync point](Self::sync), which lasts until [`end_wait`](Self::end_wait).
+    #[inline]
+    pub fn begin_sync(&mut self) {
+        self.begin_wait(Activity::Barrier);
+    }
+
+    /// Ends the wait that has begun.
+    #[inline]
+    pub fn end_wait(&mut self) {
+        if gate::ENABLED {
+            self.end_span(|activity| activity != Activity::Scan);
+        }
+    }
+
+    #[inline]
+    fn begin_wait(&mut self, activity: Activity) {
+        if gate::ENABLED {
+            self.begin_span(activity);
+        }
+    }
+
+    fn begin_span(&mut self, activity: Activity) {
+        let Some(Presence { shared, state, .. }) = self.presence else { return };
+        let [inner, outer] = self.open;
+        if outer.is_some() {
+            state.stats.refuse();
+        }
+        let since = self.since;
+        self.since =
+            state.stats.switch(&shared.clocks, inner, |_| since, outer.is_some(), Some(activity));
+        (self.open, self.direct) = ([Some(activity), outer.or(inner)], None);
+    }
+
+    fn end_span(&mut self, is_expected: fn(Activity) -> bool) {
+        let Some(presence @ Presence { shared, state, .. }) = &self.presence else { return };
+        let ([inner, outer], since) = (self.open, self.since);
+        if !inner.is_some_and(is_expected) {
+            return state.stats.refuse();
+        }
+        self.since = state.stats.switch(&shared.clocks, inner, |_| since, true, outer);
+        (self.open, self.direct) = ([outer, None], direct(presence).filter(|_| outer.is_none()));
     }
 
     /// Adds to a declared counter, outside a burst.
     #[inline]
     pub fn add(&mut self, counter: Counter, amount: u64) {
-        self.state.stats.add(counter.figure(), amount);
+        if let Some(stats) = self.thread_stats() {
+            stats.add_to_counter(stats.owner, counter, amount);
+        }
     }
 
     /// This worker's counts and times so far, in this run of the phase.
+    ///
+    /// They are all 0 for a worker that records nothing, so keep a budget that the collector
+    /// depends on in a count of your own.
     pub fn stats(&self) -> MarkStats {
-        mark_stats(|figure| self.state.stats.get(figure))
+        mark_stats(|figure| self.thread_stats().map_or(0, |stats| stats.get(figure)))
     }
 
     /// Begins this worker's time in a [part](crate::RecorderBuilder::part) of its phase. The part
@@ -189,8 +249,9 @@ impl<'a> Worker<'a> {
     /// # Errors
     /// If it is not a part of this phase, is open, or already has this worker's time, which stays.
     pub fn begin(&mut self, part: Part) -> Result<(), RecordError> {
-        if self.timer(part)?.time().is_some() {
-            return Err(self.shared.set_twice(part.0.index));
+        let Some(presence) = &self.presence else { return Ok(()) };
+        if timer(presence, part)?.time().is_some() {
+            return Err(presence.shared.set_twice(part.0.index));
         }
         self.repeat(part)
     }
@@ -200,11 +261,12 @@ impl<'a> Worker<'a> {
     /// # Errors
     /// If it is not a part of this phase, or is open.
     pub fn repeat(&mut self, part: Part) -> Result<(), RecordError> {
-        let timer = self.timer(part)?;
+        let Some(presence @ Presence { shared, .. }) = &self.presence else { return Ok(()) };
+        let timer = timer(presence, part)?;
         if timer.is_running() {
-            return Err(self.shared.out_of_order(part.0.index, "is already open"));
+            return Err(shared.out_of_order(part.0.index, "is already open"));
         }
-        timer.start(self.shared.clocks.ticker.now());
+        timer.start(shared.clocks.ticker.now());
         Ok(())
     }
 
@@ -213,60 +275,55 @@ impl<'a> Worker<'a> {
     /// # Errors
     /// If the part is not open.
     pub fn end(&mut self, part: Part) -> Result<(), RecordError> {
-        let timer = self.timer(part)?;
+        let Some(presence @ Presence { shared, .. }) = &self.presence else { return Ok(()) };
+        let timer = timer(presence, part)?;
         if !timer.is_running() {
-            return Err(self.shared.out_of_order(part.0.index, "is not open"));
+            return Err(shared.out_of_order(part.0.index, "is not open"));
         }
-        timer.stop(self.shared.clocks.ticker.now());
+        timer.stop(shared.clocks.ticker.now());
         Ok(())
     }
 
-    fn timer(&self, part: Part) -> Result<&'a PartTimer, RecordError> {
-        self.shared.check_phase(part.0)?;
-        let position = self.shared.layout.phases[self.phase].parts.binary_search(&part.0.index);
-        let stranger = |_| {
-            self.shared
-                .out_of_order(part.0.index, "is not a part of the phase that the worker joined")
-        };
-        position.map(|position| &self.state.parts[position]).map_err(stranger)
+    #[inline]
+    fn thread_stats(&self) -> Option<&'a ThreadStats> {
+        self.presence.as_ref().map(|presence| &presence.state.stats)
+    }
+}
+
+#[inline]
+fn direct<'a>(presence: &Presence<'a>) -> Option<(Tsc, &'a ThreadStats)> {
+    Some((presence.shared.clocks.ticker.tsc()?, &presence.state.stats))
+}
+
+fn timer<'a>(presence: &Presence<'a>, part: Part) -> Result<&'a PartTimer, RecordError> {
+    let Presence { shared, state, phase, .. } = *presence;
+    shared.check_phase(part.0)?;
+    match shared.layout.phases[phase].parts.binary_search(&part.0.index) {
+        Ok(position) => Ok(&state.parts[position]),
+        Err(_) => {
+            Err(shared
+                .out_of_order(part.0.index, "is not a part of the phase that the worker joined"))
+        }
     }
 }
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        let (clocks, WorkerState { join, stats, last_left, billed, parts, .. }) =
-            (&self.shared.clocks, self.state);
-        let now = clocks.ticker.now();
-        parts.iter().filter(|timer| timer.is_running()).for_each(|timer| timer.stop(now));
-
-        let cpu_now = clocks.cpu.thread_time();
-        stats.sample_waits(clocks, now, cpu_now);
-        match cpu_now.zip(self.cpu_at_join) {
-            Some((now, at_join)) => stats.add(Figure::CPU_NANOS, now.saturating_sub(at_join)),
-            None => stats.raise(Flag::CpuUnread),
+        while self.open[0].is_some() {
+            self.end_span(|_| true);
         }
-        match self.loan.and_then(|loan| clocks.cpu.end_worker(loan, cpu_now)) {
-            Some(nanos) => billed.add(nanos),
-            None => stats.raise(Flag::CpuUnbilled),
+        if let Some(presence) = &self.presence {
+            presence.leave();
         }
-        if thread::panicking() && !self.joined_in_panic {
-            stats.raise(Flag::Panicked);
-        }
-
-        // After the system call, which would otherwise pass for being done early.
-        let left = clocks.ticker.now();
-        last_left.set(left.raw());
-        stats.add(Figure::PRESENT_TICKS, left.since(self.joined).raw());
-        join.leave();
     }
 }
 
 impl fmt::Debug for Worker<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let phase = &self.shared.layout.phases[self.phase].path;
+        let phase = self.presence.as_ref().map(|it| &it.shared.layout.phases[it.phase].path);
         f.debug_struct("Worker")
             .field("index", &self.index)
-            .field("phase", phase)
+            .field("phase", &phase)
             .finish_non_exhaustive()
     }
 }

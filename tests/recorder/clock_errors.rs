@@ -213,7 +213,8 @@ fn a_cycle_that_begins_before_its_recorder_has_no_start() {
     let recorder = clocks.recorder(1);
     clocks.at(999);
     let record = recorder.begin_cycle().unwrap().finish().unwrap();
-    assert_eq!((record.start(), record.started_at(), record.wall()), (None, None, ns(0)));
+    assert_eq!((record.start(), record.wall()), (None, ns(0)));
+    assert!(record.started_at().is_some(), "the calendar still has one");
 }
 
 #[test]

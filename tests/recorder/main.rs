@@ -8,13 +8,17 @@ mod clock_errors;
 mod collectors;
 mod cpu_groups;
 mod diagnosis;
+mod evidence;
 mod model;
 mod overlap;
 mod phases;
 mod reports;
 mod slots;
 mod spans;
+mod stopped;
 mod summaries;
+mod timeline;
+mod unfailing;
 mod workers;
 
 use mark_stats::{Cycle, Phase, PhaseSpec, RecorderBuilder};

@@ -46,4 +46,8 @@ impl CpuSource for SystemClocks {
     fn process(&self) -> Option<ProcessTime> {
         process_time()
     }
+
+    fn is_costly(&self) -> bool {
+        true
+    }
 }

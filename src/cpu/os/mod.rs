@@ -19,3 +19,8 @@ pub(super) use linux::SystemClocks;
 pub(super) use macos::SystemClocks;
 #[cfg(windows)]
 pub(super) use windows::SystemClocks;
+
+#[cfg(any(target_os = "linux", target_os = "android"))]
+pub(super) use linux::KeptFile;
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+pub(super) type KeptFile = std::convert::Infallible;

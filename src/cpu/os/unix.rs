@@ -25,15 +25,19 @@ pub(super) fn read(clock: libc::clockid_t) -> Option<u64> {
     nanos(time.tv_sec, time.tv_nsec, 1)
 }
 
-/// In steps of 1 µs.
-pub(super) fn process_time() -> Option<ProcessTime> {
+pub(super) fn resource_usage(of: libc::c_int) -> Option<libc::rusage> {
     let mut usage = MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: the call writes one `rusage`, and `usage` has room for one.
-    if unsafe { libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr()) } != 0 {
+    if unsafe { libc::getrusage(of, usage.as_mut_ptr()) } != 0 {
         return None;
     }
     // SAFETY: `rusage` holds only integers, and every byte was zeroed or written since.
-    let libc::rusage { ru_utime, ru_stime, .. } = unsafe { usage.assume_init() };
+    Some(unsafe { usage.assume_init() })
+}
+
+/// In steps of 1 µs.
+pub(super) fn process_time() -> Option<ProcessTime> {
+    let libc::rusage { ru_utime, ru_stime, .. } = resource_usage(libc::RUSAGE_SELF)?;
     Some(ProcessTime {
         user: nanos(ru_utime.tv_sec, ru_utime.tv_usec, 1_000)?,
         system: nanos(ru_stime.tv_sec, ru_stime.tv_usec, 1_000)?,

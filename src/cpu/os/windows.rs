@@ -64,7 +64,11 @@ impl CpuSource for SystemClocks {
         (done != 0).then(|| ProcessTime { user: nanos(user), system: nanos(kernel) })
     }
 
-    fn resolves_waits(&self) -> bool {
-        false
+    fn step(&self) -> u64 {
+        15_625_000
+    }
+
+    fn is_costly(&self) -> bool {
+        true
     }
 }

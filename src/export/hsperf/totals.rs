@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::phase::Mode;
 use crate::record::Layout;
-use crate::{CycleRecord, Distribution, Share, Summary, TimeSplit};
+use crate::{CycleRecord, Share, Summary, TimeSplit};
 
 /// HotSpot's numbers for its collectors, behind `jstat`'s columns YGC, FGC and CGC.
 const YOUNG: usize = 0;
@@ -25,8 +25,6 @@ pub(super) struct Totals {
     pub(super) collectors: [Option<Collector>; 3],
     /// In the order of [`Share::ALL`].
     pub(super) shares: [Option<Duration>; Share::ALL.len()],
-    /// Stays empty: the file shows no distribution of pauses.
-    unlisted_pauses: Distribution,
 }
 
 impl Totals {
@@ -38,7 +36,6 @@ impl Totals {
             summary: Summary::empty(layout),
             collectors: can_run.map(|can_run| can_run.then(Collector::default)),
             shares: Default::default(),
-            unlisted_pauses: Distribution::new(layout.rate),
         }
     }
 
@@ -46,7 +43,7 @@ impl Totals {
         if !Arc::ptr_eq(&record.layout, &self.summary.layout) {
             return;
         }
-        self.summary.add_cycle(record, &self.unlisted_pauses);
+        self.summary.add_record(record);
 
         let (index, invocations) = if record.is_young() {
             (YOUNG, 1)

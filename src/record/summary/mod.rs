@@ -73,12 +73,6 @@ impl Summary {
         self.kinds[record.kind].add_cycle(record);
     }
 
-    /// Adds a finished cycle, and those of its pauses that the record had no room to list.
-    pub(crate) fn add_cycle(&mut self, record: &CycleRecord, unlisted_pauses: &Distribution) {
-        self.add_record(record);
-        self.kinds[record.kind].pauses.merge(unlisted_pauses);
-    }
-
     pub(crate) fn add_abandoned(&mut self, kind: usize) {
         count(&mut self.kinds[kind].abandoned, 1);
     }

@@ -28,6 +28,11 @@ impl CpuAttribution {
         }
     }
 
+    /// A forked child's groups start from 0.
+    pub(super) fn restart(&mut self) {
+        self.shared_out = [0; MAX_GROUPS];
+    }
+
     pub(super) fn take(&mut self, cycle: usize) -> [u64; MAX_GROUPS] {
         std::mem::take(&mut self.shares[cycle])
     }

@@ -5,7 +5,7 @@ use super::record_builder::{Fault, Progress};
 use crate::clock::forward;
 use crate::phase::Mode;
 use crate::record::{
-    Activity, CycleRecord, FIGURES, Figure, FigureSet, Figures, Interval, RawSpan, Row,
+    Activity, CycleRecord, Figure, FigureSet, Figures, Idle, Interval, RawSpan, Row,
 };
 use crate::recorder::thread::{
     Clocks, Flag, JoinOutcome, SlotState, SpanRing, StatsDelta, WorkerState,
@@ -15,12 +15,32 @@ use crate::tick::{Stamp, Ticks};
 const CPU_TIME: FigureSet = FigureSet::of(&[Figure::CPU_NANOS]);
 const BLOCKED_TIMES: FigureSet =
     FigureSet::of(&[Figure::WORK_BLOCKED_NANOS, Figure::SYNC_BLOCKED_NANOS]);
+const OF_A_WORKERS_QUEUE: FigureSet =
+    FigureSet::of(&[Figure::QUEUED_NANOS, Figure::WAIT_QUEUED_NANOS, Figure::LATE_QUEUED_NANOS]);
+const OF_A_SLOTS_QUEUE: FigureSet = FigureSet::of(&[Figure::QUEUED_NANOS, Figure::TIMESLICES]);
+const OF_USAGE: FigureSet = FigureSet::of(&[
+    Figure::VOLUNTARY_SWITCHES,
+    Figure::INVOLUNTARY_SWITCHES,
+    Figure::WAIT_SWITCHES,
+    Figure::MINOR_FAULTS,
+    Figure::MAJOR_FAULTS,
+    Figure::SYSTEM_NANOS,
+]);
+/// All that rests on the CPU clock.
+const OF_CPU: FigureSet = FigureSet::of(&[
+    Figure::CPU_NANOS,
+    Figure::ESTIMATED_CPU_NANOS,
+    Figure::WORK_BLOCKED_NANOS,
+    Figure::SYNC_BLOCKED_NANOS,
+]);
 
 /// The merge of a run that has just ended.
 pub(super) struct RunMerge<'a> {
     pub(super) clocks: &'a Clocks,
     pub(super) record: &'a mut CycleRecord,
     pub(super) progress: &'a mut Progress,
+    /// The cycle's, among the open ones.
+    pub(super) position: usize,
     pub(super) phase: usize,
     /// `None` if the run's own time was dropped, which leaves nothing to check the workers' by.
     pub(super) run: Option<Interval>,
@@ -48,21 +68,30 @@ impl RunMerge<'_> {
         &mut self,
         slots: impl Iterator<Item = (&'a SlotState, &'a StatsDelta)> + Clone,
     ) -> Result<(), Fault> {
-        let is_used = |delta: &StatsDelta| delta.figures.has_any_but(CPU_TIME);
+        let is_used = |delta: &StatsDelta| delta.figures.has_any_but(FigureSet::ATTENDANCE);
         let mut all = slots.clone().enumerate();
-        let any_worked = all.any(|(index, (_, delta))| !self.has_joined(index) && is_used(delta));
+        // Threads that are said to sleep when idle may work without counting.
+        let any_worked = self.record.layout.idle == Some(Idle::Sleep)
+            || all.any(|(index, (_, delta))| !self.has_joined(index) && is_used(delta));
         for (index, (slot, delta)) in slots.enumerate() {
             // An attached thread that slept while the others worked is a loss, and not absent.
             let cpu_time = delta.figures.get(Figure::CPU_NANOS);
             let took_part = is_used(delta) || cpu_time.is_some_and(|used| used > 0 || any_worked);
-            let mut figures = self.checked(index, delta.clone())?;
-            if self.has_joined(index) {
-                // The thread's CPU time and the run's are in the worker's figures already.
-                figures.forget(CPU_TIME | FigureSet::of(&[Figure::RUN_TICKS]));
+            let mut delta = delta.clone();
+            self.check(index, &mut delta)?;
+            if !took_part {
+                continue;
             }
-            if took_part {
-                self.add_row(self.phase, index, Row { start: None, figures });
-                self.take_spans(index, &slot.stats.spans);
+            self.take_spans(index, &slot.stats.spans, Some(self.position), delta.spans_lost);
+            let figures = &mut delta.figures;
+            // A wait for a CPU is added whole when it ends, though it may have begun before the run.
+            self.cap(figures, Figure::QUEUED_NANOS, self.run.map(|run| run.length));
+            if self.has_joined(index) {
+                // The thread's own times and the run's are in the worker's figures already.
+                figures.forget(CPU_TIME | OF_A_SLOTS_QUEUE | FigureSet::of(&[Figure::RUN_TICKS]));
+                self.row_mut(self.phase, index).iter_mut().for_each(|it| it.figures.merge(figures));
+            } else {
+                self.add_row(self.phase, index, None, figures);
             }
         }
         Ok(())
@@ -73,12 +102,13 @@ impl RunMerge<'_> {
     }
 
     fn worker(&mut self, index: usize, state: &WorkerState, last_left: Ticks) -> Result<(), Fault> {
-        let mut figures = self.checked(index, state.stats.read_since(&mut [0; FIGURES]))?;
+        let mut delta = state.stats.read();
+        self.check(index, &mut delta)?;
         let [joined, left] =
             [&state.first_joined, &state.last_left].map(|word| Stamp::from_raw(word.get()));
-        let start = self.check_presence(&mut figures, joined, left, last_left);
-        self.add_row(self.phase, index, Row { start, figures });
-        self.take_spans(index, &state.stats.spans);
+        let start = self.check_presence(&mut delta.figures, joined, left, last_left);
+        self.add_row(self.phase, index, start, &delta.figures);
+        self.take_spans(index, &state.stats.spans, None, delta.spans_lost);
 
         let node = &self.record.layout.phases[self.phase];
         let billed = &mut self.progress.worker_cpu[usize::from(node.decl.mode == Mode::Concurrent)];
@@ -92,12 +122,13 @@ impl RunMerge<'_> {
                 None => {}
             }
             let part = self.record.layout.phases[self.phase].parts[position];
-            self.add_row(part, index, Row { start: interval.map(|it| it.start), figures });
+            self.add_row(part, index, interval.map(|it| it.start), &figures);
         }
         Ok(())
     }
 
-    fn checked(&mut self, index: usize, mut delta: StatsDelta) -> Result<Figures, Fault> {
+    /// Leaves only the figures that were measured and can be true.
+    fn check(&mut self, index: usize, delta: &mut StatsDelta) -> Result<(), Fault> {
         if delta.has(Flag::Panicked) {
             return Err(Fault::Panicked(index));
         }
@@ -106,17 +137,23 @@ impl RunMerge<'_> {
         }
         self.progress.has_unbilled_cpu |= delta.has(Flag::CpuUnbilled);
 
-        let (is_unread, has_cut_burst) =
-            (delta.has(Flag::CpuUnread), delta.has(Flag::ScanBeganEarlier));
-        let figures = &mut delta.figures;
-        if is_unread {
-            figures.forget(CPU_TIME | BLOCKED_TIMES);
-        } else if self.clocks.cpu.resolves_waits() {
-            figures.admit(CPU_TIME | BLOCKED_TIMES);
-        } else {
-            figures.admit(CPU_TIME);
-            figures.forget(BLOCKED_TIMES);
+        let (cpu, rate) = (&self.clocks.cpu, self.clocks.rate);
+        let resolves_run = || cpu.resolves(|| self.run.map(|run| rate.to_duration(run.length)));
+        let (measured, unmeasured) = match delta.has(Flag::CpuUnread) {
+            false if cpu.resolves_waits() => (CPU_TIME | BLOCKED_TIMES, FigureSet::default()),
+            false if resolves_run() => (CPU_TIME, BLOCKED_TIMES),
+            _ => (FigureSet::default(), OF_CPU),
+        };
+        delta.figures.admit(measured);
+        delta.figures.forget(unmeasured);
+        for (flag, evidence) in [(Flag::QueueRead, OF_A_WORKERS_QUEUE), (Flag::UsageRead, OF_USAGE)]
+        {
+            if delta.has(flag) {
+                delta.figures.admit(evidence);
+            }
         }
+
+        let (has_cut_burst, figures) = (delta.has(Flag::ScanBeganEarlier), &mut delta.figures);
         match self.run {
             Some(run) => {
                 figures.set(Figure::RUN_TICKS, run.length.raw());
@@ -127,7 +164,16 @@ impl RunMerge<'_> {
             }
             None => figures.forget(FigureSet::TIMES),
         }
-        Ok(delta.figures)
+        Ok(())
+    }
+
+    fn cap(&self, figures: &mut Figures, figure: Figure, most: Option<Ticks>) {
+        if let Some((nanos, most)) = figures.get(figure).filter(|&nanos| nanos > 0).zip(most) {
+            figures.set(
+                figure,
+                self.clocks.rate.to_duration(most).as_nanos().min(nanos.into()) as u64,
+            );
+        }
     }
 
     /// Adds how late the worker came and how early it left, and returns when it came.
@@ -153,6 +199,9 @@ impl RunMerge<'_> {
         figures.set(Figure::PRESENT_TICKS, present);
         figures.set(Figure::LATE_TICKS, stay.start.raw() - run.start.raw());
         figures.set(Figure::EARLY_TICKS, early);
+        // The thread may have been queued for other work, before the phase began.
+        let away = (stay.start + stay.length).raw() - run.start.raw() - present;
+        self.cap(figures, Figure::LATE_QUEUED_NANOS, Some(Ticks::from_raw(away)));
         Some(stay.start)
     }
 
@@ -163,27 +212,39 @@ impl RunMerge<'_> {
             .then_some(interval)
     }
 
-    fn add_row(&mut self, phase: usize, index: usize, row: Row) {
-        match &mut self.record.rows[self.record.layout.rows_of(phase)][index] {
-            Some(earlier) => {
-                earlier.start = earlier.start.or(row.start);
-                earlier.figures.merge(&row.figures);
+    fn row_mut(&mut self, phase: usize, index: usize) -> &mut Option<Row> {
+        &mut self.record.rows[self.record.layout.rows_of(phase)][index]
+    }
+
+    fn add_row(&mut self, phase: usize, index: usize, start: Option<Ticks>, figures: &Figures) {
+        let Some(row) = self.row_mut(phase, index) else {
+            return *self.row_mut(phase, index) = Some(Row { start, figures: figures.clone() });
+        };
+        let (earlier, added) = (row.figures.measured(), figures.measured());
+        row.start = row.start.or(start);
+        row.figures.merge(figures);
+        // A time that only some of the runs have would pass for that of all.
+        for (figure, set) in [(Figure::CPU_NANOS, OF_CPU), (Figure::TIMESLICES, OF_A_SLOTS_QUEUE)] {
+            if earlier.contains(figure) != added.contains(figure) {
+                row.figures.forget(set);
             }
-            none => *none = Some(row),
         }
     }
 
-    fn take_spans(&mut self, worker: usize, spans: &SpanRing) {
-        if !spans.is_enabled() {
-            return;
-        }
-        let overflowed = spans.drain(|activity, start, length| {
-            let has_room = self.record.spans.len() < self.record.spans.capacity();
-            match self.within_run(start, length).filter(|_| has_room) {
-                Some(interval) => self.record.spans.push(RawSpan { worker, activity, interval }),
-                None => self.record.spans_lost += 1,
-            }
-        });
-        self.record.spans_lost += overflowed;
+    /// Takes the spans that were assigned to `cycle`. A worker's are all its own cycle's, and aren't.
+    fn take_spans(&mut self, worker: usize, spans: &SpanRing, cycle: Option<usize>, lost: u64) {
+        self.record.spans_lost += lost;
+        spans.drain(
+            |assigned| assigned == cycle,
+            |activity, start, length| {
+                let has_room = self.record.spans.len() < self.record.spans.capacity();
+                match self.within_run(start, length).filter(|_| has_room) {
+                    Some(interval) => {
+                        self.record.spans.push(RawSpan { worker, activity, interval })
+                    }
+                    None => self.record.spans_lost += 1,
+                }
+            },
+        );
     }
 }

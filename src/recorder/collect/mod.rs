@@ -6,12 +6,14 @@ mod cpu_attribution;
 mod merge;
 mod open_cycles;
 mod record_builder;
+mod run_list;
 mod slot_attribution;
 mod zeros;
 
 pub(super) use attribution::Attribution;
 pub(super) use open_cycles::OpenCycles;
 pub(super) use record_builder::{Fault, Progress, RecordBuilder};
+pub(super) use run_list::UNLISTED_BUCKETS;
 pub(super) use zeros::SeenFigures;
 
 use super::thread::{Clocks, Slots};

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_utils::CachePadded;
 
-use crate::recorder::thread::{JoinOutcome, RunId, WorkerState};
+use crate::recorder::thread::{JoinOutcome, RunId, StatsSpec, WorkerState};
 use crate::sync::{AtomicBool, AtomicU64, Word};
 
 /// Room for one open cycle. Its owner writes the words, and other owners read them.
@@ -50,8 +50,8 @@ pub(crate) struct OpenCycles {
 }
 
 impl OpenCycles {
-    pub(crate) fn new(cycles: usize, workers: usize, parts: usize, spans: usize) -> Self {
-        let worker = || CachePadded::new(WorkerState::new(parts, spans));
+    pub(crate) fn new(cycles: usize, workers: usize, parts: usize, spec: &StatsSpec) -> Self {
+        let worker = || CachePadded::new(WorkerState::new(parts, spec));
         let cycle = || OpenCycle {
             number: Word::default(),
             run: Word::default(),
@@ -71,8 +71,8 @@ impl OpenCycles {
     }
 
     /// Lets workers join `phase`.
-    pub(super) fn begin_run(&self, position: usize, phase: usize) {
-        let run = RunId::new(self.runs_begun.fetch_add(1, Relaxed) + 1, phase);
+    pub(super) fn begin_run(&self, position: usize, phase: usize, is_repeat: bool) {
+        let run = RunId::new(self.runs_begun.fetch_add(1, Relaxed) + 1, phase, is_repeat);
         self[position].run.set(run.raw());
         self[position].workers.iter().for_each(|worker| worker.join.open(run));
     }

@@ -1,16 +1,18 @@
 //! A cycle's record in the making: what its owner does at each edge.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::Sources;
 use super::attribution::Shares;
 use super::clock_checks::drop_overlong_phases;
 use super::merge::RunMerge;
+use super::run_list::RunList;
 use super::slot_attribution::Edge;
 use crate::clock::forward;
 use crate::cpu::{CpuSample, MAX_GROUPS, Refreshed};
 use crate::phase::Mode;
 use crate::record::{CycleRecord, Figures, Interval, Layout};
 use crate::recorder::thread::JoinOutcome;
-use crate::stats::Distribution;
 use crate::tick::{Stamp, Ticks};
 
 /// What spoils a cycle, with the worker's index.
@@ -28,25 +30,30 @@ pub(crate) struct Progress {
     began: Box<[Stamp]>,
     /// Where each worker was when the last run ended.
     pub(super) outcomes: Box<[JoinOutcome]>,
-    /// Pauses that the record had no room to list.
-    pub(crate) unlisted_pauses: Distribution,
+    runs: RunList,
     /// Nanoseconds that its workers billed, in pauses and in concurrent phases.
     pub(super) worker_cpu: [u64; 2],
     pub(super) has_unbilled_cpu: bool,
     /// What other threads had billed when it began.
     other_cpu: [u64; MAX_GROUPS],
+    /// Threads that had found no room in the counters when it began.
+    cpu_refusals: u64,
+    throttling: Option<u64>,
     /// The edges missed before it began; `None` if it missed its own first.
     missed_edges: Option<u64>,
     pub(crate) fault: Option<Fault>,
 }
 
 impl Progress {
-    pub(crate) fn new(layout: &Layout) -> Self {
+    /// `listed_runs` is `None` if no phase can repeat.
+    pub(crate) fn new(layout: &Layout, listed_runs: Option<usize>) -> Self {
         Self {
             open: 0,
             began: vec![Stamp::default(); layout.phases.nodes().len()].into(),
             outcomes: vec![JoinOutcome::NeverJoined; layout.workers].into(),
-            unlisted_pauses: Distribution::new(layout.rate),
+            runs: RunList::new(listed_runs, layout.rate),
+            cpu_refusals: 0,
+            throttling: None,
             worker_cpu: [0; 2],
             has_unbilled_cpu: false,
             other_cpu: [0; MAX_GROUPS],
@@ -68,10 +75,13 @@ impl RecordBuilder {
     pub(crate) fn begin(&mut self, sources: Sources<'_>, kind: usize, has_implicit_phase: bool) {
         let Self { position, ref mut record, ref mut progress } = *self;
         record.reset(kind);
-        progress.unlisted_pauses.clear();
+        progress.runs.clear();
         (progress.open, progress.fault) = (0, None);
         (progress.worker_cpu, progress.has_unbilled_cpu) = ([0; 2], false);
 
+        record.cpus = sources.clocks.limits.as_ref().and_then(|limits| limits.cpus());
+        (progress.cpu_refusals, progress.throttling) =
+            (sources.clocks.cpu.refusals(), sources.clocks.throttling());
         let refreshed = sources.clocks.cpu.refresh();
         let sample = sources.clocks.cpu.sample(refreshed);
         let mut shares = sources.attribution.edge(sources);
@@ -89,6 +99,15 @@ impl RecordBuilder {
             true => self.begin_run(sources, shares.as_deref_mut(), 0, Some(refreshed)),
             false => sources.clocks.ticker.now(),
         };
+
+        let Self { record, .. } = self;
+        let start = sources.clocks.ticker.moment(record.start, Some(record.layout.origin_moment()));
+        record.time = start.time;
+        let last_start = shares.map(|mut shares| std::mem::replace(&mut shares.last_start, start));
+        let has_stepped =
+            last_start.is_some_and(|last| start.has_stepped_since(last, record.layout.rate));
+        let steps = u64::from(has_stepped);
+        record.clock_steps = sources.attribution.clock_steps.fetch_add(steps, Relaxed) + steps;
     }
 
     pub(crate) fn open_phases(&self) -> impl Iterator<Item = usize> + use<> {
@@ -143,8 +162,16 @@ impl RecordBuilder {
         record.wall = forward(record.start, end);
         if record.wall.is_some_and(|wall| drop_overlong_phases(record, wall)) {
             // They can't be told apart, and the one that is wrong may be among them.
-            self.progress.unlisted_pauses.clear();
+            self.progress.runs.forget_unlisted();
         }
+        self.progress.runs.finish(record);
+        if !cpu.resolves(|| record.wall()) {
+            record.cpu = cpu.blank_snapshot();
+        }
+        let throttling = self.progress.throttling.zip(sources.clocks.throttling());
+        record.throttled = throttling.map(|(before, after)| after != before);
+        record.threads_unmeasured = cpu.refusals();
+        record.cycles_disturbed = sources.attribution.disturbed.load(Relaxed);
         sources.seen.set_zeros(record);
         Ok(())
     }
@@ -187,7 +214,7 @@ impl RecordBuilder {
         if let Some(shares) = shares {
             shares.slots.begin_run(sources, edge);
         }
-        sources.cycles.begin_run(self.position, phase);
+        sources.cycles.begin_run(self.position, phase, self.record.samples[phase].runs > 0);
         self.start(phase, edge.now);
         edge.now
     }
@@ -213,7 +240,7 @@ impl RecordBuilder {
 
         let readable = slots.as_deref().filter(|_| !self.has_missed_edge(sources));
         let Self { record, progress, .. } = self;
-        let mut merge = RunMerge { clocks: sources.clocks, record, progress, phase, run };
+        let mut merge = RunMerge { clocks: sources.clocks, record, progress, position, phase, run };
         let mut outcome = merge.workers(cycle.workers.iter().map(|worker| &**worker));
         if let (Ok(()), Some(slots)) = (outcome, readable) {
             outcome =
@@ -241,18 +268,26 @@ impl RecordBuilder {
                 Some(shares.cpu.take(position))
             }
             None => {
-                if !sources.slots.used().is_empty() {
+                let has_slots = !sources.slots.used().is_empty();
+                if has_slots {
                     record.rows.fill_with(|| None);
                     record.unphased = Figures::NONE;
                 }
-                (end.outside_workers == progress.other_cpu).then_some([0; MAX_GROUPS])
+                let others_were_idle = end.outside_workers == progress.other_cpu;
+                sources
+                    .attribution
+                    .disturbed
+                    .fetch_add((has_slots || !others_were_idle).into(), Relaxed);
+                others_were_idle.then_some([0; MAX_GROUPS])
             }
         };
+        let is_whole =
+            !progress.has_unbilled_cpu && progress.cpu_refusals == sources.clocks.cpu.refusals();
         record.cpu = end.snapshot.since(&record.cpu);
         for (group, time) in record.cpu.times.nanos.iter_mut().enumerate() {
             let by_workers = progress.worker_cpu.get(group).copied().unwrap_or(0);
             let own = other_cpu.map(|others| others[group].saturating_add(by_workers));
-            *time = time.and(own).filter(|_| !progress.has_unbilled_cpu);
+            *time = time.and(own).filter(|_| is_whole);
         }
     }
 
@@ -265,8 +300,6 @@ impl RecordBuilder {
     fn stop(&mut self, phase: usize, now: Stamp) -> Option<Interval> {
         let Self { record, progress, .. } = self;
         progress.open &= !(1 << phase);
-        // The rest of the list is kept for the first run of each phase.
-        let has_room = record.intervals.len() + record.samples.len() < record.intervals.capacity();
         let (sample, began) = (&mut record.samples[phase], progress.began[phase]);
         sample.runs += 1;
         let Some((start, length)) = forward(record.start, began).zip(forward(began, now)) else {
@@ -276,14 +309,7 @@ impl RecordBuilder {
         sample.total = Ticks::from_raw(sample.total.raw().saturating_add(length.raw()));
         sample.longest = sample.longest.max(length);
 
-        if has_room || sample.timed_runs() == 1 {
-            record.intervals.push((phase, Interval { start, length }));
-        } else {
-            record.spans_lost += 1;
-            if record.layout.phases[phase].is_whole_pause {
-                progress.unlisted_pauses.record(length);
-            }
-        }
+        progress.runs.add(record, phase, Interval { start, length });
         Some(Interval { start, length })
     }
 }

@@ -14,8 +14,8 @@
 
 use std::time::Duration;
 
-use super::Sources;
-use crate::cpu::{AttachedTime, Refreshed};
+use super::{OpenCycles, Sources};
+use crate::cpu::{AttachedTime, QueueReader, Queued, Refreshed};
 use crate::record::{Activity, FIGURES, Figure, FigureSet, Figures};
 use crate::recorder::thread::{Clocks, Flag, SlotState, StatsDelta, blocked_figure};
 use crate::tick::{Stamp, TickRate, Ticks};
@@ -69,6 +69,7 @@ impl SlotAttribution {
             owner: Owner::Newest,
             figures: [0; FIGURES],
             cpu: AttachedTime::default(),
+            queue: None,
             runs: vec![StatsDelta::NONE; cycles].into(),
         };
         Self {
@@ -107,7 +108,7 @@ impl SlotAttribution {
     }
 
     pub(super) fn begin_run(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
-        self.collect(sources, |cursor, slot| cursor.begin_run(slot, edge));
+        self.collect(sources, |cursor, slot| cursor.begin_run(sources.cycles, slot, edge));
     }
 
     pub(super) fn end_run(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
@@ -152,13 +153,20 @@ struct SlotCursor {
     owner: Owner,
     figures: [u64; FIGURES],
     cpu: AttachedTime,
+    /// For a slot with one thread attached, and its last reading.
+    queue: Option<(QueueReader, Option<Queued>)>,
     /// What it has done in the open run of each cycle.
     runs: Box<[StatsDelta]>,
 }
 
 impl SlotCursor {
     /// Returns the counts that no run has a claim on.
-    fn begin_run(&mut self, slot: &SlotState, edge: Edge<'_>) -> Option<Figures> {
+    fn begin_run(
+        &mut self,
+        cycles: &OpenCycles,
+        slot: &SlotState,
+        edge: Edge<'_>,
+    ) -> Option<Figures> {
         self.runs[edge.cycle] = StatsDelta::NONE;
         let (owner, is_scanning) = (self.owning_cycle(edge), slot.is_scanning());
         if let Some(owner) = owner.filter(|_| is_scanning) {
@@ -171,14 +179,15 @@ impl SlotCursor {
         let delta = self.read(slot, edge);
         let unclaimed = match owner {
             Some(owner) => {
-                self.runs[owner].merge(&delta);
+                self.give(owner, slot, &delta);
                 None
             }
-            None => {
-                slot.stats.spans.discard();
-                self.counts_of(delta)
-            }
+            None => self.counts_of(delta),
         };
+        // The rest were made outside any run, or in one that failed.
+        slot.stats
+            .spans
+            .drain(|cycle| cycle.is_none_or(|at| cycles[at].run().is_none()), |_, _, _| {});
         if !(self.owner == Owner::DiscardUntilScanEnds && is_scanning) {
             self.owner = Owner::Newest;
         }
@@ -196,8 +205,13 @@ impl SlotCursor {
                 self.owner = Owner::DiscardUntilScanEnds;
             }
             let delta = self.read(slot, edge);
-            self.runs[edge.cycle].merge(&delta);
+            self.give(edge.cycle, slot, &delta);
         }
+    }
+
+    fn give(&mut self, cycle: usize, slot: &SlotState, delta: &StatsDelta) {
+        self.runs[cycle].merge(delta);
+        slot.stats.spans.assign(cycle);
     }
 
     fn disown(&mut self, slot: &SlotState) {
@@ -212,8 +226,9 @@ impl SlotCursor {
 
     /// Outside a run there is nothing to check a time against, so only counts are kept.
     fn counts_of(&self, StatsDelta { mut figures, .. }: StatsDelta) -> Option<Figures> {
-        figures
-            .forget(FigureSet::TIMES | FigureSet::of(&[Figure::CPU_NANOS, Figure::CLOCK_ERRORS]));
+        figures.forget(
+            FigureSet::TIMES | FigureSet::ATTENDANCE | FigureSet::of(&[Figure::CLOCK_ERRORS]),
+        );
         (self.owner == Owner::Newest).then_some(figures)
     }
 
@@ -236,10 +251,24 @@ impl SlotCursor {
             Some(used) => delta.figures.set(Figure::CPU_NANOS, used),
             None => delta.raise(Flag::CpuUnread),
         }
+        if let Some((earlier, now)) = self.read_queue(clocks) {
+            delta.figures.set(Figure::QUEUED_NANOS, now.nanos.saturating_sub(earlier.nanos));
+            delta
+                .figures
+                .set(Figure::TIMESLICES, now.timeslices.saturating_sub(earlier.timeslices));
+        }
         if let Some((wait, length)) = slot.open_wait(from, now) {
             add_open_wait(&mut delta.figures, wait, length, clocks.rate);
         }
         delta
+    }
+
+    /// The last reading and a new one, if the same thread has been attached alone since.
+    fn read_queue(&mut self, clocks: &Clocks) -> Option<(Queued, Queued)> {
+        let thread = self.cpu.only_thread.filter(|_| clocks.rules.asks_scheduler);
+        self.queue.take_if(|(reader, _)| Some(reader.thread) != thread);
+        let (reader, last) = self.queue.get_or_insert((QueueReader::new(thread?), None));
+        std::mem::replace(last, clocks.cpu.queued(reader)).zip(*last)
     }
 }
 

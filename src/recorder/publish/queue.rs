@@ -4,6 +4,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crate::fork::Generation;
 use crate::record::CycleRecord;
 use crate::sync::{AtomicU64, Mutex};
 
@@ -11,7 +12,7 @@ use crate::sync::{AtomicU64, Mutex};
 struct Cell {
     /// Twice the position that is to be written here next, plus 1 once it has been.
     turn: AtomicU64,
-    record: Mutex<CycleRecord>,
+    record: Mutex<(CycleRecord, Generation)>,
 }
 
 /// A ring for any number of writers and readers. One that stops in a cell makes the ring seem full
@@ -27,7 +28,7 @@ impl Queue {
     pub(crate) fn new(records: impl Iterator<Item = CycleRecord>) -> Self {
         let cell = |(at, record): (u64, _)| Cell {
             turn: AtomicU64::new(2 * at),
-            record: Mutex::new(record),
+            record: Mutex::new((record, Generation::current())),
         };
         let [written, read, lost] = [0; 3].map(AtomicU64::new);
         Self { cells: (0..).zip(records).map(cell).collect(), written, read, lost }
@@ -41,18 +42,32 @@ impl Queue {
             self.lost.fetch_add((!self.cells.is_empty()).into(), Relaxed);
             return self.cells.is_empty();
         };
-        cell.record.lock().overwrite(record);
+        let mut copy = cell.record.lock();
+        copy.0.overwrite(record);
+        copy.1 = Generation::current();
+        drop(copy);
         // Release, to a reader's `claim`.
         cell.turn.store(2 * position + 1, Release);
         true
     }
 
+    /// The oldest record that is this process's own, and not its parent's.
     pub(crate) fn pop(&self) -> Option<CycleRecord> {
-        let (position, cell) = self.claim(&self.read, 1)?;
-        let record = cell.record.lock().clone();
-        // Release, to a writer's `claim`.
-        cell.turn.store(2 * (position + self.cells.len() as u64), Release);
-        Some(record)
+        loop {
+            let (position, cell) = self.claim(&self.read, 1)?;
+            let (record, generation) = cell.record.lock().clone();
+            // Release, to a writer's `claim`.
+            cell.turn.store(2 * (position + self.cells.len() as u64), Release);
+            if generation.is_current() {
+                return Some(record);
+            }
+        }
+    }
+
+    /// How many records are waiting, or about to be.
+    pub(crate) fn len(&self) -> usize {
+        let read = self.read.load(Relaxed);
+        self.cells.len().min(self.written.load(Relaxed).saturating_sub(read) as usize)
     }
 
     pub(crate) fn lost(&self) -> u64 {

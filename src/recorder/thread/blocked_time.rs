@@ -3,31 +3,33 @@
 //! The CPU clock is read at the edge of a wait only if the last reading is older than a window.
 //! The time spent off the CPU since that reading goes to the waits in between, as far as they
 //! reach, and the rest is left to the work. All but the last stretch before a reading fits in one
-//! window, so no more than a window's length is misplaced for each reading.
+//! window, so no more than a window's length is misplaced for each reading. The scheduler's
+//! evidence is divided in the same way.
 
-use std::time::Duration;
-
+use crate::cpu::ThreadSample;
 use crate::record::{Activity, Figure};
 use crate::sync::Word;
 use crate::tick::{Stamp, TickRate, Ticks};
 
-/// A window is 100 µs. A read takes about 0.5 µs, so two for each window cost at most 1%.
+/// A window is 100 µs. A reading takes 2 to 4 µs, which comes out of the wait.
 const WINDOWS_PER_SECOND: u64 = 10_000;
 
 #[derive(Debug, Default)]
 pub(crate) struct BlockedTime {
     read_at: Word,
-    /// The last reading in nanoseconds, plus 1; 0 if there is none.
-    reading: Word,
+    /// The last reading's CPU time, time queued and voluntary switches, each plus 1, or 0 if unread.
+    last: [Word; 3],
     /// Ticks since then in waits for work, and at sync points.
     work_wait: Word,
     sync_wait: Word,
 }
 
 impl BlockedTime {
-    pub(crate) fn restart(&self, now: Stamp, cpu_nanos: Option<u64>) {
+    pub(crate) fn restart(&self, now: Stamp, sample: ThreadSample) {
         self.read_at.set(now.raw());
-        self.reading.set(cpu_nanos.map_or(0, |nanos| nanos.wrapping_add(1)));
+        for (word, value) in self.last.iter().zip(values(sample)) {
+            word.set(value.map_or(0, |value| value.wrapping_add(1)));
+        }
         self.work_wait.set(0);
         self.sync_wait.set(0);
     }
@@ -45,33 +47,49 @@ impl BlockedTime {
         waited.add(length.raw());
     }
 
-    /// Takes a new reading, and returns the nanoseconds that each kind of wait was blocked for.
+    /// Takes a new reading, and returns what falls to the waits since the last.
     pub(crate) fn sample(
         &self,
         now: Stamp,
-        cpu_nanos: Option<u64>,
+        sample: ThreadSample,
         rate: TickRate,
-    ) -> [(Figure, u64); 2] {
-        let used = cpu_nanos
-            .zip(self.reading.get().checked_sub(1))
-            .map(|(now, last)| now.saturating_sub(last));
-        let off_cpu = used
-            .map(|used| rate.to_duration(self.age(now)).saturating_sub(Duration::from_nanos(used)));
-        let mut off_cpu = off_cpu.unwrap_or_default();
+    ) -> [(Figure, u64); 4] {
+        let [used, queued, switches] = std::array::from_fn(|index| {
+            Some(values(sample)[index]?.saturating_sub(self.last[index].get().checked_sub(1)?))
+        });
+        let nanos = |ticks| rate.to_duration(ticks).as_nanos() as u64;
+        let (age, mut waits) = (
+            self.age(now),
+            [
+                (Activity::OutOfWork, self.work_wait.get()),
+                (Activity::Barrier, self.sync_wait.get()),
+            ],
+        );
+        self.restart(now, sample);
 
-        let mut waits = [
-            (Activity::OutOfWork, self.work_wait.get()),
-            (Activity::Barrier, self.sync_wait.get()),
-        ];
+        let off_cpu = used.map_or(0, |used| nanos(age).saturating_sub(used));
+        let mut left = off_cpu;
         // The longer kind first: only it can be longer than a window.
         waits.sort_unstable_by_key(|&(_, ticks)| std::cmp::Reverse(ticks));
-        self.restart(now, cpu_nanos);
-        waits.map(|(wait, ticks)| {
-            let blocked = off_cpu.min(rate.to_duration(Ticks::from_raw(ticks)));
-            off_cpu -= blocked;
-            (blocked_figure(wait), blocked.as_nanos() as u64)
-        })
+        let [longer, shorter] = waits.map(|(wait, ticks)| {
+            let blocked = left.min(nanos(Ticks::from_raw(ticks)));
+            left -= blocked;
+            (blocked_figure(wait), blocked)
+        });
+        // Switches have no length, so they go to whichever had most of the stretch.
+        let was_waiting = waits[0].1.saturating_add(waits[1].1) > age.raw() / 2;
+        let queued = (Figure::WAIT_QUEUED_NANOS, queued.unwrap_or(0).min(off_cpu - left));
+        [
+            longer,
+            shorter,
+            queued,
+            (Figure::WAIT_SWITCHES, switches.filter(|_| was_waiting).unwrap_or(0)),
+        ]
     }
+}
+
+fn values(sample: ThreadSample) -> [Option<u64>; 3] {
+    [sample.cpu, sample.queued, sample.usage.map(|usage| usage.voluntary_switches)]
 }
 
 /// The figure that holds the part of `wait` that was spent off the CPU.

@@ -11,5 +11,5 @@ pub(super) use blocked_time::blocked_figure;
 pub(super) use clocks::Clocks;
 pub(super) use slot_state::{SlotState, Slots};
 pub(super) use span_ring::SpanRing;
-pub(super) use stats::{Flag, PanicGuard, StatsDelta, ThreadStats};
+pub(super) use stats::{Flag, PanicGuard, StatsDelta, StatsSpec, ThreadStats};
 pub(super) use worker_state::{JoinOutcome, PartTimer, RunId, WorkerState};

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crossbeam_utils::CachePadded;
 
 use super::clocks::Clocks;
-use super::stats::ThreadStats;
+use super::stats::{Flag, StatsSpec, ThreadStats};
 use crate::clock::forward;
 use crate::cpu::AttachedThreads;
 use crate::record::Activity;
-use crate::sync::{AtomicBool, AtomicUsize, Word, fence};
+use crate::sync::{AtomicBool, AtomicU64, Word, fence};
 use crate::tick::{Stamp, Ticks};
 
 /// A slot for each worker.
@@ -22,8 +22,8 @@ pub(crate) struct Slots {
 }
 
 impl Slots {
-    pub(crate) fn new(workers: usize, spans: usize) -> Self {
-        let all = repeat_with(|| CachePadded::new(SlotState::new(spans))).take(workers).collect();
+    pub(crate) fn new(workers: usize, spec: &StatsSpec) -> Self {
+        let all = repeat_with(|| CachePadded::new(SlotState::new(spec))).take(workers).collect();
         Self { all, are_used: AtomicBool::new(false) }
     }
 
@@ -53,27 +53,29 @@ pub(crate) struct SlotState {
     activity: Word,
     /// The raw stamp since which that span has been innermost.
     since: Word,
-    open_spans: AtomicUsize,
-    open_scans: AtomicUsize,
+    /// Open spans in the low half, and the scans among them in the high.
+    open: AtomicU64,
 }
 
+const ONE_SPAN: u64 = 1;
+const ONE_SCAN: u64 = 1 << 32;
+
 impl SlotState {
-    fn new(spans: usize) -> Self {
+    fn new(spec: &StatsSpec) -> Self {
         Self {
-            stats: ThreadStats::new(spans),
+            stats: ThreadStats::new(spec, false),
             threads: Arc::default(),
             read_until: Word::default(),
             activity: Word::default(),
             since: Word::default(),
-            open_spans: AtomicUsize::new(0),
-            open_scans: AtomicUsize::new(0),
+            open: AtomicU64::new(0),
         }
     }
 
     /// If not, the counts of every earlier burst are in its statistics.
     pub(crate) fn is_scanning(&self) -> bool {
         // Acquire, from the drop of an `OpenSpan`.
-        self.open_scans.load(Acquire) != 0
+        self.open.load(Acquire) >= ONE_SCAN
     }
 
     /// Returns until when it had been read before.
@@ -96,15 +98,16 @@ impl SlotState {
     }
 
     pub(crate) fn begin_span<'a>(&'a self, clocks: &'a Clocks, activity: Activity) -> OpenSpan<'a> {
-        let is_scan = activity == Activity::Scan;
-        self.open_spans.fetch_add(1, Relaxed);
-        if is_scan {
-            self.open_scans.fetch_add(1, Relaxed);
+        let count = if activity == Activity::Scan { ONE_SPAN + ONE_SCAN } else { ONE_SPAN };
+        self.open.fetch_add(count, Relaxed);
+        // Whatever CPU time the run goes on to have, it lacks this span's.
+        if self.threads.is_empty() {
+            self.stats.raise(Flag::CpuUnread);
         }
         OpenSpan {
             slot: self,
             clocks,
-            is_scan,
+            count,
             enclosing: self.switch(clocks, Some(activity), false),
         }
     }
@@ -118,18 +121,7 @@ impl SlotState {
         self.activity.set(0);
         // Release, to `open_wait`: whoever sees this stretch added must not also see it as open.
         fence(Release);
-        let now = match current {
-            None => clocks.ticker.now(),
-            Some(Activity::Scan) => {
-                let now = clocks.ticker.now();
-                self.stats.add_interval(Activity::Scan, start(now), now, completes);
-                now
-            }
-            Some(wait) => self.stats.end_wait(clocks, wait, start, completes),
-        };
-        if next.is_some_and(|next| next != Activity::Scan) {
-            self.stats.begin_wait(clocks, now);
-        }
+        let now = self.stats.switch(clocks, current, start, completes, next);
         self.since.set(now.raw());
         // Release, to `open_wait`: whoever sees the span sees when it began.
         fence(Release);
@@ -152,7 +144,8 @@ impl SlotState {
 pub(crate) struct OpenSpan<'a> {
     slot: &'a SlotState,
     clocks: &'a Clocks,
-    is_scan: bool,
+    /// What it added to the open spans.
+    count: u64,
     enclosing: Option<Activity>,
 }
 
@@ -160,13 +153,9 @@ impl Drop for OpenSpan<'_> {
     fn drop(&mut self) {
         self.slot.switch(self.clocks, self.enclosing, true);
         // Two threads' spans don't nest, so the one that was open when this began may have ended.
-        // AcqRel, with the other thread's: its last store of the activity comes before this one.
-        if self.slot.open_spans.fetch_sub(1, AcqRel) == 1 {
+        // Release, to `is_scanning`; Acquire, from that thread's, whose last store comes before.
+        if self.slot.open.fetch_sub(self.count, AcqRel) == self.count {
             self.slot.activity.set(0);
-        }
-        if self.is_scan {
-            // Release, to `is_scanning`.
-            self.slot.open_scans.fetch_sub(1, Release);
         }
     }
 }

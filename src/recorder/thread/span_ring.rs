@@ -1,4 +1,4 @@
-//! A worker's spans, on their way to the thread that ends the phase.
+//! A thread's spans, on their way to the owner that ends the phase.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -6,10 +6,15 @@ use crate::record::Activity;
 use crate::sync::{AtomicU64, Word};
 use crate::tick::{Stamp, Ticks};
 
-/// Low bits of a span's second word, which hold its activity. The rest is its length.
+// A span's second word holds its length above its cycle, and that above its activity.
 const ACTIVITY_BITS: u32 = 2;
+const CYCLE_BITS: u32 = 4;
+const LENGTH_SHIFT: u32 = ACTIVITY_BITS + CYCLE_BITS;
 
 /// A ring for one writer and one reader. When it is full, new spans are counted and dropped.
+///
+/// A slot's ring can hold the spans of several open cycles. So the reader assigns each span to a
+/// cycle, by position, and takes out only those of the one that it wants.
 #[derive(Debug)]
 pub(crate) struct SpanRing {
     cells: Box<[[Word; 2]]>,
@@ -19,8 +24,12 @@ pub(crate) struct SpanRing {
 }
 
 impl SpanRing {
+    pub(crate) const BYTES_PER_SPAN: usize = size_of::<[Word; 2]>();
+
     pub(crate) fn new(capacity: usize) -> Self {
-        let cells = (0..capacity).map(|_| Default::default()).collect();
+        let cells: Box<[[Word; 2]]> = (0..capacity).map(|_| Default::default()).collect();
+        // Zeros may come from pages that are not there yet, and a pause must not be the first on them.
+        cells.iter().for_each(|[start, _]| start.set(1));
         Self { cells, written: AtomicU64::new(0), read: AtomicU64::new(0), lost: AtomicU64::new(0) }
     }
 
@@ -41,29 +50,56 @@ impl SpanRing {
         }
         let [first, second] = self.cell(written);
         first.set(start.raw());
-        second.set(length.raw().min(u64::MAX >> ACTIVITY_BITS) << ACTIVITY_BITS | activity as u64);
-        // Release, to `drain`.
+        second.set(length.raw().min(u64::MAX >> LENGTH_SHIFT) << LENGTH_SHIFT | activity as u64);
+        // Release, to `waiting`.
         self.written.store(written + 1, Release);
     }
 
-    /// Hands over every span so far, and returns how many more were lost.
-    pub(crate) fn drain(&self, mut take: impl FnMut(Activity, Stamp, Ticks)) -> u64 {
+    /// The positions that are the reader's.
+    fn waiting(&self) -> std::ops::Range<u64> {
         // Acquire, from `push`.
-        let written = self.written.load(Acquire);
-        for position in self.read.load(Relaxed)..written {
-            let [start, packed] = self.cell(position).each_ref().map(Word::get);
-            if let Some(&activity) = Activity::ALL.get((packed % (1 << ACTIVITY_BITS)) as usize) {
-                take(activity, Stamp::from_raw(start), Ticks::from_raw(packed >> ACTIVITY_BITS));
-            }
-        }
-        // Release, to `push`.
-        self.read.store(written, Release);
-        self.lost.swap(0, Relaxed)
+        self.read.load(Relaxed)..self.written.load(Acquire)
     }
 
-    pub(crate) fn discard(&self) {
-        if self.is_enabled() {
-            self.drain(|_, _, _| {});
+    /// Gives `cycle` every span that has none yet.
+    pub(crate) fn assign(&self, cycle: usize) {
+        let newest_first = self.waiting().rev().map(|position| &self.cell(position)[1]);
+        for packed in newest_first.take_while(|packed| cycle_in(packed.get()).is_none()) {
+            packed.add((cycle as u64 + 1) << ACTIVITY_BITS);
         }
     }
+
+    /// Hands over, oldest first, the spans whose cycle is `wanted`. The others stay.
+    pub(crate) fn drain(
+        &self,
+        wanted: impl Fn(Option<usize>) -> bool,
+        mut take: impl FnMut(Activity, Stamp, Ticks),
+    ) {
+        let (waiting, span) =
+            (self.waiting(), |position| self.cell(position).each_ref().map(Word::get));
+        if waiting.is_empty() {
+            return;
+        }
+        for [start, packed] in waiting.clone().map(span).filter(|&[_, it]| wanted(cycle_in(it))) {
+            if let Some(&activity) = Activity::ALL.get((packed % (1 << ACTIVITY_BITS)) as usize) {
+                take(activity, Stamp::from_raw(start), Ticks::from_raw(packed >> LENGTH_SHIFT));
+            }
+        }
+        let mut first_kept = waiting.end;
+        for kept in waiting.rev().map(span).filter(|&[_, packed]| !wanted(cycle_in(packed))) {
+            first_kept -= 1;
+            self.cell(first_kept).iter().zip(kept).for_each(|(word, value)| word.set(value));
+        }
+        // Release, to `push`.
+        self.read.store(first_kept, Release);
+    }
+
+    /// How many were dropped since the last call.
+    pub(crate) fn take_lost(&self) -> u64 {
+        if self.is_enabled() { self.lost.swap(0, Relaxed) } else { 0 }
+    }
+}
+
+fn cycle_in(packed: u64) -> Option<usize> {
+    (((packed >> ACTIVITY_BITS) % (1 << CYCLE_BITS)) as usize).checked_sub(1)
 }

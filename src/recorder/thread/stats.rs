@@ -1,17 +1,21 @@
 //! The figures that one thread writes while it works.
 
 use std::array;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::blocked_time::BlockedTime;
 use super::clocks::Clocks;
 use super::span_ring::SpanRing;
 use crate::clock::forward;
-use crate::record::{Activity, FIGURES, Figure, Figures};
-use crate::sync::{AtomicUsize, Word};
+use crate::cpu::{End, ThreadSample};
+use crate::declare::Owner;
+use crate::mark::MarkStats;
+use crate::record::{Activity, Counter, FIGURES, Figure, Figures};
+use crate::sync::{AtomicU64, AtomicUsize, Word};
 use crate::tick::{Stamp, Ticks};
 
-/// Something that makes a thread's figures less than whole.
+/// Something that the owner needs to know in order to read a thread's figures.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Flag {
     Panicked = 1,
@@ -23,6 +27,10 @@ pub(crate) enum Flag {
     StillScanning = 8,
     /// A slot was in a scan when its phase began, which gets all the counts but part of the time.
     ScanBeganEarlier = 16,
+    /// The scheduler gave the time queued, so that none is a real 0.
+    QueueRead = 32,
+    /// The same for switches and faults.
+    UsageRead = 64,
 }
 
 /// What was read from a thread's statistics for one run of a phase, not yet checked.
@@ -31,11 +39,13 @@ pub(crate) struct StatsDelta {
     pub(crate) figures: Figures,
     /// The longest interval of each activity, in ticks.
     pub(crate) longest: [u64; Activity::ALL.len()],
+    pub(crate) spans_lost: u64,
     flags: usize,
 }
 
 impl StatsDelta {
-    pub(crate) const NONE: Self = Self { figures: Figures::NONE, longest: [0; 3], flags: 0 };
+    pub(crate) const NONE: Self =
+        Self { figures: Figures::NONE, longest: [0; 3], spans_lost: 0, flags: 0 };
 
     pub(crate) fn has(&self, flag: Flag) -> bool {
         self.flags & flag as usize != 0
@@ -46,11 +56,21 @@ impl StatsDelta {
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        let Self { figures, longest, flags } = other;
+        let Self { figures, longest, spans_lost, flags } = other;
+        self.spans_lost += spans_lost;
         self.figures.merge(figures);
         self.longest = array::from_fn(|activity| self.longest[activity].max(longest[activity]));
         self.flags |= flags;
     }
+}
+
+/// What all of a recorder's [`ThreadStats`] are made with.
+#[derive(Clone, Debug)]
+pub(crate) struct StatsSpec {
+    pub(crate) owner: Owner,
+    pub(crate) spans: usize,
+    /// The recorder's count of calls that it could do nothing with.
+    pub(crate) refusals: Arc<AtomicU64>,
 }
 
 #[derive(Debug)]
@@ -64,17 +84,24 @@ pub(crate) struct ThreadStats {
     flags: AtomicUsize,
     pub(crate) blocked_time: BlockedTime,
     pub(crate) spans: SpanRing,
+    pub(crate) owner: Owner,
+    refusals: Arc<AtomicU64>,
+    /// A slot's doesn't, since the owner asks about its thread.
+    may_ask_scheduler: bool,
 }
 
 impl ThreadStats {
-    pub(crate) fn new(spans: usize) -> Self {
+    pub(crate) fn new(spec: &StatsSpec, may_ask_scheduler: bool) -> Self {
         Self {
             figures: array::from_fn(|_| Word::default()),
             longest: Default::default(),
             plain_burst_below: Word::default(),
             flags: AtomicUsize::new(0),
             blocked_time: BlockedTime::default(),
-            spans: SpanRing::new(spans),
+            spans: SpanRing::new(spec.spans),
+            owner: spec.owner,
+            refusals: Arc::clone(&spec.refusals),
+            may_ask_scheduler,
         }
     }
 
@@ -88,8 +115,40 @@ impl ThreadStats {
         self.figures[figure.index()].get()
     }
 
+    /// `owner` is this one's, which a loop may keep in a register.
+    #[inline]
+    pub(crate) fn add_to_counter(&self, owner: Owner, counter: Counter, amount: u64) {
+        if counter.owner == owner { self.add(counter.figure(), amount) } else { self.refuse() }
+    }
+
+    /// Adds the counts of a burst.
+    #[inline(always)]
+    pub(crate) fn add_counts(&self, counts: &MarkStats) {
+        // The test lets the compiler drop the counts that a loop never touches.
+        let add = |figure, amount| {
+            if amount != 0 {
+                self.add(figure, amount);
+            }
+        };
+        add(Figure::OBJECTS_MARKED, counts.objects_marked());
+        add(Figure::OBJECTS_SCANNED, counts.objects_scanned());
+        add(Figure::BYTES_SCANNED, counts.bytes_scanned());
+        add(Figure::OBJECTS_CARD_CLEAN, counts.objects_card_clean());
+        add(Figure::BYTES_CARD_CLEAN, counts.bytes_card_clean());
+        add(Figure::RATED_BYTES, counts.bytes_scanned().wrapping_add(counts.bytes_card_clean()));
+        add(Figure::SPLIT_ARRAYS, counts.split_arrays_processed().unwrap_or(0));
+    }
+
+    /// Inline, since even a cold call would cost the loop around it its registers.
+    #[inline]
+    pub(crate) fn refuse(&self) {
+        self.refusals.fetch_add(1, Relaxed);
+    }
+
     pub(crate) fn raise(&self, flag: Flag) {
-        self.flags.fetch_or(flag as usize, Relaxed);
+        if self.flags.load(Relaxed) & flag as usize == 0 {
+            self.flags.fetch_or(flag as usize, Relaxed);
+        }
     }
 
     /// Adds a whole scan burst.
@@ -142,55 +201,79 @@ impl ThreadStats {
         length
     }
 
-    /// To be called as a wait begins, at `now`.
-    pub(crate) fn begin_wait(&self, clocks: &Clocks, now: Stamp) {
-        if self.wants_cpu_time(clocks, now) {
-            self.sample_waits(clocks, now, clocks.cpu.thread_time());
-        }
-    }
-
-    /// Ends a stretch of waiting, and returns when. `start` is told that time, and gives its own.
-    pub(crate) fn end_wait(
+    /// Ends a stretch of `current`, goes on to `next`, and returns when.
+    ///
+    /// `start` is told that time, and gives the stretch's own.
+    #[inline]
+    pub(crate) fn switch(
         &self,
         clocks: &Clocks,
-        activity: Activity,
+        current: Option<Activity>,
         start: impl FnOnce(Stamp) -> Stamp,
         completes: bool,
+        next: Option<Activity>,
     ) -> Stamp {
-        let mut end = clocks.ticker.now();
-        let cpu_nanos = self.wants_cpu_time(clocks, end).then(|| {
-            let nanos = clocks.cpu.thread_time();
-            // The kernel may switch threads on the way out of that call, which belongs to the wait.
-            end = clocks.ticker.now();
-            nanos
+        let is_wait = |activity| activity != Activity::Scan;
+        let mut now = clocks.ticker.now();
+        let is_due = (current.is_some_and(is_wait) || next.is_some_and(is_wait))
+            && self.blocked_time.is_due(now, clocks.rate)
+            && clocks.cpu.resolves_waits();
+        // The kernel may switch threads on the way out of a reading, which belongs to the wait.
+        let closing = (is_due && current.is_some_and(is_wait)).then(|| {
+            let sample = self.sample(clocks, End::Closing);
+            now = clocks.ticker.now();
+            sample
         });
-        self.blocked_time
-            .add_wait(activity, self.add_interval(activity, start(end), end, completes));
-        if let Some(cpu_nanos) = cpu_nanos {
-            self.sample_waits(clocks, end, cpu_nanos);
+        if let Some(activity) = current {
+            let length = self.add_interval(activity, start(now), now, completes);
+            if is_wait(activity) {
+                self.blocked_time.add_wait(activity, length);
+            }
         }
-        end
+        if is_due {
+            self.sample_waits(
+                clocks,
+                now,
+                closing.unwrap_or_else(|| self.sample(clocks, End::Opening)),
+            );
+        }
+        now
     }
 
-    fn wants_cpu_time(&self, clocks: &Clocks, now: Stamp) -> bool {
-        self.blocked_time.is_due(now, clocks.rate) && clocks.cpu.resolves_waits()
+    fn sample(&self, clocks: &Clocks, end: End) -> ThreadSample {
+        clocks.cpu.sample_thread(end, self.may_ask_scheduler && clocks.rules.asks_scheduler)
     }
 
-    pub(crate) fn sample_waits(&self, clocks: &Clocks, now: Stamp, cpu_nanos: Option<u64>) {
-        if cpu_nanos.is_none() {
+    pub(crate) fn sample_waits(&self, clocks: &Clocks, now: Stamp, sample: ThreadSample) {
+        if sample.cpu.is_none() {
             self.raise(Flag::CpuUnread);
         }
-        for (figure, nanos) in self.blocked_time.sample(now, cpu_nanos, clocks.rate) {
-            self.add(figure, nanos);
+        for (figure, amount) in self.blocked_time.sample(now, sample, clocks.rate) {
+            self.add(figure, amount);
         }
     }
 
     /// For the writer, while no other thread reads.
     pub(crate) fn clear(&self) {
-        self.figures.iter().chain(&self.longest).for_each(|word| word.set(0));
+        self.figures.iter().for_each(|word| word.set(0));
+        self.longest.iter().for_each(|word| word.set(0));
         self.plain_burst_below.set(0);
         self.flags.store(0, Relaxed);
-        self.spans.discard();
+        if self.spans.is_enabled() {
+            self.spans.drain(|_| true, |_, _, _| {});
+            self.spans.take_lost();
+        }
+    }
+
+    /// All that was added since it was cleared, for the owner, while no other thread writes.
+    #[inline]
+    pub(crate) fn read(&self) -> StatsDelta {
+        StatsDelta {
+            figures: Figures::from_nonzero(array::from_fn(|index| self.figures[index].get())),
+            longest: self.longest.each_ref().map(Word::get),
+            spans_lost: self.spans.take_lost(),
+            flags: self.flags.load(Relaxed),
+        }
     }
 
     /// What was added since the figures stood at `baseline`, which is moved up to now.
@@ -204,17 +287,18 @@ impl ThreadStats {
         StatsDelta {
             figures: Figures::from_nonzero(added),
             longest: self.longest.each_ref().map(Word::take),
+            spans_lost: self.spans.take_lost(),
             flags: self.flags.swap(0, Relaxed),
         }
     }
 }
 
 /// Notes a panic that unwinds through a timed closure, even if the collector catches it.
-pub(crate) struct PanicGuard<'a>(&'a ThreadStats);
+pub(crate) struct PanicGuard<'a>(Option<&'a ThreadStats>);
 
 impl PanicGuard<'_> {
     #[inline(always)]
-    pub(crate) fn around<R>(stats: &ThreadStats, run: impl FnOnce() -> R) -> R {
+    pub(crate) fn around<R>(stats: Option<&ThreadStats>, run: impl FnOnce() -> R) -> R {
         let guard = PanicGuard(stats);
         let result = run();
         std::mem::forget(guard);
@@ -225,6 +309,6 @@ impl PanicGuard<'_> {
 impl Drop for PanicGuard<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.raise(Flag::Panicked);
+        self.0.inspect(|stats| stats.raise(Flag::Panicked));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::stats::ThreadStats;
+use super::stats::{StatsSpec, ThreadStats};
 use crate::sync::{AtomicU64, Word};
 use crate::tick::{Stamp, Ticks};
 
@@ -11,11 +11,17 @@ use crate::tick::{Stamp, Ticks};
 pub(crate) struct RunId(u64);
 
 impl RunId {
-    const PHASE_BITS: u32 = 8;
+    /// Above the phase's index, and below the sequence number.
+    const REPEAT: u64 = 1 << 7;
 
     /// `sequence` counts from 1.
-    pub(crate) fn new(sequence: u64, phase: usize) -> Self {
-        Self(sequence << Self::PHASE_BITS | phase as u64)
+    pub(crate) fn new(sequence: u64, phase: usize, is_repeat: bool) -> Self {
+        Self((2 * sequence + u64::from(is_repeat)) * Self::REPEAT + phase as u64)
+    }
+
+    /// Whether the phase has run before in this cycle.
+    pub(crate) fn is_repeat(self) -> bool {
+        self.0 & Self::REPEAT != 0
     }
 
     /// `None` for 0, which stands for no run in a shared word.
@@ -28,7 +34,7 @@ impl RunId {
     }
 
     pub(crate) fn phase(self) -> usize {
-        (self.0 % (1 << Self::PHASE_BITS)) as usize
+        (self.0 % Self::REPEAT) as usize
     }
 }
 
@@ -71,6 +77,11 @@ impl JoinState {
         // Acquire, from `open`, and from the `leave` of the last thread with this index.
         let before = self.0.fetch_update(Acquire, Relaxed, admit).ok()?;
         Some(before & Self::HAS_JOINED == 0)
+    }
+
+    /// Whether whoever is joined came in an earlier run.
+    pub(crate) fn is_overstayed(&self) -> bool {
+        self.0.load(Relaxed) & (Self::JOINED | Self::HAS_JOINED) == Self::JOINED
     }
 
     pub(crate) fn leave(&self) {
@@ -127,6 +138,8 @@ impl PartTimer {
 #[derive(Debug)]
 pub(crate) struct WorkerState {
     pub(crate) join: JoinState,
+    /// The CPU entry of the thread that is joined; 0 if there is none.
+    pub(crate) holder: AtomicU64,
     pub(crate) stats: ThreadStats,
     /// Raw stamps.
     pub(crate) first_joined: Word,
@@ -138,10 +151,11 @@ pub(crate) struct WorkerState {
 }
 
 impl WorkerState {
-    pub(crate) fn new(parts: usize, spans: usize) -> Self {
+    pub(crate) fn new(parts: usize, spec: &StatsSpec) -> Self {
         Self {
             join: JoinState::default(),
-            stats: ThreadStats::new(spans),
+            holder: AtomicU64::new(0),
+            stats: ThreadStats::new(spec, true),
             first_joined: Word::default(),
             last_left: Word::default(),
             billed: Word::default(),

@@ -1,0 +1,142 @@
+//! What a [`Worker`](super::Worker) that records does as it joins and as it leaves.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+
+use super::error::RecordError;
+use super::shared::Shared;
+use super::thread::{Flag, RunId, ThreadStats, WorkerState};
+use crate::cpu::{CpuGroup, EntryId, Stay, ThreadSample};
+use crate::phase::Mode;
+use crate::record::Figure;
+use crate::tick::Stamp;
+
+/// A thread's hold on a worker's state, in one run of a phase.
+pub(super) struct Presence<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) state: &'a WorkerState,
+    pub(super) phase: usize,
+    joined: Stamp,
+    stay: Stay,
+    /// A collection may run in a destructor while an unrelated panic unwinds.
+    joined_in_panic: bool,
+}
+
+impl<'a> Presence<'a> {
+    #[inline]
+    pub(super) fn join(
+        shared: &'a Shared,
+        index: usize,
+        phase: Option<usize>,
+    ) -> Result<Self, RecordError> {
+        if index >= shared.workers {
+            return Err(shared.no_such_worker(index));
+        }
+        let (run, state) =
+            shared.cycles.newest_run_of(index, phase).ok_or(RecordError::NoOpenPhase)?;
+        let is_first_join = match state.join.enter(run) {
+            Some(is_first_join) => is_first_join,
+            None => enter_taken(shared, state, run, index)?,
+        };
+        // Before any system call, which would otherwise pass for a late start in a brief phase.
+        let clocks = &shared.clocks;
+        let joined = clocks.ticker.now();
+        if is_first_join {
+            state.clear();
+            state.first_joined.set(joined.raw());
+        }
+
+        let group = match shared.layout.phases[run.phase()].decl.mode {
+            Mode::Pause => CpuGroup::GC_PARALLEL_WORKERS,
+            Mode::Concurrent => CpuGroup::GC_CONC_MARK,
+        };
+        let is_repeat = run.is_repeat() || !is_first_join;
+        let stay = clocks.cpu.begin_stay(index, group, joined, is_repeat, &clocks.rules);
+        state.holder.store(stay.entry().map_or(0, |entry| entry.0), Relaxed);
+        state.stats.add(Figure::JOINS, 1);
+        state.stats.add(Figure::LATE_QUEUED_NANOS, stay.queued_before.unwrap_or(0));
+        state.stats.blocked_time.restart(joined, stay.start);
+        Ok(Self {
+            shared,
+            state,
+            phase: run.phase(),
+            joined,
+            stay,
+            joined_in_panic: thread::panicking(),
+        })
+    }
+
+    pub(super) fn leave(&self) {
+        let (clocks, WorkerState { join, stats, parts, .. }) = (&self.shared.clocks, self.state);
+        let mut left = clocks.ticker.now();
+        parts.iter().filter(|timer| timer.is_running()).for_each(|timer| timer.stop(left));
+        if thread::panicking() && !self.joined_in_panic {
+            stats.raise(Flag::Panicked);
+        }
+
+        // First, or the entry's release would pass for the end of the thread.
+        self.state.holder.store(0, Relaxed);
+        let outcome = clocks.cpu.end_stay(&self.stay, left, &clocks.rules);
+        match outcome.cpu_nanos {
+            Some(nanos) => stats.add(Figure::CPU_NANOS, nanos),
+            None => stats.raise(Flag::CpuUnread),
+        }
+        match outcome.billed_nanos {
+            Some(nanos) => self.state.billed.add(nanos),
+            None => stats.raise(Flag::CpuUnbilled),
+        }
+        if let Some(end) = outcome.end {
+            // After the system calls, which would otherwise pass for being done early.
+            left = clocks.ticker.now();
+            stats.sample_waits(clocks, left, end);
+            if outcome.cpu_nanos.is_some() {
+                add_evidence(stats, self.stay.start, end);
+            }
+        } else {
+            stats.add(Figure::ESTIMATED_CPU_NANOS, outcome.cpu_nanos.unwrap_or(0));
+        }
+        self.state.last_left.set(left.raw());
+        stats.add(Figure::PRESENT_TICKS, left.since(self.joined).raw());
+        join.leave();
+    }
+}
+
+/// Joins in place of a thread that forgot its `Worker` in an earlier run, and has since ended.
+#[cold]
+fn enter_taken(
+    shared: &Shared,
+    state: &WorkerState,
+    run: RunId,
+    index: usize,
+) -> Result<bool, RecordError> {
+    let holder = state.holder.load(Relaxed);
+    let has_ended =
+        holder != 0 && state.join.is_overstayed() && !shared.clocks.cpu.is_held(EntryId(holder));
+    // A holder that is merely leaving has cleared the word by now, and only one rival can.
+    if has_ended && state.holder.compare_exchange(holder, 0, Relaxed, Relaxed).is_ok() {
+        state.join.leave();
+    }
+    state.join.enter(run).ok_or_else(|| match state.join.open_run() == Some(run) {
+        true => RecordError::WorkerInUse { index },
+        false => RecordError::NoOpenPhase,
+    })
+}
+
+fn add_evidence(stats: &ThreadStats, start: ThreadSample, end: ThreadSample) {
+    if let Some((start, end)) = start.queued.zip(end.queued) {
+        stats.raise(Flag::QueueRead);
+        stats.add(Figure::QUEUED_NANOS, end.saturating_sub(start));
+    }
+    if let Some((start, end)) = start.usage.zip(end.usage) {
+        stats.raise(Flag::UsageRead);
+        for (figure, start, end) in [
+            (Figure::VOLUNTARY_SWITCHES, start.voluntary_switches, end.voluntary_switches),
+            (Figure::INVOLUNTARY_SWITCHES, start.involuntary_switches, end.involuntary_switches),
+            (Figure::MINOR_FAULTS, start.minor_faults, end.minor_faults),
+            (Figure::MAJOR_FAULTS, start.major_faults, end.major_faults),
+            (Figure::SYSTEM_NANOS, start.system_nanos, end.system_nanos),
+        ] {
+            stats.add(figure, end.saturating_sub(start));
+        }
+    }
+}
