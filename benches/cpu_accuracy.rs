@@ -1,9 +1,8 @@
 //! A worker's CPU time over many brief increments, against what the kernel charges its thread.
 //!
 //! The kernel can't be asked about one increment without making it much longer. So its figure is
-//! the charge for a whole run, less that for the mutator's part run alone. That includes the
-//! crate's calls outside the worker's stay, and so is an upper bound. The charge for the marking
-//! alone, with no recorder, is a lower one.
+//! the charge for the same marking with no recorder. Beside it is the charge for the recorded run,
+//! less the mutator's part, which also holds the crate's own calls.
 
 #[path = "support/rounds.rs"]
 mod rounds;
@@ -63,15 +62,15 @@ mod linux {
 
     fn compare(name: &str, has_mutator: bool) {
         let runs = [has_mutator; RUNS].map(ratios);
-        let [to_least, to_most] =
+        let [alone, with_calls] =
             [0, 1].map(|side| Median::of(runs.iter().map(|run| run[side])).value);
-        let is_met = to_least >= 1.0 - TOLERANCE && to_most <= 1.0 + TOLERANCE;
+        let is_met = (alone - 1.0).abs() <= TOLERANCE;
         let verdict = if is_met { "within" } else { "OUTSIDE" };
         let percent = TOLERANCE * 100.0;
-        println!("{name:<28}{to_least:>14.3}{to_most:>20.3}  {verdict} {percent}% of those bounds");
+        println!("{name:<28}{alone:>14.3}{with_calls:>20.3}  {verdict} {percent}% of the first");
     }
 
-    /// The recorded time over the kernel's lower bound, and over its upper one.
+    /// The recorded time over each of the kernel's figures.
     fn ratios(has_mutator: bool) -> [f64; 2] {
         let mutate = || {
             if has_mutator {
@@ -89,7 +88,7 @@ mod linux {
             cycle.end(mark).unwrap();
             mutate();
         });
-        // A missing time reads as 0, which is out of bounds.
+        // A missing time reads as 0, which is a miss.
         let recorded = cycle.finish().unwrap().work().cpu_time().unwrap_or_default();
         [charge(|| spin(INCREMENT)), whole - charge(mutate)]
             .map(|kernel| recorded.div_duration_f64(kernel))

@@ -17,6 +17,8 @@ pub enum Call {
     /// The baseline: the work alone.
     Nothing,
     WorkerScan,
+    /// `WorkerScan`, on a recorder that is off.
+    OffScan,
     SlotScan,
     WorkerSync,
     WorkerWait,
@@ -33,9 +35,10 @@ fn work() {
 
 impl Call {
     /// In the order of the discriminants.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Nothing,
         Self::WorkerScan,
+        Self::OffScan,
         Self::SlotScan,
         Self::WorkerSync,
         Self::WorkerWait,
@@ -48,6 +51,7 @@ impl Call {
         match self {
             Self::Nothing => "nothing",
             Self::WorkerScan => "Worker::scan",
+            Self::OffScan => "Worker::scan, off",
             Self::SlotScan => "Slot::scan",
             Self::WorkerSync => "Worker::sync",
             Self::WorkerWait => "Worker::wait_for_work",
@@ -61,7 +65,7 @@ impl Call {
     pub fn run(self) {
         let call: fn(&mut Worker<'_>, &Slot<'_>, &mut MarkStats, Stamp, Stamp) = match self {
             Self::Nothing => |_, _, _, _, _| work(),
-            Self::WorkerScan => |worker, _, _, _, _| worker.scan(|_| work()),
+            Self::WorkerScan | Self::OffScan => |worker, _, _, _, _| worker.scan(|_| work()),
             Self::SlotScan => |_, slot, _, _, _| slot.scan(|_| work()),
             Self::WorkerSync => |worker, _, _, _, _| worker.sync(work),
             Self::WorkerWait => |worker, _, _, _, _| worker.wait_for_work(work),
@@ -74,7 +78,7 @@ impl Call {
         };
         let call = black_box(call);
 
-        let recorder = Recorder::new(2).unwrap();
+        let recorder = Recorder::builder(2).enabled(self != Self::OffScan).build().unwrap();
         let _cycle = recorder.begin_cycle().unwrap();
         let (mut worker, slot) = (recorder.join(0).unwrap(), recorder.slot(1).unwrap());
         let mut stats = MarkStats::new();

@@ -23,7 +23,9 @@ use marking::{Deque, Heap, Job, Stack, Way, WorkList};
 /// Large enough that what is done once in a burst rounds to nothing for each object.
 const BURST_OBJECTS: usize = (1 << 16) - 1;
 
+/// What the first release took.
 const MAX_BURST_INSTRUCTIONS: f64 = 24.0;
+const MAX_OFF_BURST_INSTRUCTIONS: f64 = 10.0;
 
 fn main() -> Result<ExitCode> {
     if cfg!(debug_assertions) {
@@ -67,7 +69,7 @@ fn report_ways(list: &str, counts: &[u64], objects: u64) -> usize {
     );
     let mut missed = 0;
     for way in Way::ALL.into_iter().filter(|&way| way != Way::None) {
-        let limit = matches!(way, Way::Worker | Way::Spans).then(|| added(Way::Locals));
+        let limit = matches!(way, Way::Worker | Way::Spans | Way::Off).then(|| added(Way::Locals));
         missed += usize::from(!report(way.name(), added(way), limit));
     }
     missed
@@ -83,6 +85,7 @@ fn report_calls(counts: &[u64]) -> usize {
         let limit = match call {
             Call::Nothing => continue,
             Call::WorkerScan => Some(MAX_BURST_INSTRUCTIONS),
+            Call::OffScan => Some(MAX_OFF_BURST_INSTRUCTIONS),
             Call::SlotScan => None,
             _stall => (!has_stalls).then_some(0.0),
         };

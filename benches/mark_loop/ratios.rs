@@ -10,6 +10,7 @@ use crate::rounds::Rounds;
 fn bound(way: Way, burst: u64) -> Option<f64> {
     match way {
         Way::Worker if burst >= 256 => Some(1.01),
+        Way::Off if burst >= 16 => Some(1.02),
         Way::Slot => Some(1.03),
         _ => None,
     }

@@ -32,10 +32,9 @@ const CYCLES: u32 = 4;
 const MOST_KIB: u64 = 256;
 
 fn main() {
-    match env::args().nth(1).as_deref() {
-        Some("memory-today") => return print!("{}", new::resident_kib()),
-        Some("memory-first") => return print!("{}", old::resident_kib()),
-        _ => {}
+    if let [_, version, line] = &env::args().collect::<Vec<_>>()[..] {
+        let gain = if version == "today" { new::gain_in_kib } else { old::gain_in_kib };
+        return print!("{}", gain(line));
     }
     println!("{:<36}{:>12}{:>12}   ratio (95% interval)", "", "today", "release 1");
 
@@ -59,10 +58,13 @@ fn main() {
     let name = "a whole cycle, 64 workers × 8";
     compare(name, CYCLES, None, [&|n| new.whole_cycles(n), &|n| old.whole_cycles(n)]);
 
-    let [today, first] = ["memory-today", "memory-first"].map(kib_in_a_new_process);
-    let verdict = if today <= MOST_KIB { "met" } else { "MISSED" };
-    let name = "resident data of Recorder::new(1)";
-    println!("{name:<36}{today:>8} KiB{first:>8} KiB  ≤ {MOST_KIB} KiB {verdict}");
+    for (name, line) in
+        [("Recorder::new(1), resident data", "Anonymous:"), ("the same, with its code", "Rss:")]
+    {
+        let [today, first] = ["today", "first"].map(|version| kib_in_a_new_process(version, line));
+        let verdict = if today <= MOST_KIB { "met" } else { "MISSED" };
+        println!("{name:<36}{today:>8} KiB{first:>8} KiB  ≤ {MOST_KIB} KiB {verdict}");
+    }
 }
 
 fn compare(name: &str, count: u32, bound: Option<f64>, versions: [&dyn Fn(u32) -> Duration; 2]) {
@@ -74,8 +76,8 @@ fn compare(name: &str, count: u32, bound: Option<f64>, versions: [&dyn Fn(u32) -
 }
 
 /// A process that has freed memory would reuse it, and seem to need none.
-fn kib_in_a_new_process(argument: &str) -> u64 {
-    let output = Command::new(env::current_exe().unwrap()).arg(argument).output().unwrap();
+fn kib_in_a_new_process(version: &str, line: &str) -> u64 {
+    let output = Command::new(env::current_exe().unwrap()).args([version, line]).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap().parse().unwrap()
 }

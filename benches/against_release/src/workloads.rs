@@ -75,21 +75,21 @@ fn timed<R>(total: &mut Duration, call: impl FnOnce() -> R) -> R {
     result
 }
 
-/// The KiB of data that a fresh process gains from `Recorder::new(1)` and a few cycles.
-pub fn resident_kib() -> u64 {
-    let before = anonymous_kib();
+/// What a fresh process gains from `Recorder::new(1)` and a few cycles, in one line of `smaps`.
+pub fn gain_in_kib(line: &str) -> u64 {
+    let before = kib(line);
     let recorder = Recorder::new(1).unwrap();
     for _ in 0..10 {
         let cycle = recorder.begin_cycle().unwrap();
         recorder.join(0).unwrap().scan(|burst| burst.add_scanned(1, 32));
         black_box(cycle.finish().unwrap());
     }
-    anonymous_kib() - before
+    kib(line) - before
 }
 
 /// Unlike `status`, this file counts the pages when it is read.
-fn anonymous_kib() -> u64 {
+fn kib(name: &str) -> u64 {
     let text = fs::read_to_string("/proc/self/smaps_rollup").unwrap();
-    let line = text.lines().find_map(|line| line.strip_prefix("Anonymous:")).unwrap();
+    let line = text.lines().find_map(|line| line.strip_prefix(name)).unwrap();
     line.trim_end_matches("kB").trim().parse().unwrap()
 }

@@ -30,6 +30,8 @@ pub enum Way {
     Declared,
     /// `Worker`, with each burst kept as a span.
     Spans,
+    /// `Worker`, in the same code, on a recorder that is off.
+    Off,
     /// A slot that is looked up for each object.
     Slot,
     OmrPointer,
@@ -41,13 +43,14 @@ pub enum Way {
 
 impl Way {
     /// In the order of the discriminants.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::None,
         Self::Locals,
         Self::Control,
         Self::Worker,
         Self::Declared,
         Self::Spans,
+        Self::Off,
         Self::Slot,
         Self::OmrPointer,
         Self::MetricsEachBurst,
@@ -64,6 +67,7 @@ impl Way {
             Self::Worker => "worker",
             Self::Declared => "worker+counter",
             Self::Spans => "worker+spans",
+            Self::Off => "worker, off",
             Self::Slot => "slot+lookup",
             Self::OmrPointer => "omr-pointer",
             Self::MetricsEachBurst => "metrics/burst",
@@ -77,7 +81,7 @@ impl Way {
     pub fn run(self, job: &Job<'_, impl WorkList>, placement: usize) -> Duration {
         let copies: [_; PLACEMENTS] = [Self::at::<0>, Self::at::<1>, Self::at::<2>, Self::at::<3>];
         let (time, counts) = copies[placement](self, job);
-        let expected = (self != Self::None).then(|| job.expected());
+        let expected = (!matches!(self, Self::None | Self::Off)).then(|| job.expected());
         assert_eq!(counts, expected, "{} miscounted", self.name());
         time
     }
@@ -90,6 +94,7 @@ impl Way {
             Self::Worker => this_crate::worker::<PLACE>(job, 0),
             Self::Declared => this_crate::declared::<PLACE>(job),
             Self::Spans => this_crate::worker::<PLACE>(job, job.bursts()),
+            Self::Off => this_crate::off::<PLACE>(job),
             Self::Slot => this_crate::slot::<PLACE>(job),
             Self::OmrPointer => by_hand::omr_pointer::<PLACE>(job),
             Self::MetricsEachBurst => shared::metrics::<PLACE>(job, Each::Burst),

@@ -30,10 +30,13 @@ impl Count for Burst<'_> {
     }
 }
 
+/// It is the closure that is placed, since the compiler may make that a function of its own.
 #[inline(never)]
 fn worker_burst<const PLACE: usize>(marker: Marker<'_, impl WorkList>, worker: &mut Worker<'_>) {
-    place::<PLACE, 0>();
-    worker.scan(|burst| marker.drain(burst));
+    worker.scan(|burst| {
+        place::<PLACE, 0>();
+        marker.drain(burst);
+    });
 }
 
 /// `spans` is 0, or the number of bursts.
@@ -47,6 +50,16 @@ pub fn worker<const PLACE: usize>(job: &Job<'_, impl WorkList>, spans: usize) ->
     let record = cycle.finish().unwrap();
     assert_eq!(record.spans().count(), spans, "not every burst left a span");
     (time, counts(&record))
+}
+
+pub fn off<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
+    let recorder = Recorder::builder(job.threads()).enabled(false).build().unwrap();
+    let cycle = recorder.cycle();
+    let time = job.run(|share| {
+        let mut worker = recorder.worker(share.thread);
+        share.mark(&mut |marker| worker_burst::<PLACE>(marker, &mut worker))
+    });
+    (time, counts(&cycle.finish().unwrap()))
 }
 
 impl Count for (&mut Burst<'_>, Counter) {
@@ -66,8 +79,10 @@ fn declared_burst<const PLACE: usize>(
     worker: &mut Worker<'_>,
     counter: Counter,
 ) {
-    place::<PLACE, 0>();
-    worker.scan(|burst| marker.drain(&mut (burst, counter)));
+    worker.scan(|burst| {
+        place::<PLACE, 0>();
+        marker.drain(&mut (burst, counter));
+    });
 }
 
 pub fn declared<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
