@@ -38,6 +38,8 @@ mod cpu;
 #[cfg(feature = "std")]
 mod declare;
 #[cfg(feature = "std")]
+mod diagnosis;
+#[cfg(feature = "std")]
 pub mod export;
 #[cfg(feature = "std")]
 mod fork;
@@ -67,9 +69,10 @@ pub use {
     phase::{Part, Phase, PhaseSpec},
     record::{
         Activity, Counter, CycleKind, CycleRecord, DeclarationMismatch, Idle, KindSummary, Limit,
-        PhaseRecord, PhaseSummary, Share, Span, Summary, TimeSplit, Work, WorkerRecord,
+        PhaseRecord, PhaseSummary, Reason, Share, Span, Summary, TimeSplit, Work, WorkerRecord,
     },
     recorder::{Burst, Cycle, FinishedCycle, RecordError, Recorder, RecorderBuilder, Slot, Worker},
+    report::Verdict,
     stats::{Distribution, Spread},
 };
 

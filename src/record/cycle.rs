@@ -11,7 +11,7 @@ use static_assertions::assert_impl_all;
 use super::layout::Layout;
 use super::timeline::{Activity, Interval, RawSpan, Span};
 use super::worker::Row;
-use super::{Figure, Figures};
+use super::{Figure, Figures, Finding, Judgement};
 use crate::clock::forward;
 use crate::cpu::CpuSnapshot;
 use crate::phase::Mode;
@@ -82,6 +82,7 @@ pub struct CycleRecord {
     pub(crate) cycles_disturbed: u64,
     /// The pauses that had no room in `intervals`: a length for each bucket, and how many it holds.
     pub(crate) unlisted_pauses: Vec<(Ticks, u64)>,
+    pub(crate) judgement: Judgement,
 }
 
 assert_impl_all!(CycleRecord: Send, Sync);
@@ -122,6 +123,10 @@ impl CycleRecord {
             threads_unmeasured: 0,
             cycles_disturbed: 0,
             unlisted_pauses: Vec::new(),
+            judgement: Judgement {
+                cycle: Finding::default(),
+                phases: touched(phases, Finding::default()),
+            },
         };
         record.reset(0);
         record
@@ -142,6 +147,7 @@ impl CycleRecord {
             calls_refused: _,
             threads_unmeasured: _,
             cycles_disturbed: _,
+            judgement: _,
             kind: own_kind,
             cause,
             samples,
@@ -182,6 +188,10 @@ impl CycleRecord {
             spans: refill(&mut self.spans, &other.spans),
             cpu: other.cpu.clone(),
             unlisted_pauses: refill(&mut self.unlisted_pauses, &other.unlisted_pauses),
+            judgement: Judgement {
+                phases: refill(&mut self.judgement.phases, &other.judgement.phases),
+                ..other.judgement
+            },
             ..*other
         };
     }

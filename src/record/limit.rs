@@ -1,36 +1,32 @@
-//! The rule that names why more threads didn't help.
+//! The names for why more threads didn't help.
 
 use std::fmt;
-use std::time::Duration;
 
-use super::split::{Share, TimeSplit, either};
-
-/// Time that isn't scanning on a CPU is small while it is under this part of the total.
-const SMALL_LOSS_PERCENT: u128 = 15;
-
-/// The loss that kept a parallel phase from going faster.
+/// The kind of loss that kept a parallel phase from going faster.
 ///
-/// If under 15% of the workers' time went to anything but scanning on a CPU, it is
-/// [`None`](Self::None). Otherwise it is the largest of the three losses, unless more time is
-/// unattributed than that.
+/// If under 15% of the workers' time was lost, it is [`None`](Self::None). Otherwise it is the
+/// largest loss. A wait for a worker that had no CPU counts as [`OffCpu`](Self::OffCpu), whatever
+/// [share](crate::Share) it is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Limit {
     /// The losses are small.
     None,
-    /// Workers waited for work.
+    /// There was not enough work to share.
     OutOfWork,
-    /// Workers waited at sync points, or were done long before the phase ended.
+    /// Work was uneven, or a step between two sync points was serial.
     Barrier,
     /// Workers had work but no CPU, or started late.
     OffCpu,
-    /// Too little was measured to say.
+    /// Too little was measured to say. The [`Verdict`](crate::Verdict) says what is missing.
     Unknown,
+    /// Workers were on a CPU, but scanned more slowly than they could have.
+    SlowScan,
 }
 
 impl Limit {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::None, Self::OutOfWork, Self::Barrier, Self::OffCpu, Self::Unknown];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::None, Self::OutOfWork, Self::Barrier, Self::OffCpu, Self::Unknown, Self::SlowScan];
 
     /// The name that lines and exports use, such as `out_of_work`.
     pub fn name(self) -> &'static str {
@@ -40,35 +36,8 @@ impl Limit {
             Self::Barrier => "barrier",
             Self::OffCpu => "off_cpu",
             Self::Unknown => "unknown",
+            Self::SlowScan => "slow_scan",
         }
-    }
-
-    fn of(split: &TimeSplit) -> Self {
-        let stalls_visible = split.get(Share::OutOfWork).or(split.get(Share::Barrier)).is_some();
-        if !stalls_visible || split.total().is_zero() {
-            return Self::Unknown;
-        }
-        let time = |share| split.get(share).unwrap_or_default();
-        let is_small =
-            |loss: Duration| loss.as_nanos() * 100 < split.total().as_nanos() * SMALL_LOSS_PERCENT;
-
-        // Without CPU time, scanning may hide a loss of any size: only a large one elsewhere is
-        // sure.
-        let (useful, if_small) = match split.get(Share::OnCpu) {
-            Some(on_cpu) => (on_cpu, Self::None),
-            None => (time(Share::Scanning), Self::Unknown),
-        };
-        if is_small(split.total().saturating_sub(useful)) {
-            return if_small;
-        }
-        // Of equal losses the last wins.
-        let losses = [
-            (Self::Barrier, time(Share::Barrier)),
-            (Self::OutOfWork, time(Share::OutOfWork)),
-            (Self::OffCpu, time(Share::OffCpu).saturating_add(time(Share::LateStart))),
-            (Self::Unknown, time(Share::Unattributed)),
-        ];
-        losses.into_iter().max_by_key(|&(_, loss)| loss).map_or(Self::Unknown, |(limit, _)| limit)
     }
 }
 
@@ -78,22 +47,41 @@ impl fmt::Display for Limit {
     }
 }
 
-/// What a limit is judged by, for one parallel phase or several.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Evidence {
-    pub(super) split: Option<TimeSplit>,
-    pub(super) has_clock_error: bool,
+/// What lies behind [`Limit::OffCpu`] or [`Limit::SlowScan`], where the evidence says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reason {
+    /// Workers were ready to run and had no CPU, or waited for one that had none.
+    Queued,
+    /// The same, because the cgroup had used up its CPU quota.
+    Throttled,
+    /// Workers blocked while they scanned, or spent their CPU time handing a lock to and fro.
+    Lock,
+    /// Workers waited for pages from disk, or spent their CPU time on first touches of memory.
+    Paging,
+    /// The phase was too brief for waking the workers to pay.
+    LateStart,
+    /// The same work took more CPU time than with fewer workers: shared cache lines, spinning,
+    /// memory bandwidth or shared cores.
+    Interference,
 }
 
-impl Evidence {
-    pub(super) fn plus(self, other: Self) -> Self {
-        Self {
-            split: either(self.split, other.split, TimeSplit::plus),
-            has_clock_error: self.has_clock_error || other.has_clock_error,
+impl Reason {
+    /// The name that lines and exports use, such as `late_start`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Throttled => "throttled",
+            Self::Lock => "lock",
+            Self::Paging => "paging",
+            Self::LateStart => "late_start",
+            Self::Interference => "interference",
         }
     }
+}
 
-    pub(super) fn limit(self) -> Limit {
-        self.split.filter(|_| !self.has_clock_error).map_or(Limit::Unknown, |it| Limit::of(&it))
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }

@@ -2,6 +2,7 @@
 
 mod cycle;
 mod figures;
+mod judgement;
 mod layout;
 mod limit;
 mod phase;
@@ -12,10 +13,11 @@ mod timeline;
 mod totals;
 mod work;
 mod worker;
+mod worker_time;
 
 pub use cycle::CycleRecord;
 pub use layout::{Counter, CycleKind, Idle};
-pub use limit::Limit;
+pub use limit::{Limit, Reason};
 pub use phase::PhaseRecord;
 pub use split::{Share, TimeSplit};
 pub use summary::{DeclarationMismatch, KindSummary, PhaseSummary, Summary};
@@ -25,11 +27,15 @@ pub use worker::WorkerRecord;
 
 pub(crate) use cycle::touched;
 pub(crate) use figures::{FIGURES, FigureSet, Figures};
+pub(crate) use judgement::{
+    Baseline, Cause, Comparison, Finding, Judgement, Losses, Missing, Outcome,
+};
 pub(crate) use layout::{KindSpec, Layout};
 pub(crate) use table::{BUILT_IN, Figure, FigureSpec, Unit};
 pub(crate) use timeline::{Interval, RawSpan};
 pub(crate) use work::{Quantity, mark_stats};
 pub(crate) use worker::Row;
+pub(crate) use worker_time::{Divisible, TickScale, WorkerTime};
 #[cfg(feature = "serde")]
 pub(crate) use {
     cycle::{HeapSizes, Sample},

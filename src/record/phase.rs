@@ -5,11 +5,10 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::cycle::CycleRecord;
-use super::limit::{Evidence, Limit};
 use super::split::TimeSplit;
 use super::work::Work;
 use super::worker::{Row, WorkerRecord, imbalance};
-use super::{Figure, FigureSet, Figures};
+use super::{Figure, FigureSet, Figures, Finding, Limit, Reason, TickScale, WorkerTime};
 use crate::phase::{Mode, PhaseNode, Shape};
 use crate::stats::Spread;
 use crate::tick::Ticks;
@@ -17,7 +16,7 @@ use crate::tick::Ticks;
 /// A phase or part that ran in a cycle.
 #[derive(Clone, Copy)]
 pub struct PhaseRecord<'a> {
-    pub(super) record: &'a CycleRecord,
+    pub(crate) record: &'a CycleRecord,
     pub(crate) index: usize,
 }
 
@@ -106,7 +105,12 @@ impl<'a> PhaseRecord<'a> {
 
     /// The loss that limited it. Unknown for a phase that isn't parallel or had a clock error.
     pub fn limit(&self) -> Limit {
-        self.evidence().limit()
+        self.finding().limit()
+    }
+
+    /// What lay behind the [limit](Self::limit), where the evidence says more than it does.
+    pub fn reason(&self) -> Option<Reason> {
+        self.finding().reason()
     }
 
     /// The busiest worker's scan time over the mean: 1 when even, the number of workers at worst.
@@ -126,11 +130,12 @@ impl<'a> PhaseRecord<'a> {
         }
     }
 
-    pub(super) fn evidence(&self) -> Evidence {
-        let in_a_worker = |row: &Row| row.figures.get(Figure::CLOCK_ERRORS).is_some();
-        let has_clock_error =
-            self.record.samples[self.index].dropped > 0 || self.rows().any(in_a_worker);
-        Evidence { split: self.split(), has_clock_error }
+    pub(crate) fn finding(&self) -> &'a Finding {
+        &self.record.judgement.phases[self.index]
+    }
+
+    pub(crate) fn worker_count(&self) -> usize {
+        self.rows().count()
     }
 
     pub(super) fn ticks(&self) -> Option<Ticks> {
@@ -144,8 +149,9 @@ impl<'a> PhaseRecord<'a> {
     }
 
     fn split_of(&self, row: &Row) -> Option<TimeSplit> {
-        let wall = row.figures.ticks(Figure::RUN_TICKS)?;
-        Some(TimeSplit::of_worker(&row.figures, wall, self.record.layout.rate))
+        let layout = &self.record.layout;
+        WorkerTime::of(&row.figures, TickScale::new(layout.rate), layout.idle)
+            .map(TimeSplit::of_worker)
     }
 
     pub(crate) fn node(&self) -> &'a PhaseNode {

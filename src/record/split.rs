@@ -3,8 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{Figure, Figures};
-use crate::tick::{TickRate, Ticks};
+use super::worker_time::{Divisible, WorkerTime};
 
 /// One use of a worker's time in a parallel phase.
 ///
@@ -75,14 +74,11 @@ impl fmt::Display for Share {
     }
 }
 
-/// A share that CPU time divides in two.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Divisible {
-    whole: Duration,
-    on_cpu: Option<Duration>,
-}
+impl Divisible<Duration> {
+    fn of(Divisible { whole, on_cpu }: Divisible<u64>) -> Self {
+        Self { whole: Duration::from_nanos(whole), on_cpu: on_cpu.map(Duration::from_nanos) }
+    }
 
-impl Divisible {
     fn off_cpu(self) -> Option<Duration> {
         Some(self.whole.saturating_sub(self.on_cpu?))
     }
@@ -100,69 +96,45 @@ impl Divisible {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeSplit {
     total: Duration,
-    scanning: Option<Divisible>,
+    scanning: Option<Divisible<Duration>>,
     late_start: Option<Duration>,
-    out_of_work: Option<Divisible>,
-    barrier: Option<Divisible>,
+    out_of_work: Option<Divisible<Duration>>,
+    barrier: Option<Divisible<Duration>>,
+    is_inferred: bool,
 }
 
 impl TimeSplit {
-    /// The split of one worker with these `figures` in a phase that took `wall`.
-    pub(super) fn of_worker(figures: &Figures, wall: Ticks, rate: TickRate) -> Self {
-        let total = rate.to_duration(wall);
-        // Each share is cut to what the earlier ones left, so the rest is never negative.
-        let mut left = total;
-        let mut take = |figure| {
-            let time = rate.to_duration(figures.ticks(figure)?).min(left);
-            left -= time;
-            Some(time)
-        };
-        let scanning = take(Figure::SCAN_TICKS);
-        let out_of_work = take(Figure::WORK_STALL_TICKS);
-        let sync = take(Figure::SYNC_STALL_TICKS);
-        let late_start = take(Figure::LATE_TICKS);
-        // Where no wait was seen, one may hide in any share, and CPU time can't be placed.
-        let stalls_visible = out_of_work.or(sync).is_some();
-        let done_early = take(Figure::EARLY_TICKS).filter(|_| stalls_visible);
-
-        let nanos = |figure| figures.get(figure).map(Duration::from_nanos);
-        let spinning = |wait: Option<Duration>, blocked| {
-            Some(wait.unwrap_or_default().saturating_sub(nanos(blocked)?))
-        };
-        let work_spinning = spinning(out_of_work, Figure::WORK_BLOCKED_NANOS);
-        let sync_spinning = spinning(sync, Figure::SYNC_BLOCKED_NANOS);
-        // The CPU clock isn't read around bursts. All CPU time outside waits is credited to them
-        // first, so what remains as off CPU is certain.
-        let outside_waits = || {
-            let in_waits = work_spinning?.saturating_add(sync_spinning?);
-            Some(nanos(Figure::CPU_NANOS).filter(|_| stalls_visible)?.saturating_sub(in_waits))
-        };
+    pub(super) fn of_worker(time: WorkerTime) -> Self {
         Self {
-            total,
-            scanning: scanning.map(|whole| Divisible {
-                whole,
-                on_cpu: outside_waits().map(|cpu| cpu.min(whole)),
-            }),
-            late_start,
-            out_of_work: out_of_work.map(|whole| Divisible { whole, on_cpu: work_spinning }),
-            barrier: either(sync, done_early, Duration::saturating_add)
-                .map(|whole| Divisible { whole, on_cpu: sync_spinning }),
+            total: Duration::from_nanos(time.total),
+            scanning: time.scanning.map(Divisible::of),
+            late_start: time.late_start.map(Duration::from_nanos),
+            out_of_work: time.out_of_work.map(Divisible::of),
+            barrier: time.barrier.map(Divisible::of),
+            is_inferred: time.is_inferred,
         }
     }
 
-    pub(super) fn plus(self, other: Self) -> Self {
+    pub(crate) fn plus(self, other: Self) -> Self {
         Self {
             total: self.total.saturating_add(other.total),
             scanning: either(self.scanning, other.scanning, Divisible::plus),
             late_start: either(self.late_start, other.late_start, Duration::saturating_add),
             out_of_work: either(self.out_of_work, other.out_of_work, Divisible::plus),
             barrier: either(self.barrier, other.barrier, Divisible::plus),
+            is_inferred: self.is_inferred || other.is_inferred,
         }
     }
 
     /// Workers × wall time, counting each run of a phase only for the workers that took part in it.
     pub fn total(&self) -> Duration {
         self.total
+    }
+
+    /// Whether some shares were not timed, but follow from CPU time, time queued, and what
+    /// [idle workers](crate::RecorderBuilder::idle_workers) were declared to do.
+    pub fn is_inferred(&self) -> bool {
+        self.is_inferred
     }
 
     /// The time in one share.
@@ -215,7 +187,10 @@ impl TimeSplit {
         Share::ALL.into_iter().filter_map(move |share| Some((share, split.get(share)?)))
     }
 
-    /// Parallel efficiency, from 0 to 1: the part of the total that was spent scanning on a CPU.
+    /// The part of the total that was spent scanning on a CPU, from 0 to 1.
+    ///
+    /// It is an upper bound on parallel efficiency: workers that slow one another down still look
+    /// busy. [`Limit::SlowScan`](crate::Limit::SlowScan) finds that.
     pub fn efficiency(&self) -> Option<f64> {
         self.fraction(Share::OnCpu)
     }

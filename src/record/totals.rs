@@ -4,9 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::limit::Evidence;
 use super::worker::imbalance;
-use super::{CycleRecord, Limit, PhaseRecord, TimeSplit, Work, WorkerRecord};
+use super::{CycleRecord, Limit, PhaseRecord, Reason, TimeSplit, Work, WorkerRecord};
 
 impl CycleRecord {
     /// The phases and parts that ran, each followed by those within it.
@@ -50,13 +49,22 @@ impl CycleRecord {
     /// The loss that limited the parallel phases, taken together. Unknown after a clock error in
     /// one.
     pub fn limit(&self) -> Limit {
-        let phases = self.parallel_phases().map(|phase| phase.evidence());
-        phases.fold(Evidence::default(), Evidence::plus).limit()
+        self.judgement.cycle.limit()
+    }
+
+    /// What lay behind the [limit](Self::limit), where the evidence says more than it does.
+    pub fn reason(&self) -> Option<Reason> {
+        self.judgement.cycle.reason()
     }
 
     /// The busiest worker's scan time over the mean: 1 when even, the number of workers at worst.
     pub fn imbalance(&self) -> Option<f64> {
         imbalance(self.workers())
+    }
+
+    /// The phase with that index, whether or not it ran.
+    pub(crate) fn phase_at(&self, index: usize) -> PhaseRecord<'_> {
+        PhaseRecord { record: self, index }
     }
 
     /// The runs that a timeline shows: every pause, and those of the other phases that ran.

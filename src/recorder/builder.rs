@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Recorder;
 use super::collect::{Attribution, OpenCycles, Progress, SeenFigures};
 use super::finished::SPARE_RECORDS;
-use super::publish::{LiveSummary, Queue};
+use super::publish::{History, LiveSummary, Queue};
 use super::shared::Shared;
 use super::sizes::Sizes;
 use super::thread::{Clocks, Slots, StatsSpec};
@@ -311,6 +311,7 @@ impl RecorderBuilder {
             seen: SeenFigures::default(),
             abandoned: AtomicU64::new(0),
             refusals: spec.refusals,
+            history: History::new(&layout),
             summary: LiveSummary::new(&layout, cycles),
             queue: Queue::new(repeat_with(record).take(sizes.queued_records)),
             clocks: Clocks {

@@ -221,6 +221,7 @@ impl Cycle {
         let record = self.builder.take().map(|RecordBuilder { position, mut record, progress }| {
             record.cycles_abandoned = shared.abandoned.load(Relaxed);
             record.calls_refused = shared.refusals.load(Relaxed);
+            shared.history.add(&mut record);
             let is_lost = !shared.queue.push(&mut record);
             let is_summed = shared.summary.update(|summary| {
                 summary.add_record(&record);

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::collect::{Attribution, OpenCycles, Progress, SeenFigures, Sources};
 use super::error::RecordError;
-use super::publish::{LiveSummary, Queue};
+use super::publish::{History, LiveSummary, Queue};
 use super::thread::{Clocks, Slots};
 use crate::declare::Owner;
 use crate::phase::Phase;
@@ -32,6 +32,7 @@ pub(super) struct Shared {
     /// Cycles abandoned so far, whatever the summary's window.
     pub(super) abandoned: AtomicU64,
     pub(super) refusals: Arc<AtomicU64>,
+    pub(super) history: History,
     pub(super) summary: LiveSummary,
     pub(super) queue: Queue,
 }

@@ -3,21 +3,24 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use super::diagnosis::diagnosis;
-use super::grid::{Grid, list};
+use super::diagnosis::{Advice, Cost, Evidence, HOW_TO_GET_A_BASELINE, Subject, headline};
+use super::grid::{Grid, list, paragraph};
 use super::losses::Losses;
 use super::units::{byte_rate, bytes, count, or_dash, percent, plural, text, time};
-use crate::record::{CycleRecord, PhaseRecord, Share, TimeSplit, Work};
+use super::verdict::{children, own_time, workers_in};
+use crate::record::{Baseline, CycleRecord, Limit, PhaseRecord, Share, TimeSplit, Work};
 use crate::recorder::FinishedCycle;
 
 const BAR_COLUMNS: f64 = 50.0;
 
-/// A report within 100 columns: the workers, the phases, where the time went, and what to try.
+/// A report within 100 columns: the verdict, the workers, the phases, and where the time went.
 ///
 /// It is for people, and its layout may change. Programs should read [`CycleRecord::line`].
 impl Display for CycleRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         heading(f, self)?;
+        writeln!(f)?;
+        verdict(f, self)?;
         if self.workers().next().is_some() {
             write!(f, "\n{}", workers(self))?;
         }
@@ -25,13 +28,13 @@ impl Display for CycleRecord {
         if has_phases_to_show(self) {
             write!(f, "\n{}", phases(self))?;
         }
-        if let Some(split) = self.split() {
-            write!(f, "\n{}", shares(&split))?;
+        if let Some(shares) = shares(self) {
+            write!(f, "\n{shares}")?;
         }
         writeln!(f)?;
         cpu(f, self)?;
         Losses::of(self).fmt(f)?;
-        diagnosis(f, self)
+        limit(f, self)
     }
 }
 
@@ -62,6 +65,42 @@ fn heading(f: &mut fmt::Formatter<'_>, record: &CycleRecord) -> fmt::Result {
         Some(pauses),
     ];
     list(f, &format!("GC {}", record.number()), items.into_iter().flatten())
+}
+
+fn verdict(f: &mut fmt::Formatter<'_>, record: &CycleRecord) -> fmt::Result {
+    let mut say = |lead: &str, subject| {
+        writeln!(f, "{lead}{}.", headline(subject))?;
+        paragraph(f, &Evidence(subject).to_string())?;
+        paragraph(f, &Advice(subject).to_string())
+    };
+    let subject = record.verdict().subject();
+    say("", subject)?;
+    if !matches!(subject, Subject::Parallel(_)) && record.split().is_some() {
+        say("\nOver the parallel phases: ", Subject::Parallel(record))?;
+    }
+    Ok(())
+}
+
+/// The last lines, with no newline after them.
+fn limit(f: &mut fmt::Formatter<'_>, record: &CycleRecord) -> fmt::Result {
+    // A verdict of `none` has said this already.
+    if workers_in(record) > 1 && !matches!(record.limit(), Limit::None | Limit::Unknown) {
+        let lacking = |why| format!("not measured, as {why}. {HOW_TO_GET_A_BASELINE}");
+        let comparison = match record.judgement.cycle.baseline {
+            Baseline::Compared(comparison) => Cost(comparison).to_string(),
+            Baseline::Absent => lacking("no cycle had fewer workers"),
+            Baseline::Unlike => lacking("no recent cycle did the same work with fewer"),
+        };
+        paragraph(f, &format!("slower scanning: {comparison}"))?;
+    }
+    write!(f, "limit: {}", record.limit())?;
+    if let Some(reason) = record.reason() {
+        write!(f, ", {reason}")?;
+    }
+    let inferred = if record.verdict().is_inferred() { "inferred, " } else { "" };
+    let busy = or_dash(record.split().and_then(|split| split.efficiency()), percent);
+    let imbalance = or_dash(record.imbalance(), |ratio| format!("{ratio:.2}×"));
+    write!(f, " ({inferred}scanning on CPU {busy}, imbalance {imbalance})")
 }
 
 fn workers(record: &CycleRecord) -> Grid {
@@ -118,6 +157,9 @@ fn has_phases_to_show(record: &CycleRecord) -> bool {
 
 fn phases(record: &CycleRecord) -> Grid {
     let mut grid = Grid::new(&["phase", "time", "", "workers", "least", "mean", "most", "limit"]);
+    let time_only = |label: String, length| {
+        [label, or_dash(length, time)].into_iter().chain(std::iter::repeat_n(String::new(), 6))
+    };
     for phase in record.phases() {
         let mode = match phase.runs() {
             _ if phase.is_part() => "summed".to_owned(),
@@ -138,20 +180,35 @@ fn phases(record: &CycleRecord) -> Grid {
                 .chain(by_worker)
                 .chain([limit.to_owned()]),
         );
+        if children(phase).next().is_some() {
+            grid.row(time_only("  ".repeat(phase.depth() + 1) + "(own time)", own_time(phase)));
+        }
     }
-    let outside = ["(outside phases)".to_owned(), or_dash(record.time_outside_phases(), time)];
-    grid.row(outside.into_iter().chain(std::iter::repeat_n(String::new(), 6)));
+    grid.row(time_only("(outside phases)".to_owned(), record.time_outside_phases()));
     grid
 }
 
-fn shares(split: &TimeSplit) -> Grid {
-    let mut grid = Grid::new(&["workers' time", &time(split.total()), "", ""]);
+/// Workers with no CPU time are left out if others have it, so that those keep their finer shares.
+fn shares(record: &CycleRecord) -> Option<Grid> {
+    let all: Vec<_> = record.workers().filter_map(|worker| worker.split()).collect();
+    let is_coarse = |split: &&TimeSplit| {
+        split.get(Share::Scanning).is_some() && split.get(Share::OnCpu).is_none()
+    };
+    let fine = all.iter().filter(|split| !is_coarse(split));
+    let (whose, split) = match fine.clone().copied().reduce(TimeSplit::plus) {
+        Some(split) if split.get(Share::OnCpu).is_some() && fine.clone().count() < all.len() => {
+            (format!("time of {} of {} workers", fine.count(), all.len()), split)
+        }
+        _ => ("workers' time".to_owned(), record.split()?),
+    };
+    let inferred = if split.is_inferred() { "(inferred)" } else { "" };
+    let mut grid = Grid::new(&[&whose, &time(split.total()), "", inferred]);
     for (share, length) in split.shares() {
         let fraction = split.fraction(share);
         let bar = "#".repeat((fraction.unwrap_or(0.0) * BAR_COLUMNS).round() as usize);
         grid.row([label(share).to_owned(), time(length), or_dash(fraction, percent), bar]);
     }
-    grid
+    Some(grid)
 }
 
 fn label(share: Share) -> &'static str {

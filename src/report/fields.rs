@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::record::{CycleRecord, Quantity, Work};
+use super::Verdict;
+use crate::record::{CycleRecord, Quantity, Reason, Work};
 
 /// A measured value, whose key is `prefix`, `name` and the value's [unit](Value::unit).
 pub(crate) struct Field<'a> {
@@ -18,6 +19,7 @@ pub(crate) enum Value<'a> {
     Time(Duration),
     Text(&'a str),
     Date(Date),
+    Sentence(Verdict<'a>),
 }
 
 /// A time from 1970 to 9999, which displays as in RFC 3339.
@@ -41,7 +43,7 @@ impl Value<'_> {
     pub(crate) fn unit(&self) -> &'static str {
         match self {
             Self::Time(_) => "_ns",
-            Self::Count(_) | Self::Text(_) | Self::Date(_) => "",
+            Self::Count(_) | Self::Text(_) | Self::Date(_) | Self::Sentence(_) => "",
         }
     }
 }
@@ -93,6 +95,8 @@ pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> 
         Field::time("user", cpu.user()),
         Field::time("system", cpu.system()),
         Field::text("limit", Some(record.limit().name())),
+        Field::text("reason", record.reason().map(Reason::name)),
+        Field::unless_zero("inferred", record.verdict().is_inferred().into()),
     ];
     let shares = record.split().into_iter().flat_map(|split| split.measured());
     let shares = shares.map(|(share, time)| Field::time(share.name(), Some(time)));
@@ -129,5 +133,6 @@ pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> 
         record.phases().map(|phase| Some(Field::time(phase.path(), phase.time())?.under("phase.")));
     let work = of_work(&record.work()).map(Some);
     let all = size.into_iter().chain(work).chain(cost).chain(shares).chain(pauses).chain(groups);
-    all.chain(losses).chain(setting).chain(phases).flatten()
+    let verdict = Field::new("verdict", Value::Sentence(record.verdict()));
+    all.chain(losses).chain(setting).chain(phases).flatten().chain([verdict])
 }

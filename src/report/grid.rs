@@ -71,6 +71,21 @@ pub(super) fn list(
     writeln!(f, "{line}")
 }
 
+/// Writes `text` and a newline, going on to new lines between words.
+pub(super) fn paragraph(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    let mut column = 0;
+    for word in text.split(' ') {
+        if column > 0 {
+            let fits = column + 1 + width(word) <= WIDTH;
+            f.write_str(if fits { " " } else { "\n" })?;
+            column = if fits { column + 1 } else { 0 };
+        }
+        f.write_str(word)?;
+        column += width(word);
+    }
+    writeln!(f)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,6 @@
 //! `key=value` lines.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
@@ -15,6 +15,15 @@ fn encoded(name: &str) -> impl Display {
     utf8_percent_encode(name, RESERVED)
 }
 
+/// Encodes text as it is written, where there is no whole string to encode.
+struct Encoder<'a, 'f>(&'a mut fmt::Formatter<'f>);
+
+impl Write for Encoder<'_, '_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        write!(self.0, "{}", encoded(text))
+    }
+}
+
 fn append<'a>(
     f: &mut fmt::Formatter<'_>,
     fields: impl IntoIterator<Item = Field<'a>>,
@@ -25,6 +34,7 @@ fn append<'a>(
             Value::Count(count) => write!(f, "{count}"),
             Value::Time(time) => write!(f, "{}", time.as_nanos()),
             Value::Date(date) => date.fmt(f),
+            Value::Sentence(verdict) => write!(Encoder(f), "{verdict}"),
             Value::Text(text) => write!(f, "{}", encoded(text)),
         }
     })
@@ -70,6 +80,9 @@ impl Display for SummaryLines<'_> {
             append(f, Field::time("gc_cpu", kind.gc_cpu()))?;
             for (limit, cycles) in kind.limits() {
                 append(f, Field::count(limit.name(), cycles).map(|field| field.under("limit.")))?;
+            }
+            for (limit, reason, cycles) in kind.reasons().filter(|&(.., cycles)| cycles > 0) {
+                write!(f, " reason.{limit}.{reason}={cycles}")?;
             }
             append(f, Field::count("abandoned", kind.abandoned()))?;
             append(f, Field::unless_zero("clock_errors", kind.clock_errors()))?;

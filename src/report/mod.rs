@@ -8,3 +8,6 @@ mod line;
 mod losses;
 mod summary_table;
 mod units;
+mod verdict;
+
+pub use verdict::Verdict;

@@ -61,5 +61,11 @@ fn totals(f: &mut fmt::Formatter<'_>, kind: KindSummary<'_>) -> fmt::Result {
     counts(f, &work)?;
     let named = kind.limits().filter(|&(_, cycles)| cycles > 0);
     list(f, "limits", named.map(|(limit, cycles)| format!("{limit} {}", count(cycles))))?;
+    let named = kind.reasons().filter(|&(.., cycles)| cycles > 0);
+    list(
+        f,
+        "reasons",
+        named.map(|(limit, reason, cycles)| format!("{reason} ({limit}) {}", count(cycles))),
+    )?;
     Losses { clock_errors: kind.clock_errors(), ..Losses::default() }.fmt(f)
 }

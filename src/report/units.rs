@@ -1,5 +1,8 @@
 //! Numbers and names as a person reads them.
+//!
+//! The types display without allocating. The functions give the same text, for a table's cells.
 
+use std::fmt::{self, Display};
 use std::time::Duration;
 
 /// A value, or a dash for one that was not measured.
@@ -7,64 +10,115 @@ pub(super) fn or_dash<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> St
     value.map_or_else(|| "-".to_owned(), show)
 }
 
-/// Three digits of `value`, in the first of `units` that keeps it under 1000. Each is `step` times
-/// the one before.
-fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
-    let mut unit = 0;
-    while value >= 999.5 && unit + 1 < units.len() {
-        value /= step;
-        unit += 1;
+/// Three digits of a value, in the first of the units that keeps it under 1000. Each is the step
+/// times the one before.
+struct Scaled {
+    value: f64,
+    step: f64,
+    units: &'static [&'static str],
+}
+
+impl Display for Scaled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut value, mut unit) = (self.value, 0);
+        while value >= 999.5 && unit + 1 < self.units.len() {
+            value /= self.step;
+            unit += 1;
+        }
+        let decimals = match value {
+            _ if unit == 0 => 0,
+            ..9.995 => 2,
+            ..99.95 => 1,
+            _ => 0,
+        };
+        write!(f, "{value:.decimals$} {}", self.units[unit])
     }
-    let decimals = match value {
-        _ if unit == 0 => 0,
-        ..9.995 => 2,
-        ..99.95 => 1,
-        _ => 0,
-    };
-    format!("{value:.decimals$} {}", units[unit])
+}
+
+pub(super) struct Time(pub(super) Duration);
+
+impl Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (value, units) = (self.0.as_nanos() as f64, &["ns", "µs", "ms", "s"]);
+        match self.0.as_secs() {
+            ..3600 => Scaled { value, step: 1000.0, units }.fmt(f),
+            _ => write!(f, "{:.1} h", self.0.as_secs_f64() / 3600.0),
+        }
+    }
 }
 
 pub(super) fn time(time: Duration) -> String {
-    match time.as_secs() {
-        ..3600 => scaled(time.as_nanos() as f64, 1000.0, &["ns", "µs", "ms", "s"]),
-        _ => format!("{:.1} h", time.as_secs_f64() / 3600.0),
-    }
+    Time(time).to_string()
 }
 
-const BYTE_UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+fn byte_size(value: f64) -> Scaled {
+    Scaled { value, step: 1024.0, units: &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"] }
+}
 
 pub(super) fn bytes(bytes: u64) -> String {
-    scaled(bytes as f64, 1024.0, &BYTE_UNITS)
+    byte_size(bytes as f64).to_string()
 }
 
 pub(super) fn byte_rate(per_second: f64) -> String {
-    scaled(per_second, 1024.0, &BYTE_UNITS) + "/s"
+    format!("{}/s", byte_size(per_second))
 }
 
 /// Exact, with commas, up to where that would crowd a table.
+pub(super) struct Count(pub(super) u64);
+
+impl Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            count @ ..1000 => write!(f, "{count}"),
+            count @ ..100_000_000_000 => write!(f, "{},{:03}", Self(count / 1000), count % 1000),
+            count => write!(f, "{count:.3e}"),
+        }
+    }
+}
+
 pub(super) fn count(count: u64) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        1000..100_000_000_000 => format!("{},{:03}", self::count(count / 1000), count % 1000),
-        _ => format!("{count:.3e}"),
+    Count(count).to_string()
+}
+
+pub(super) struct Plural<'a>(pub(super) u64, pub(super) &'a str);
+
+impl Display for Plural<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(number, noun) = *self;
+        write!(f, "{} {noun}{}", Count(number), if number == 1 { "" } else { "s" })
     }
 }
 
 pub(super) fn plural(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+    Plural(number, noun).to_string()
+}
+
+pub(super) struct Percent(pub(super) f64);
+
+impl Display for Percent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.1}%", self.0 * 100.0)
+    }
 }
 
 pub(super) fn percent(fraction: f64) -> String {
-    format!("{:.1}%", fraction * 100.0)
+    Percent(fraction).to_string()
 }
 
 /// A user's text with whatever a terminal would act on, or not show, escaped.
+pub(super) struct Text<'a>(pub(super) &'a str);
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.split_inclusive(['"', '\'']).try_for_each(|piece| {
+            let (body, quote) = piece.split_at(piece.trim_end_matches(['"', '\'']).len());
+            write!(f, "{}{quote}", body.escape_debug())
+        })
+    }
+}
+
 pub(super) fn text(text: &str) -> String {
-    let between_quotes = |piece: &str| {
-        let (body, quote) = piece.split_at(piece.trim_end_matches(['"', '\'']).len());
-        format!("{}{quote}", body.escape_debug())
-    };
-    text.split_inclusive(['"', '\'']).map(between_quotes).collect()
+    Text(text).to_string()
 }
 
 #[cfg(test)]

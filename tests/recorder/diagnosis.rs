@@ -120,7 +120,7 @@ fn without_cpu_time_the_shares_are_not_halved() {
 #[test]
 fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
     let cases: [(&[&[Step]], bool, Limit, &str); 17] = [
-        (&[&[Other(90), Spin(10)]], true, Limit::Unknown, "wrap more"),
+        (&[&[Other(90), Spin(10)]], true, Limit::Unknown, "Wrap more"),
         (&[&[Late(60), Scan(40)]], true, Limit::Unknown, "No wait was timed"),
         (&[&[Scan(86), Spin(14)]], true, Limit::None, "kept busy"),
         (&[&[Scan(85), Spin(15)]], true, Limit::OutOfWork, "ran out of work"),
@@ -139,9 +139,9 @@ fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
         (&[&[Scan(50), Other(20), Starve(30)]], true, Limit::OutOfWork, "ran out of work"),
         (&[&[Scan(100)]], true, Limit::Unknown, "No wait was timed"),
         (&[&[Scan(10), ScanOffCpu(90)]], true, Limit::Unknown, "No wait was timed"),
-        (&[&[Scan(99), Spin(1)]], false, Limit::Unknown, "without a fine CPU clock"),
+        (&[&[Scan(99), Spin(1)]], false, Limit::Unknown, "CPU time was not measured"),
         (&[&[Scan(100)], &[Spin(100)]], false, Limit::OutOfWork, "ran out of work"),
-        (&[&[Scan(80), Spin(1), Other(19)]], true, Limit::Unknown, "wrap more"),
+        (&[&[Scan(80), Spin(1), Other(19)]], true, Limit::Unknown, "Wrap more"),
     ];
     for (workers, measures_cpu, limit, advice) in cases {
         let (limit, advice) =
@@ -154,7 +154,8 @@ fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
         );
         let table = record.to_string();
         assert!(
-            table.contains(advice) && table.lines().all(|line| line.chars().count() <= 100),
+            record.verdict().to_string().contains(advice)
+                && table.lines().all(|line| line.chars().count() <= 100),
             "{table}"
         );
     }
@@ -164,7 +165,7 @@ fn the_largest_loss_is_named_once_the_losses_reach_fifteen_percent() {
 fn a_cycle_with_no_worker_or_no_time_has_no_limit() {
     let record = Clocks::default().recorder(2).begin_cycle().unwrap().finish().unwrap();
     assert_eq!((record.split(), record.limit(), record.imbalance()), (None, Limit::Unknown, None));
-    assert!(record.to_string().contains("No worker took part"));
+    assert!(record.to_string().contains("No worker spent time"));
 
     let recorder = Clocks::default().recorder(1);
     let cycle = recorder.begin_cycle().unwrap();
@@ -223,11 +224,8 @@ fn a_serial_collector_is_not_told_to_time_waits_or_add_workers() {
     recorder.join(0).unwrap().scan(|_| clocks.busy(10));
     cycle.end(mark).unwrap();
     crate::run(&clocks, &mut cycle, sweep, 90);
-    assert!(
-        cycle
-            .finish()
-            .unwrap()
-            .to_string()
-            .ends_with("\nWith one worker, there is no parallelism to judge.")
-    );
+    let record = cycle.finish().unwrap();
+    let sentence = "There is nothing to judge. With one worker, there is no parallelism. See the \
+        phases for where the time went.";
+    assert_eq!(record.verdict().to_string(), sentence);
 }

@@ -4,6 +4,8 @@
 mod support;
 
 mod building;
+#[cfg(feature = "parallel-stats")]
+mod causes;
 mod clock_errors;
 mod collectors;
 mod cpu_groups;

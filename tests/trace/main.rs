@@ -95,7 +95,10 @@ fn a_cycle_has_every_figure_of_its_line() {
         let line = record.line().to_string();
         let timeline = Timeline::of(&[record]);
         for (key, value) in line.split(' ').map(|pair| pair.split_once('=').unwrap()) {
-            let value = value.parse::<u64>().map_or(json!(value.replace("%20", " ")), Into::into);
+            let value = value.parse::<u64>().map_or(
+                json!(percent_encoding::percent_decode_str(value).decode_utf8_lossy()),
+                Into::into,
+            );
             assert_eq!(timeline.cycles()[0][key], value, "{key}");
         }
     }

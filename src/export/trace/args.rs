@@ -25,6 +25,7 @@ impl Args {
                 fields::Value::Count(count) => count.into(),
                 fields::Value::Time(time) => time.as_nanos().try_into().unwrap_or(u64::MAX).into(),
                 fields::Value::Date(date) => date.to_string().into(),
+                fields::Value::Sentence(verdict) => verdict.to_string().into(),
                 fields::Value::Text(text) => text.into(),
             };
             self.0.insert(format!("{prefix}{name}{}", value.unit()), json);

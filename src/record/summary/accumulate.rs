@@ -1,8 +1,9 @@
 //! How finished cycles add up into a summary.
 
-use crate::record::limit::Evidence;
 use crate::record::split::either;
-use crate::record::{CycleRecord, Figures, Layout, Limit, PhaseRecord};
+use crate::record::{
+    Cause, CycleRecord, Figures, Finding, Layout, Limit, Outcome, PhaseRecord, Reason,
+};
 use crate::stats::Distribution;
 use crate::tick::{TickRate, Ticks};
 
@@ -13,38 +14,51 @@ pub(crate) struct Series {
     pub(crate) figures: Figures,
     /// How often each of [`Limit::ALL`] was named.
     pub(crate) limits: [u64; Limit::ALL.len()],
+    /// The same for each of [`Cause::ALL`] that has a reason.
+    pub(crate) causes: [u64; Cause::ALL.len()],
 }
 
 impl Series {
     fn new(rate: TickRate) -> Self {
-        Self { times: Distribution::new(rate), figures: Figures::NONE, limits: Default::default() }
+        let (limits, causes) = Default::default();
+        Self { times: Distribution::new(rate), figures: Figures::NONE, limits, causes }
     }
 
-    fn record(&mut self, time: Option<Ticks>, figures: &Figures, limit: Option<Limit>) {
+    fn record(&mut self, time: Option<Ticks>, figures: &Figures, finding: Option<&Finding>) {
         if let Some(time) = time {
             self.times.record(time);
         }
         self.figures.merge(figures);
-        if let Some(limit) = limit {
-            count(&mut self.limits[limit as usize], 1);
+        if let Some(finding) = finding {
+            count(&mut self.limits[finding.limit() as usize], 1);
+            if let (Outcome::LostTo(cause), Some(_)) = (finding.outcome, finding.reason()) {
+                count(&mut self.causes[cause as usize], 1);
+            }
         }
     }
 
     fn merge(&mut self, other: &Self) {
-        let Self { times, figures, limits } = other;
+        let Self { times, figures, limits, causes } = other;
         self.times.merge(times);
         self.figures.merge(figures);
         self.limits.iter_mut().zip(limits).for_each(|(total, amount)| count(total, *amount));
+        self.causes.iter_mut().zip(causes).for_each(|(total, amount)| count(total, *amount));
     }
 
     fn clear(&mut self) {
-        let Self { times, figures, limits } = self;
+        let Self { times, figures, limits, causes } = self;
         times.clear();
-        (*figures, *limits) = (Figures::NONE, Default::default());
+        *figures = Figures::NONE;
+        (*limits, *causes) = Default::default();
     }
 
     pub(super) fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
         Limit::ALL.into_iter().zip(self.limits)
+    }
+
+    pub(super) fn reasons(&self) -> impl Iterator<Item = (Limit, Reason, u64)> + use<> {
+        let causes = Cause::ALL.into_iter().zip(self.causes);
+        causes.filter_map(|(cause, cycles)| Some((cause.limit(), cause.reason()?, cycles)))
     }
 }
 
@@ -82,18 +96,20 @@ impl KindTotals {
         self.add_pauses(record);
 
         // This runs in a pause, so the cycle's sums reuse those of its phases.
-        let (mut all_figures, mut all_evidence) = (record.unphased.clone(), Evidence::default());
+        let mut all_figures = record.unphased.clone();
         for (index, series) in self.phases.iter_mut().enumerate() {
             let phase = PhaseRecord { record, index };
-            let (figures, evidence) =
-                (phase.work().figures, phase.is_parallel().then(|| phase.evidence()));
+            let figures = phase.work().figures;
             if phase.is_set() {
-                series.record(phase.ticks(), &figures, evidence.map(Evidence::limit));
+                series.record(
+                    phase.ticks(),
+                    &figures,
+                    phase.is_parallel().then(|| phase.finding()),
+                );
             }
             all_figures.merge(&figures);
-            all_evidence = all_evidence.plus(evidence.unwrap_or_default());
         }
-        self.whole.record(record.wall, &all_figures, Some(all_evidence.limit()));
+        self.whole.record(record.wall, &all_figures, Some(&record.judgement.cycle));
     }
 
     fn add_pauses(&mut self, record: &CycleRecord) {

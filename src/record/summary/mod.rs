@@ -11,7 +11,7 @@ use static_assertions::assert_impl_all;
 
 use self::accumulate::count;
 pub(crate) use self::accumulate::{KindTotals, Series};
-use super::{CycleRecord, Figures, KindSpec, Layout, Limit, Work};
+use super::{CycleRecord, Figures, KindSpec, Layout, Limit, Reason, Work};
 use crate::phase::{PhaseNode, Shape};
 use crate::stats::Distribution;
 use crate::tick::TickRate;
@@ -198,6 +198,11 @@ impl<'a> KindSummary<'a> {
         self.totals.whole.limits()
     }
 
+    /// Each limit and reason that can go together, with the number of cycles that named both.
+    pub fn reasons(&self) -> impl Iterator<Item = (Limit, Reason, u64)> + use<> {
+        self.totals.whole.reasons()
+    }
+
     /// Every declared phase and part, each followed by those within it.
     pub fn phases(&self) -> impl Iterator<Item = PhaseSummary<'a>> + use<'a> {
         let Self { layout, totals, .. } = *self;
@@ -257,6 +262,11 @@ impl<'a> PhaseSummary<'a> {
     /// Each limit, with the number of cycles that named it. Only a parallel phase names any.
     pub fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
         self.series.limits()
+    }
+
+    /// Each limit and reason that can go together, with the number of cycles that named both.
+    pub fn reasons(&self) -> impl Iterator<Item = (Limit, Reason, u64)> + use<> {
+        self.series.reasons()
     }
 }
 

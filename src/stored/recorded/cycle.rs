@@ -9,12 +9,14 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::cpu::StoredCpu;
 use super::figures::StoredWork;
 use super::invalid::{Invalid, check_index, check_length};
+use super::judgement::StoredVerdict;
 use super::layout::{StoredLayout, UnixTime};
 use super::named::Named;
 use super::phase::StoredPhase;
 use super::timeline::{StoredRun, StoredSpan};
-use super::versioned::{NEWEST, Version, Versioned};
-use crate::record::{CycleRecord, HeapSizes};
+use super::versioned::{FIRST, NEWEST, Version, Versioned};
+use crate::diagnosis::{judge, judge_as_version_1};
+use crate::record::{CycleRecord, Finding, HeapSizes, Judgement};
 use crate::recorder::FinishedCycle;
 use crate::tick::{Stamp, Ticks};
 
@@ -58,6 +60,8 @@ struct StoredCycle {
     /// Ticks, and how many pauses took about that long.
     #[serde(default)]
     unlisted_pauses: Vec<(u64, u64)>,
+    #[serde(default)]
+    verdict: Option<StoredVerdict>,
     /// By the names in [`FIGURES`].
     #[serde(default)]
     figures: Named,
@@ -93,6 +97,8 @@ impl StoredCycle {
             threads_unmeasured,
             cycles_disturbed,
             unlisted_pauses,
+            // It is stored with its words, which take the whole record.
+            judgement: _,
         } = record;
         let (cpus, throttled) = (cpus.map(|cpus| cpus as u64), throttled.map(u64::from));
         let measured = [heap.before, heap.after, heap.capacity, cpus, throttled];
@@ -116,6 +122,7 @@ impl StoredCycle {
             outside_parallel_phases: StoredWork::of(unphased, layout),
             start_time: time.and_then(UnixTime::of),
             unlisted_pauses: unlisted_pauses.iter().map(|&(it, count)| (it.raw(), count)).collect(),
+            verdict: Some(StoredVerdict::of(record)),
             figures: Named::of(FIGURES.into_iter().zip(figures)),
             labels: StoredLayout::labels(layout),
         }
@@ -124,6 +131,7 @@ impl StoredCycle {
     fn load(self) -> Result<CycleRecord, Invalid> {
         let layout = self.recorder.load(self.labels)?;
         check_length("phases", self.phases.len(), layout.phases.nodes().len())?;
+        let phase_count = self.phases.len();
         let mut rows = vec![None; layout.phases.sheets() * layout.workers];
         let phases = self.phases.into_iter().enumerate();
         let samples =
@@ -133,7 +141,7 @@ impl StoredCycle {
         let unlisted = self.unlisted_pauses.into_iter();
         let [before, after, capacity, cpus, throttled, steps, refused, unmeasured, disturbed] =
             self.figures.load("figure", FIGURES.into_iter(), NEWEST)?;
-        Ok(CycleRecord {
+        let mut record = CycleRecord {
             number: self.number,
             kind: check_index("kind", self.kind, layout.kinds.len())?,
             cause: self.cause.map(Cow::Owned),
@@ -158,7 +166,17 @@ impl StoredCycle {
             threads_unmeasured: unmeasured.unwrap_or(0),
             cycles_disturbed: disturbed.unwrap_or(0),
             unlisted_pauses: unlisted.map(|(it, count)| (Ticks::from_raw(it), count)).collect(),
-        })
+            judgement: Judgement {
+                cycle: Finding::default(),
+                phases: vec![Finding::default(); phase_count],
+            },
+        };
+        match self.verdict.map(|verdict| verdict.load(phase_count)).transpose()?.flatten() {
+            Some(judgement) => record.judgement = judgement,
+            None if self.version == FIRST => judge_as_version_1(&mut record),
+            None => judge(&mut record, None),
+        }
+        Ok(record)
     }
 }
 

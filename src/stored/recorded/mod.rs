@@ -11,6 +11,7 @@ mod cycle;
 mod distribution;
 mod figures;
 mod invalid;
+mod judgement;
 mod layout;
 mod named;
 mod phase;

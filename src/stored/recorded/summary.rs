@@ -11,7 +11,7 @@ use super::invalid::{Invalid, check_length};
 use super::layout::StoredLayout;
 use super::named::Named;
 use super::versioned::{NEWEST, Version, Versioned};
-use crate::record::{KindTotals, Layout, Limit, Series, Summary};
+use crate::record::{Cause, KindTotals, Layout, Limit, Reason, Series, Summary};
 
 /// How many fields version 1 has after `version`.
 const FIRST_FIELDS: usize = 3;
@@ -105,27 +105,38 @@ impl StoredKind {
 struct StoredSeries {
     times: StoredDistribution,
     work: StoredWork,
-    /// The limits that some cycle named.
+    /// The limits that some cycle named, alone and with their reasons.
     limits: Named,
+}
+
+/// Each limit, and then each cause, as in `off_cpu.queued`.
+fn limit_names() -> Vec<String> {
+    let causes =
+        Cause::ALL.map(|it| format!("{}.{}", it.limit(), it.reason().map_or("", Reason::name)));
+    Limit::ALL.map(|limit| limit.to_string()).into_iter().chain(causes).collect()
 }
 
 impl StoredSeries {
     fn of(series: &Series, layout: &Layout) -> Self {
-        let Series { times, figures, limits } = series;
-        let named = limits.map(|cycles| (cycles > 0).then_some(cycles));
+        let Series { times, figures, limits, causes } = series;
+        let named = limits.iter().chain(causes).map(|&cycles| (cycles > 0).then_some(cycles));
         Self {
             times: StoredDistribution::of(times),
             work: StoredWork::of(figures, layout),
-            limits: Named::of(Limit::ALL.map(Limit::name).into_iter().zip(named)),
+            limits: Named::of(limit_names().iter().map(String::as_str).zip(named)),
         }
     }
 
     fn load(self, layout: &Layout, version: Version) -> Result<Series, Invalid> {
-        let named = self.limits.load("limit", Limit::ALL.into_iter().map(Limit::name), version)?;
+        let names = limit_names();
+        let named: [_; Limit::ALL.len() + Cause::ALL.len()] =
+            self.limits.load("limit", names.iter().map(String::as_str), version)?;
+        let cycles = |position: usize| named[position].unwrap_or(0);
         Ok(Series {
             times: self.times.load(layout.rate)?,
             figures: self.work.load(layout, version)?,
-            limits: named.map(Option::unwrap_or_default),
+            limits: std::array::from_fn(cycles),
+            causes: std::array::from_fn(|cause| cycles(Limit::ALL.len() + cause)),
         })
     }
 }

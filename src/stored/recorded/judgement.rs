@@ -1,0 +1,143 @@
+//! The stored form of a cycle's verdict.
+
+use serde::{Deserialize, Serialize};
+
+use super::invalid::{Invalid, check_length};
+use super::named::Named;
+use super::versioned::NEWEST;
+use crate::record::{
+    Baseline, Cause, Comparison, CycleRecord, Finding, Judgement, Limit, Losses, Missing, Outcome,
+    Reason,
+};
+
+/// In the order of [`Cause::ALL`].
+const LOSSES: [&str; Cause::ALL.len()] = [
+    "barrier",
+    "out_of_work",
+    "late_start",
+    "off_cpu",
+    "lock",
+    "disk",
+    "queued",
+    "throttled",
+    "interference",
+    "lock_contention",
+    "first_touch",
+    "unattributed",
+];
+
+const MISSING: [(&str, Missing); 6] = [
+    ("workers", Missing::Workers),
+    ("sound_clock", Missing::SoundClock),
+    ("waits", Missing::Waits),
+    ("cpu_time", Missing::CpuTime),
+    ("some_cpu_time", Missing::SomeCpuTime),
+    ("queued_time", Missing::QueuedTime),
+];
+
+const LABELS: [&str; 3] = ["limit", "reason", "missing"];
+
+const FIGURES: [&str; 6] = [
+    "total_ns",
+    "inferred",
+    "baseline_unlike",
+    "baseline_workers",
+    "baseline_scan_cpu_ns",
+    "scan_cpu_ns",
+];
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Verdict")]
+pub(super) struct StoredVerdict {
+    /// For other readers. A loaded record words its own, from the findings.
+    sentence: String,
+    cycle: StoredFinding,
+    /// One for each of the recorder's; `None` where there was nothing to judge.
+    phases: Vec<Option<StoredFinding>>,
+}
+
+impl StoredVerdict {
+    pub(super) fn of(record: &CycleRecord) -> Self {
+        let Judgement { cycle, phases } = &record.judgement;
+        let if_judged = |it: &Finding| (*it != Finding::default()).then(|| StoredFinding::of(it));
+        Self {
+            sentence: record.verdict().to_string(),
+            cycle: StoredFinding::of(cycle),
+            phases: phases.iter().map(if_judged).collect(),
+        }
+    }
+
+    /// `None` if a later release named something that this one doesn't know.
+    pub(super) fn load(self, phase_count: usize) -> Result<Option<Judgement>, Invalid> {
+        let Self { sentence: _, cycle, phases } = self;
+        check_length("findings", phases.len(), phase_count)?;
+        let load = |it: Option<_>| it.map_or(Ok(Some(Finding::default())), StoredFinding::load);
+        let phases = phases.into_iter().map(load).collect::<Result<Option<_>, _>>()?;
+        Ok(cycle.load()?.zip(phases).map(|(cycle, phases)| Judgement { cycle, phases }))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Finding")]
+struct StoredFinding {
+    /// By the names in [`LABELS`].
+    labels: Named<String>,
+    /// By the names in [`FIGURES`].
+    figures: Named,
+    /// By the names in [`LOSSES`].
+    lost_ns: Named,
+}
+
+/// The values of [`LABELS`], which tell any two outcomes apart.
+fn labels(outcome: Outcome) -> [Option<&'static str>; 3] {
+    let finding = Finding { outcome, ..Finding::default() };
+    let missing = MISSING.into_iter().find(|&(_, it)| outcome == Outcome::Lacks(it));
+    [Some(Limit::name(finding.limit())), finding.reason().map(Reason::name), missing.map(|it| it.0)]
+}
+
+impl StoredFinding {
+    fn of(&Finding { outcome, is_inferred, losses, baseline }: &Finding) -> Self {
+        let unless_zero = |value: u64| (value > 0).then_some(value);
+        let compared = match baseline {
+            Baseline::Compared(it) => [it.workers as u64, it.expected, it.cost].map(Some),
+            Baseline::Absent | Baseline::Unlike => [None; 3],
+        };
+        let own = [losses.total, is_inferred.into(), (baseline == Baseline::Unlike).into()];
+        let figures = own.map(unless_zero).into_iter().chain(compared);
+        let lost = Cause::ALL.map(|cause| unless_zero(losses[cause]));
+        Self {
+            labels: Named::of(LABELS.into_iter().zip(labels(outcome).map(|it| it.map(Into::into)))),
+            figures: Named::of(FIGURES.into_iter().zip(figures)),
+            lost_ns: Named::of(LOSSES.into_iter().zip(lost)),
+        }
+    }
+
+    fn load(self) -> Result<Option<Finding>, Invalid> {
+        let names: [_; LABELS.len()] = self.labels.load("label", LABELS.into_iter(), NEWEST)?;
+        let [total, inferred, unlike, workers, expected, cost] =
+            self.figures.load("figure", FIGURES.into_iter(), NEWEST)?;
+        let lost: [_; LOSSES.len()] = self.lost_ns.load("loss", LOSSES.into_iter(), NEWEST)?;
+
+        let mut losses = Losses::default();
+        losses.total = total.unwrap_or(0);
+        for (cause, nanos) in Cause::ALL.into_iter().zip(lost) {
+            losses[cause] = nanos.unwrap_or(0);
+        }
+        let baseline = match (workers, expected, cost) {
+            (Some(workers), Some(expected), Some(cost)) => {
+                Baseline::Compared(Comparison { workers: workers.try_into()?, expected, cost })
+            }
+            _ if unlike > Some(0) => Baseline::Unlike,
+            _ => Baseline::Absent,
+        };
+        let causes = Cause::ALL.map(Outcome::LostTo).into_iter().chain([Outcome::SmallLosses]);
+        let mut outcomes = causes.chain(MISSING.map(|(_, missing)| Outcome::Lacks(missing)));
+        let outcome = outcomes.find(|&it| labels(it) == names.each_ref().map(Option::as_deref));
+        Ok(outcome.map(|outcome| Finding {
+            outcome,
+            is_inferred: inferred > Some(0),
+            losses,
+            baseline,
+        }))
+    }
+}

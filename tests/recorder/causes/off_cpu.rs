@@ -1,0 +1,175 @@
+//! Workers with no CPU, and the waits that are only a symptom of that.
+
+use mark_stats::{Limit, Reason, Share};
+
+use super::State::*;
+use super::Step::*;
+use super::*;
+use crate::support::ms;
+
+const THROTTLED: Answer = (Limit::OffCpu, Some(Reason::Throttled));
+const LOCK: Answer = (Limit::OffCpu, Some(Reason::Lock));
+const LATE: Answer = (Limit::OffCpu, Some(Reason::LateStart));
+
+#[test]
+fn workers_that_share_one_core_are_queued_even_if_one_does_all_the_work() {
+    let busy = [Sync(&[Sleep(100)]), Scan(&[Run(1000)]), Wait(&[Sleep(200)])];
+    let idle = [Sync(&[Sleep(100)]), Wait(&[Sleep(600), Wake(400), Run(5), Sleep(195)])];
+    let record = on(1, &crew(&busy, 7, &idle));
+    assert_reads(&record, QUEUED);
+    assert_says(&record, "8 workers on 1 CPU spent 2.80 ms ready to run");
+    assert_says(&record, "no more workers than there are CPUs");
+    // The shares still say what each worker was in.
+    assert_eq!(record.split().unwrap().get(Share::OutOfWork), Some(Duration::from_micros(8600)));
+}
+
+#[test]
+fn equal_shares_that_run_in_turn_between_two_barriers_are_queued() {
+    for workers in [8, 16, 64] {
+        let states: Vec<_> = (0..workers)
+            .map(|index| {
+                [
+                    [Sleep(0), Wake(index / 2 * 1000)],
+                    [Sleep((workers - 1 - index) / 2 * 1000), Wake(0)],
+                ]
+            })
+            .collect();
+        let steps: Vec<_> = states
+            .iter()
+            .map(|[turn, rest]| [Sync(turn), Scan(&[Run(1000)]), Sync(rest)])
+            .collect();
+        let steps: Vec<_> = steps.iter().map(|steps| &steps[..]).collect();
+        assert_reads(&on(2, &steps), QUEUED);
+        // The same, where other programs hold all but two of the CPUs.
+        let record = on(64, &steps);
+        assert_reads(&record, QUEUED);
+        assert_says(&record, "Other threads held the CPUs");
+    }
+}
+
+#[test]
+fn a_wait_for_one_straggler_is_put_down_to_what_held_it_up() {
+    let others = [Scan(&[Run(5000)]), Sync(&[Sleep(5000)])];
+    let cases = [
+        (Run(5000), BARRIER),
+        (Queue(5000), QUEUED),
+        (Throttle(5000), THROTTLED),
+        (Sleep(5000), LOCK),
+        (Read(5000), (Limit::OffCpu, Some(Reason::Paging))),
+        (Stolen(5000), (Limit::OffCpu, None)),
+    ];
+    for (hold_up, answer) in cases {
+        let states = [Run(5000), hold_up];
+        let record = on(8, &crew(&[Scan(&states), Sync(&[])], 7, &others));
+        assert_reads(&record, answer);
+        assert_eq!(record.split().unwrap().get(Share::Barrier), ms(35));
+    }
+}
+
+#[test]
+fn without_evidence_time_off_the_cpu_is_blamed_but_given_no_reason() {
+    let busy = [Scan(&[Run(2000), Queue(8000)])];
+    let workers = crew(&busy, 7, &[Wait(&[Sleep(10_000)])]);
+    assert_reads(&Machine::without_evidence().play(None, &workers), (Limit::OffCpu, None));
+}
+
+#[test]
+fn a_hold_up_that_nobody_waited_for_is_not_blamed_for_the_waits() {
+    let busy = [Scan(&[Run(10_000)])];
+    let mut workers = crew(&busy, 2, &[Wait(&[Sleep(10_000)])]);
+    workers.push(&[Scan(&[Run(100), Queue(6000)]), Wait(&[Sleep(3900)])]);
+    assert_reads(&on(4, &workers), OUT_OF_WORK);
+}
+
+#[test]
+fn a_little_queueing_on_every_worker_does_not_hide_uneven_work() {
+    // Each of 16 takes its turn as the one that the others wait for.
+    let own = [Scan(&[Run(2000), Queue(1000)]), Sync(&[Sleep(45_000)])];
+    assert_reads(&on(16, &crew(&own, 15, &own)), BARRIER);
+}
+
+#[test]
+fn idle_workers_that_yield_or_nap_are_out_of_work_though_they_are_queued() {
+    let yields = [[Queue(95), Run(5)]; 100].concat();
+    let naps = [[Sleep(200), Wake(295), Run(5)]; 20].concat();
+    for idle in [&yields, &naps] {
+        let idle = [Wait(idle)];
+        assert_reads(&on(2, &crew(&[Scan(&[Run(10_000)])], 7, &idle)), OUT_OF_WORK);
+    }
+
+    // The same where the list passes from hand to hand, so that no one worker bounds the phase.
+    let own = [Scan(&[Run(1000)]), Wait(&yields[..140])];
+    assert_reads(&on(2, &crew(&own, 7, &own)), OUT_OF_WORK);
+}
+
+#[test]
+fn idle_workers_that_spin_and_take_the_cpu_from_the_busy_one_are_queued() {
+    let spins = [[Run(1000), Queue(3000)]; 10].concat();
+    assert_reads(&on(2, &crew(&[Scan(&spins)], 7, &[Wait(&spins)])), QUEUED);
+}
+
+#[test]
+fn a_wake_up_on_an_idle_core_is_a_late_start_and_a_long_one_is_queued() {
+    for (woken, answer) in [(Wake(60), LATE), (Stolen(3000), LATE), (Wake(3000), QUEUED)] {
+        let (Wake(micros) | Stolen(micros)) = woken else { unreachable!() };
+        let (away, sleep) = ([woken], [Sleep(micros)]);
+        let prompt = [Sync(&sleep), Scan(&[Run(50)])];
+        let late = [Away(&away), Sync(&[]), Scan(&[Run(50)])];
+        assert_reads(&on(8, &crew(&late, 7, &prompt)), answer);
+    }
+}
+
+#[test]
+fn a_lock_held_for_long_is_told_from_a_busy_neighbour() {
+    let blocked = [[Run(1000), Sleep(950), Wake(50)]; 10].concat();
+    let record = on(2, &[&[Scan(&blocked), Wait(&[])][..]; 2]);
+    assert_reads(&record, LOCK);
+    assert_says(&record, "That cost 50.0% of their time (20.0 ms of 40.0 ms)");
+    assert_says(&record, "they blocked 20 times");
+
+    let preempted = [[Run(1000), Queue(1000)]; 10].concat();
+    assert_reads(&on(2, &[&[Scan(&preempted), Wait(&[])][..]; 2]), QUEUED);
+}
+
+#[test]
+fn a_wait_for_a_lock_whose_holder_is_queued_is_queued() {
+    let holder = [Scan(&[Run(1000), Queue(9000)]), Wait(&[])];
+    assert_reads(&on(4, &crew(&holder, 3, &[Scan(&[Sleep(10_000)])])), QUEUED);
+}
+
+#[test]
+fn a_quota_is_named_wherever_in_the_phase_it_strikes() {
+    let polls = [[Sleep(100), Run(1)]; 10].concat();
+    let polls = [&polls[..], &[Throttle(80_000)]].concat();
+    let stopped: [&[Step<'_>]; 5] = [
+        &[Scan(&[Run(1000), Throttle(80_000)]), Sync(&[])],
+        &[Away(&[Throttle(80_000)]), Scan(&[Run(1000)])],
+        &[Scan(&[Run(1000)]), Untimed(&[Throttle(80_000)]), Sync(&[])],
+        &[Wait(&polls)],
+        // Every worker has left, and the thread that would end the phase is stopped.
+        &[Scan(&[Run(1000)]), Away(&[Throttle(80_000)])],
+    ];
+    for stopped in stopped {
+        assert_reads(&on(2, &[stopped, &[Scan(&[Run(1000)]), Sync(&[])]]), THROTTLED);
+    }
+}
+
+#[test]
+fn a_quota_that_cost_little_is_not_named() {
+    let busy = [Scan(&[Run(10_000), Throttle(100)])];
+    assert_reads(&on(2, &[&busy, &[Scan(&[Run(10_000)]), Wait(&[])]]), NONE);
+    assert_reads(&on(2, &[&busy, &[Wait(&[Sleep(10_000)])]]), OUT_OF_WORK);
+}
+
+#[test]
+fn a_cpu_clock_too_coarse_for_the_phase_never_reads_off_cpu() {
+    let mut machine = Machine::with_cpus(2);
+    machine.clocks.cpu.set_step(Duration::from_millis(10));
+    let recorder = machine.builder(1, None).build().unwrap();
+    for _ in 0..20 {
+        let record = machine.collect(&recorder, &[&[Scan(&[Run(2000)]), Wait(&[])]], [1, 8]);
+        assert_reads(&record, UNKNOWN);
+        assert_eq!(record.work().cpu_time(), None);
+        assert_says(&record, "CPU time was not measured");
+    }
+}
