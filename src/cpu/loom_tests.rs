@@ -203,7 +203,7 @@ fn a_thread_that_ends_in_a_loan_keeps_its_time_whoever_is_reading() {
     explore(|| {
         let clock = Arc::new(OneClock::default());
         let counters = CpuCounters::with(clock.clone(), groups(1), 1);
-        let lender = thread::spawn({
+        let lender = thread::Builder::new().stack_size(1 << 16).spawn({
             let counters = counters.clone();
             move || {
                 std::mem::forget(counters.lend(CpuGroup::GC_PARALLEL_WORKERS).unwrap());
@@ -212,7 +212,7 @@ fn a_thread_that_ends_in_a_loan_keeps_its_time_whoever_is_reading() {
         });
 
         let seen = counters.snapshot().times.nanos[0];
-        lender.join().unwrap();
+        lender.unwrap().join().unwrap();
         assert!(seen <= Some(10));
         // `loom`'s join doesn't wait for destructors, so this too races with the thread's end.
         assert_eq!(counters.snapshot().times.nanos[0], Some(10));

@@ -308,6 +308,23 @@ mod records {
     }
 
     #[test]
+    fn two_writers_lose_a_record_only_to_a_full_queue() {
+        with_preemptions(3, || {
+            let recorder = builder().queue(2).build().unwrap();
+            let push = |recorder: &Recorder, number| {
+                let mut record = CycleRecord { number, ..recorder.0.empty_record.clone() };
+                assert!(recorder.0.queue.push(&mut record));
+            };
+            let rival = spawn(&recorder, move |recorder| push(recorder, 1));
+            push(&recorder, 2);
+            let early = recorder.take_queued();
+            rival.join().unwrap();
+            let all = early.into_iter().chain(recorder.take_queued());
+            assert_eq!(all.map(|record| record.number()).sum::<u64>(), 1 + 2);
+        });
+    }
+
+    #[test]
     fn a_record_on_its_way_back_keeps_no_cycle_from_a_free_one() {
         with_preemptions(3, || {
             let recorder = builder().max_open_cycles(1).build().unwrap();
@@ -360,12 +377,14 @@ mod records {
     }
 }
 
+/// Two whole cycles have so many steps that these allow one switch: one owner stands still, at each
+/// of its steps in turn, while the other runs.
 mod owners {
     use super::*;
 
     #[test]
     fn cycles_on_two_threads_get_their_own_numbers_and_no_slots_count_twice() {
-        with_preemptions(2, || {
+        with_preemptions(1, || {
             let recorder = builder().queue(2).build().unwrap();
             recorder.slot(0).unwrap().add_marked(5);
             let rival = spawn(&recorder, empty_cycle);
@@ -384,7 +403,7 @@ mod owners {
 
     #[test]
     fn a_cycle_abandoned_on_another_thread_takes_nothing_from_an_open_one() {
-        with_preemptions(2, || {
+        with_preemptions(1, || {
             let recorder = builder().build().unwrap();
             let cycle = recorder.begin_cycle().unwrap();
             let mut worker = recorder.join(0).unwrap();

@@ -135,7 +135,8 @@ impl<'a> Collector<'a> {
         let indices: Vec<_> = crew.iter().map(|member| member.index).collect();
         let (halt, jumps_before) = (&Halt::new(crew.len()), rig.clock.jumps());
 
-        let mut cycle = rig.recorder.begin_cycle_of(generation.kind).expect("a lane is free");
+        let mut cycle =
+            rig.recorder.begin_cycle_of(generation.kind).expect("there is room for two");
         cycle.begin(generation.phase).expect("the phase has not run");
         let (cycle, counts) = thread::scope(|scope| {
             let spawn = |member: Member| scope.spawn(move || member.run(rig, generation, halt));

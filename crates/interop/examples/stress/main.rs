@@ -11,6 +11,8 @@ mod clock;
 mod collector;
 mod crew;
 mod readers;
+#[cfg(unix)]
+mod stops;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -28,6 +30,9 @@ struct Options {
     /// CPU snapshots to take and check.
     #[arg(long, default_value_t = 300_000)]
     snapshots: u64,
+    /// Pauses to run while a signal holds other threads inside the crate, with slots and without.
+    #[arg(long, default_value_t = 10_000)]
+    stops: u64,
     /// Workers in the largest cycles.
     #[arg(long, default_value_t = 256)]
     workers: usize,
@@ -47,6 +52,16 @@ fn main() -> anyhow::Result<()> {
         thread::sleep(Duration::from_secs(options.time_limit));
         panic!("the run took more than {} s", options.time_limit);
     });
+
+    // First, while threads are few: a stopped one must not share the C library's heap with another.
+    #[cfg(unix)]
+    for (uses_slots, what) in [(false, "workers"), (true, "slots")] {
+        let lost = stops::run(options.stops, uses_slots)?;
+        println!(
+            "{} pauses with threads stopped, on {what}: {lost} lost their counts",
+            options.stops
+        );
+    }
 
     let started = Instant::now();
     let (quota, readers_done) = (Quota::new(options.snapshots), AtomicBool::new(false));
