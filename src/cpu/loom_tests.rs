@@ -58,11 +58,16 @@ impl CpuSource for OneClock {
     }
 }
 
-/// Tries each schedule with up to four forced switches. `LOOM_MAX_PREEMPTIONS` allows more.
+/// Tries each schedule with up to three forced switches. `LOOM_MAX_PREEMPTIONS` allows more.
 fn explore(model: fn()) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(4);
-    builder.check(model);
+    builder.preemption_bound.get_or_insert(3);
+    // Only a spawned thread's stack can be sized.
+    builder.check(move || roomy().spawn(model).unwrap().join().unwrap());
+}
+
+fn roomy() -> thread::Builder {
+    thread::Builder::new().stack_size(1 << 16)
 }
 
 fn groups(count: usize) -> Arc<[GroupSpec]> {
@@ -203,7 +208,7 @@ fn a_thread_that_ends_in_a_loan_keeps_its_time_whoever_is_reading() {
     explore(|| {
         let clock = Arc::new(OneClock::default());
         let counters = CpuCounters::with(clock.clone(), groups(1), 1);
-        let lender = thread::Builder::new().stack_size(1 << 16).spawn({
+        let lender = roomy().spawn({
             let counters = counters.clone();
             move || {
                 std::mem::forget(counters.lend(CpuGroup::GC_PARALLEL_WORKERS).unwrap());

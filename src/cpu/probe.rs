@@ -41,6 +41,7 @@ crate::sync::thread_local! {
 }
 
 /// Runs `use_it` with the calling thread's probe, or with a fresh one if the thread is ending.
+#[inline]
 pub(super) fn with_probe<R>(source: &dyn CpuSource, use_it: impl Fn(&mut Probe) -> R) -> R {
     let source = (source.identity(), Generation::current());
     let own = PROBE.try_with(|probe| {

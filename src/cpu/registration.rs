@@ -22,18 +22,22 @@ crate::sync::thread_local! {
 }
 
 /// A thread's hold on an entry, and which account its time goes to.
+///
+/// It stays when the entry is given up, so that a thread that lends often finds it at once.
 #[derive(Debug)]
 pub(super) struct Registration {
     /// Weak, so that a long-lived thread keeps no dropped counters alive.
     table: Weak<ThreadTable>,
     generation: Generation,
     pub(super) entry: usize,
+    has_entry: bool,
     /// The account of the group that the thread joined.
     home: Option<usize>,
     /// The account of the innermost loan.
     borrower: Option<usize>,
     /// Open loans to each account, so that loans may end in any order.
     loans: [u32; MAX_ACCOUNTS],
+    open_loans: u32,
     /// The slot that the thread is attached to, and its place there.
     attached: Option<(Arc<AttachedThreads>, usize)>,
     /// The thread's clock at the last change.
@@ -59,12 +63,17 @@ impl Registration {
     /// Returns the account that the loan interrupts.
     pub(super) fn begin_loan(&mut self, account: usize) -> Option<usize> {
         self.loans[account] = self.loans[account].saturating_add(1);
+        self.open_loans = self.open_loans.saturating_add(1);
         self.borrower.replace(account)
     }
 
     pub(super) fn end_loan(&mut self, account: usize, interrupted: Option<usize>) {
-        self.loans[account] = self.loans[account].saturating_sub(1);
-        if self.borrower == Some(account) {
+        // A loan from before a fork has no count here.
+        let Some(left) = self.loans[account].checked_sub(1) else { return };
+        (self.loans[account], self.open_loans) = (left, self.open_loans - 1);
+        if self.open_loans == 0 {
+            self.borrower = None;
+        } else if self.borrower == Some(account) {
             let mut candidates = interrupted.into_iter().chain([account]).chain(0..MAX_ACCOUNTS);
             self.borrower = candidates.find(|&candidate| self.loans[candidate] > 0);
         }
@@ -119,7 +128,9 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        if let Some(table) = self.table.upgrade().filter(|_| self.generation.is_current()) {
+        if let Some(table) =
+            self.table.upgrade().filter(|_| self.has_entry && self.generation.is_current())
+        {
             let (entry, source) = (&table.entries[self.entry], &*table.source);
             self.update(&table, entry.now(source), |thread| {
                 thread.leave(&table);
@@ -147,46 +158,52 @@ pub(super) fn update<R>(
 ) -> Result<R, CpuError> {
     let update = |registrations: &RefCell<Registrations>| {
         let mut all = registrations.try_borrow_mut().map_err(|_| CpuError::ThreadEnding)?;
-        let place = find(&mut *all, table).ok_or(CpuError::TooManyCounters)?;
-        place.take_if(|thread| !thread.generation.is_current());
-        let thread = match place {
-            Some(thread) => thread,
-            None => place.insert(Registration {
-                entry: table.take_entry(preferred_entry, None)?,
-                generation: Generation::current(),
-                table: Arc::downgrade(table),
-                home: None,
-                borrower: None,
-                loans: [0; MAX_ACCOUNTS],
-                attached: None,
-                since: None,
-                unclaimed: 0,
-            }),
-        };
+        let thread = find(&mut all, table).ok_or(CpuError::TooManyCounters)?;
+        if !thread.has_entry {
+            (thread.entry, thread.has_entry) = (table.take_entry(preferred_entry, None)?, true);
+        }
         let result = thread.update(table, now, change);
         // With a reader at the clock the entry is kept, for the next loan or the thread's end.
         if thread.account().is_none() && table.entries[thread.entry].try_release(&*table.source) {
-            thread.table = Weak::new();
-            *place = None;
+            (thread.has_entry, thread.unclaimed) = (false, 0);
         }
         Ok(result)
     };
     REGISTRATIONS.try_with(update).unwrap_or(Err(CpuError::ThreadEnding))
 }
 
-/// The registration in `table`, or else an empty place for one.
-fn find<'a>(
-    all: &'a mut [Option<Registration>],
-    table: &Arc<ThreadTable>,
-) -> Option<&'a mut Option<Registration>> {
-    let position = |wanted: &dyn Fn(&Weak<ThreadTable>) -> bool| {
-        all.iter().position(|place| place.as_ref().is_some_and(|thread| wanted(&thread.table)))
-    };
-    if let Some(own) = position(&|held| ptr::eq(held.as_ptr(), Arc::as_ptr(table))) {
-        return all.get_mut(own);
+#[inline]
+fn find<'a>(all: &'a mut Registrations, table: &Arc<ThreadTable>) -> Option<&'a mut Registration> {
+    let is_it =
+        |it: &Registration| ptr::eq(it.table.as_ptr(), &**table) && it.generation.is_current();
+    match all.iter().position(|place| place.as_ref().is_some_and(is_it)) {
+        Some(position) => all[position].as_mut(),
+        None => register(all, table),
     }
-    let free = all.iter().position(Option::is_none);
-    let place = all.get_mut(free.or_else(|| position(&|held| held.strong_count() == 0))?)?;
-    *place = None;
-    Some(place)
+}
+
+#[cold]
+fn register<'a>(
+    all: &'a mut Registrations,
+    table: &Arc<ThreadTable>,
+) -> Option<&'a mut Registration> {
+    let is_in_use = |it: &Registration| {
+        it.has_entry && it.generation.is_current() && it.table.strong_count() > 0
+    };
+    // An empty place first, since dropping a registration may free memory.
+    let empty = all.iter().position(Option::is_none);
+    let position = empty.or_else(|| all.iter().flatten().position(|it| !is_in_use(it)))?;
+    Some(all[position].insert(Registration {
+        table: Arc::downgrade(table),
+        generation: Generation::current(),
+        entry: 0,
+        has_entry: false,
+        home: None,
+        borrower: None,
+        loans: [0; MAX_ACCOUNTS],
+        open_loans: 0,
+        attached: None,
+        since: None,
+        unclaimed: 0,
+    }))
 }

@@ -90,6 +90,7 @@ impl CpuCounters {
     }
 
     /// Begins the stay of worker `index`, in one of the first two groups.
+    #[inline]
     pub(crate) fn begin_stay(
         &self,
         index: usize,
@@ -131,6 +132,7 @@ impl CpuCounters {
         }
     }
 
+    #[inline]
     pub(crate) fn end_stay(&self, stay: &Stay, now: Stamp, rules: &StayRules) -> StayEnd {
         let length = now.since(stay.joined);
         let wall_nanos = || rules.rate.to_duration(length).as_nanos() as u64;

@@ -83,7 +83,10 @@ impl ThreadTable {
     ) -> Result<usize, CpuError> {
         let open = || other.or_else(|| self.source.open());
         let take = |&index: &usize| self.entries.get(index).is_some_and(|it| it.try_take(open));
-        let Some(index) = (preferred..self.entries.len()).chain(0..preferred).find(take) else {
+        let own = Some(preferred).filter(take);
+        let Some(index) =
+            own.or_else(|| (preferred..self.entries.len()).chain(0..preferred).find(take))
+        else {
             self.refusals.fetch_add(1, Relaxed);
             return Err(CpuError::TooManyThreads);
         };

@@ -102,7 +102,7 @@ impl RunMerge<'_> {
     }
 
     fn worker(&mut self, index: usize, state: &WorkerState, last_left: Ticks) -> Result<(), Fault> {
-        let mut delta = state.stats.read();
+        let mut delta = state.stats.read(self.record.layout.counters.len());
         self.check(index, &mut delta)?;
         let [joined, left] =
             [&state.first_joined, &state.last_left].map(|word| Stamp::from_raw(word.get()));

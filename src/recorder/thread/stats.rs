@@ -267,9 +267,16 @@ impl ThreadStats {
 
     /// All that was added since it was cleared, for the owner, while no other thread writes.
     #[inline]
-    pub(crate) fn read(&self) -> StatsDelta {
+    pub(crate) fn read(&self, counters: usize) -> StatsDelta {
+        let mut figures = Figures::NONE;
+        // Most are 0, in most collectors.
+        for (figure, word) in Figure::all(counters).zip(&self.figures) {
+            if let value @ 1.. = word.get() {
+                figures.set(figure, value);
+            }
+        }
         StatsDelta {
-            figures: Figures::from_nonzero(array::from_fn(|index| self.figures[index].get())),
+            figures,
             longest: self.longest.each_ref().map(Word::get),
             spans_lost: self.spans.take_lost(),
             flags: self.flags.load(Relaxed),

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use super::kept_file::{self, KeptFile};
 use crate::cpu::scheduler::CpuLimits;
 
-/// A quota seldom changes and its files cost up to 25 µs to read, so they are read only this often.
-/// It is well within the 30 cycles in which advice follows a change.
+/// The quota's files and another thread's affinity seldom change and cost up to 30 µs, so they are
+/// read only this often. It is well within the 30 cycles in which advice follows a change.
 const READS_PER_QUOTA: u64 = 16;
 
 #[derive(Debug)]
@@ -22,6 +22,7 @@ pub(super) struct Limits {
     reads: AtomicU64,
     /// Whole CPUs, at least 1; `usize::MAX` with no quota.
     quota_cpus: AtomicUsize,
+    builders_cpus: AtomicUsize,
 }
 
 impl Limits {
@@ -30,7 +31,13 @@ impl Limits {
         let texts = read("/proc/thread-self/cgroup").zip(read("/proc/self/mountinfo"));
         let folders = texts.and_then(|(groups, mounts)| locate(&groups, &mounts));
         let cgroup = folders.map(|(top, own)| Cgroup::open(&top, &own));
-        Self { builder, cgroup, reads: AtomicU64::new(0), quota_cpus: AtomicUsize::new(usize::MAX) }
+        Self {
+            builder,
+            cgroup,
+            reads: AtomicU64::new(0),
+            quota_cpus: AtomicUsize::new(usize::MAX),
+            builders_cpus: AtomicUsize::new(0),
+        }
     }
 }
 
@@ -39,8 +46,9 @@ impl CpuLimits for Limits {
         if self.reads.fetch_add(1, Relaxed).is_multiple_of(READS_PER_QUOTA) {
             self.quota_cpus
                 .store(self.quota().map_or(usize::MAX, |it| (it as usize).max(1)), Relaxed);
+            self.builders_cpus.store(affinity(self.builder).unwrap_or(0), Relaxed);
         }
-        let allowed = affinity(0).max(affinity(self.builder))?;
+        let allowed = affinity(0)?.max(self.builders_cpus.load(Relaxed));
         Some(allowed.min(self.quota_cpus.load(Relaxed)))
     }
 
