@@ -105,7 +105,9 @@ impl<T> Pool<T> {
     /// The first free value, and its position.
     pub(crate) fn take(&self) -> Option<(usize, Box<T>)> {
         // Acquire, from `put_back`.
-        let position = self.0.iter().position(|place| place.is_free.swap(false, Acquire))?;
+        let position = self.0.iter().position(|place| {
+            place.is_free.compare_exchange(true, false, Acquire, Relaxed).is_ok()
+        })?;
         Some((position, self.0[position].value.lock().take()?))
     }
 

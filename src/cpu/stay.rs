@@ -43,9 +43,7 @@ impl StayRules {
 /// A stay that has begun. Its thread's time is lent to a group until it ends.
 pub(crate) struct Stay {
     pub(crate) start: ThreadSample,
-    /// The nanoseconds that the thread was queued from its previous reading until this.
-    pub(crate) queued_before: Option<u64>,
-    joined: Stamp,
+    pub(crate) joined: Stamp,
     /// When the reading behind `start` was made.
     read_at: Stamp,
     may_estimate: bool,
@@ -56,8 +54,9 @@ pub(crate) struct Stay {
 #[derive(Clone, Copy)]
 struct Loan {
     entry: EntryId,
-    account: usize,
-    interrupted: Option<usize>,
+    /// Accounts are few, and a `Worker` is moved about, so these are kept small.
+    account: u8,
+    interrupted: Option<u8>,
     /// What workers around it on the same thread had billed when it began.
     enclosing_nanos: u64,
 }
@@ -90,6 +89,8 @@ impl CpuCounters {
     }
 
     /// Begins the stay of worker `index`, in one of the first two groups.
+    ///
+    /// Also returns the nanoseconds that the thread was queued since its previous reading.
     #[inline]
     pub(crate) fn begin_stay(
         &self,
@@ -98,7 +99,7 @@ impl CpuCounters {
         joined: Stamp,
         is_repeat: bool,
         rules: &StayRules,
-    ) -> Stay {
+    ) -> (Stay, Option<u64>) {
         let source = &*self.table.source;
         let may_estimate = is_repeat && source.is_costly();
         let (start, read_at, queued_before) = with_probe(source, |probe| {
@@ -116,20 +117,13 @@ impl CpuCounters {
         });
         let lend = |thread: &mut Registration| Loan {
             entry: self.table.id_of(thread.entry),
-            account: group.index,
-            interrupted: thread.begin_loan(group.index),
+            account: group.index as u8,
+            interrupted: thread.begin_loan(group.index).map(|account| account as u8),
             enclosing_nanos: thread.unclaimed,
         };
         let loan = registration::update(&self.table, index, start.cpu, lend).ok();
-        Stay {
-            start,
-            queued_before,
-            joined,
-            read_at,
-            may_estimate,
-            generation: Generation::current(),
-            loan,
-        }
+        let generation = Generation::current();
+        (Stay { start, joined, read_at, may_estimate, generation, loan }, queued_before)
     }
 
     #[inline]
@@ -157,7 +151,7 @@ impl CpuCounters {
 
         let billed_nanos = stay.loan.filter(|_| stay.generation.is_current()).and_then(|loan| {
             let end_loan = |thread: &mut Registration| {
-                thread.end_loan(loan.account, loan.interrupted);
+                thread.end_loan(loan.account.into(), loan.interrupted.map(usize::from));
                 let enclosing = if thread.is_worker() { loan.enclosing_nanos } else { 0 };
                 let own = thread.unclaimed.saturating_sub(enclosing);
                 thread.unclaimed -= own;

@@ -149,8 +149,13 @@ impl Figures {
 
     /// Adds `other`, wrapping. A sum is measured if either side was.
     pub(crate) fn merge(&mut self, other: &Self) {
-        for (total, amount) in self.values.iter_mut().zip(&other.values) {
-            *total = total.wrapping_add(*amount);
+        let add = |totals: &mut [u64], amounts: &[u64]| {
+            totals.iter_mut().zip(amounts).for_each(|(total, it)| *total = total.wrapping_add(*it));
+        };
+        add(&mut self.values[..FIRST_COUNTER], &other.values[..FIRST_COUNTER]);
+        // A third of the work, which many collectors have no use for.
+        if other.measured.meets(FigureSet::counters(MAX_COUNTERS)) {
+            add(&mut self.values[FIRST_COUNTER..], &other.values[FIRST_COUNTER..]);
         }
         self.admit(other.measured);
     }

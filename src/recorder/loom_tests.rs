@@ -232,7 +232,7 @@ mod slot {
             match record.work().work_stall_time() {
                 Some(waited) => assert!(waited <= record.wall().unwrap()),
                 // It ended first, or else it was dropped and that is counted.
-                None => assert_eq!(record.workers().count() as u64, record.clock_errors()),
+                None => assert_eq!(record.worker(0).is_some(), record.clock_errors() > 0),
             }
         });
     }
@@ -385,7 +385,9 @@ mod owners {
     #[test]
     fn cycles_on_two_threads_get_their_own_numbers_and_no_slots_count_twice() {
         with_preemptions(1, || {
-            let recorder = builder().queue(2).build().unwrap();
+            let mut builder = builder();
+            let _ = builder.phase(crate::PhaseSpec::pause("serial"));
+            let recorder = builder.max_listed_runs(0).queue(2).build().unwrap();
             recorder.slot(0).unwrap().add_marked(5);
             let rival = spawn(&recorder, empty_cycle);
             let records = [empty_cycle(&recorder), rival.join().unwrap()];

@@ -9,14 +9,12 @@ use super::thread::{Flag, RunId, ThreadStats, WorkerState};
 use crate::cpu::{CpuGroup, EntryId, Stay, ThreadSample};
 use crate::phase::Mode;
 use crate::record::Figure;
-use crate::tick::Stamp;
 
 /// A thread's hold on a worker's state, in one run of a phase.
 pub(super) struct Presence<'a> {
     pub(super) shared: &'a Shared,
     pub(super) state: &'a WorkerState,
     pub(super) phase: usize,
-    joined: Stamp,
     stay: Stay,
     /// A collection may run in a destructor while an unrelated panic unwinds.
     joined_in_panic: bool,
@@ -51,19 +49,13 @@ impl<'a> Presence<'a> {
             Mode::Concurrent => CpuGroup::GC_CONC_MARK,
         };
         let is_repeat = run.is_repeat() || !is_first_join;
-        let stay = clocks.cpu.begin_stay(index, group, joined, is_repeat, &clocks.rules);
+        let (stay, queued_before) =
+            clocks.cpu.begin_stay(index, group, joined, is_repeat, &clocks.rules);
         state.holder.store(stay.entry().map_or(0, |entry| entry.0), Relaxed);
         state.stats.add(Figure::JOINS, 1);
-        state.stats.add(Figure::LATE_QUEUED_NANOS, stay.queued_before.unwrap_or(0));
+        state.stats.add(Figure::LATE_QUEUED_NANOS, queued_before.unwrap_or(0));
         state.stats.blocked_time.restart(joined, stay.start);
-        Ok(Self {
-            shared,
-            state,
-            phase: run.phase(),
-            joined,
-            stay,
-            joined_in_panic: thread::panicking(),
-        })
+        Ok(Self { shared, state, phase: run.phase(), stay, joined_in_panic: thread::panicking() })
     }
 
     pub(super) fn leave(&self) {
@@ -96,7 +88,7 @@ impl<'a> Presence<'a> {
             stats.add(Figure::ESTIMATED_CPU_NANOS, outcome.cpu_nanos.unwrap_or(0));
         }
         self.state.last_left.set(left.raw());
-        stats.add(Figure::PRESENT_TICKS, left.since(self.joined).raw());
+        stats.add(Figure::PRESENT_TICKS, left.since(self.stay.joined).raw());
         join.leave();
     }
 }
