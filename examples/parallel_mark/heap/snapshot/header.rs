@@ -14,8 +14,8 @@ use crate::heap::MAX_OBJECTS;
 pub struct Header {
     pub nodes: Layout,
     pub edges: Layout,
-    /// The `type` of a weak edge.
-    pub weak: u64,
+    /// The `type` of a weak edge. Julia's snapshots have none.
+    pub weak: Option<u64>,
 }
 
 /// How a flat array of numbers divides into rows, one for each node or edge.
@@ -65,8 +65,9 @@ impl TryFrom<Object<RawHeader>> for Header {
             Layout::new("edge", &meta.edge_fields, ["type", "to_node"], raw.edge_count, MAX_EDGES)?;
         let [kind, _] = &edges.fields;
         let kinds = meta.edge_types.items().get(kind.column);
-        let weak = kinds.and_then(|kinds| kinds.position("weak"));
-        let weak = weak.context("`edge_types` lacks `weak`")? as u64;
+        let kinds = kinds.filter(|kinds| !kinds.items().is_empty());
+        let kinds = kinds.context("`edge_types` lacks the list of names for `type`")?;
+        let weak = kinds.position("weak").map(|weak| weak as u64);
         Ok(Self { nodes, edges, weak })
     }
 }

@@ -1,4 +1,4 @@
-//! Reads the `.heapsnapshot` files of Node.js and Chrome, in one pass, so a pipe works too.
+//! Reads the `.heapsnapshot` files of Node.js, Chrome and Julia, in one pass, so a pipe works too.
 
 mod header;
 mod json;

@@ -41,7 +41,7 @@ impl Tables {
                 let edge = edges.rows_read;
                 let [kind, offset] = edges.next_row()?;
                 let target = self.node_at(offset, edge)?;
-                if kind != header.weak {
+                if Some(kind) != header.weak {
                     targets.push(target);
                 }
             }

@@ -55,6 +55,12 @@ fn an_object_that_is_held_only_weakly_is_garbage() {
 }
 
 #[test]
+fn with_no_weak_type_as_in_julias_snapshots_every_edge_is_strong() {
+    assert_eq!(live(edited("\"weak\"", "\"hidden\"")), (4, 4321));
+    assert_refused(edited(r#"["element","weak"],"#, ""), "lacks the list of names");
+}
+
+#[test]
 fn white_space_and_byte_order_marks_change_nothing() {
     assert_eq!(live(edited(",", " ,\r\n\t")), SMALL_LIVE);
     let marked = format!("\u{feff}{SMALL}");
@@ -137,7 +143,7 @@ fn a_foreign_file_is_refused() {
 
 #[test]
 fn a_header_that_lacks_a_name_says_which() {
-    for name in ["self_size", "type", "to_node", "weak"] {
+    for name in ["self_size", "type", "to_node"] {
         assert_refused(edited(&format!("{name:?}"), "\"x\""), &format!("lacks `{name}`"));
     }
 }
