@@ -15,11 +15,12 @@
 //!
 //! | Feature | Default | Adds |
 //! |---|---|---|
-//! | `std` | yes | everything but the core; JFR export |
+//! | `std` | yes | everything but the core; JFR export; `MARK_STATS` for a log, JFR and a summary |
 //! | `parallel-stats` | yes | timing of waits and counting of split arrays; the API is the same without it |
 //! | `hsperf` | no | counters for `jstat`, `jps` and `jcmd` |
 //! | `metrics` | no | export to the `metrics` crate, and so to Prometheus |
 //! | `serde` | no | `Serialize` and `Deserialize` for statistics, records and summaries |
+//! | `setup` | no | stored runs from `MARK_STATS`, with `hsperf`, `serde` and `trace` |
 //! | `trace` | no | a timeline for DevTools and Perfetto |
 
 #![cfg_attr(not(feature = "std"), no_std)]
@@ -52,6 +53,8 @@ mod recorder;
 #[cfg(feature = "std")]
 mod report;
 #[cfg(feature = "std")]
+mod setup;
+#[cfg(feature = "std")]
 mod stats;
 #[cfg(feature = "serde")]
 mod stored;
@@ -73,6 +76,7 @@ pub use {
     },
     recorder::{Burst, Cycle, FinishedCycle, RecordError, Recorder, RecorderBuilder, Slot, Worker},
     report::Verdict,
+    setup::Outputs,
     stats::{Distribution, Spread},
 };
 
@@ -82,4 +86,5 @@ pub use {
 #[doc = include_str!("../docs/cpu-time.md")]
 #[doc = include_str!("../docs/phases.md")]
 #[doc = include_str!("../docs/serial.md")]
+#[doc = include_str!("../docs/switch.md")]
 struct Manual;

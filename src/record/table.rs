@@ -103,7 +103,7 @@ figures! {
     RATED_TICKS: Ticks "rated_ticks" in TIMES;
     /// Ready with no CPU: while joined, or for a slot, during the run.
     QUEUED_NANOS: Nanos "queued_ns" in ATTENDANCE, shown ["queued", "queuedTime", "Queued Time"]
-        => metric ["queued_seconds", "Time that workers were ready with no CPU. Use with rate()."];
+        => metric ["queued_seconds", "Time that workers were ready with no CPU."];
     /// The part of that inside timed waits.
     WAIT_QUEUED_NANOS: Nanos "wait_queued_ns" in TIMES | ATTENDANCE;
     /// The part of the late start that was spent queued.

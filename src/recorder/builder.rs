@@ -238,7 +238,6 @@ impl RecorderBuilder {
     }
 
     /// About what one more queued record would take.
-    #[allow(dead_code, reason = "only set-up asks")]
     pub(crate) fn record_bytes(&self) -> u64 {
         self.layout().map_or(0, |layout| self.sizes(&layout).record_bytes())
     }

@@ -285,7 +285,7 @@ impl Recorder {
     }
 
     /// The CPUs that the process may use, and its quota in CPUs.
-    #[allow(dead_code, reason = "only a stored run asks")]
+    #[cfg(feature = "setup")]
     pub(crate) fn allowance(&self) -> (Option<usize>, Option<f64>) {
         self.0.clocks.limits.as_ref().map_or((None, None), |limits| (limits.cpus(), limits.quota()))
     }

@@ -1,9 +1,9 @@
 //! What the file holds, and when. The format fixes its path, so these use this process's real one.
 
 use std::io::ErrorKind;
-use std::process;
 use std::sync::MutexGuard;
 use std::time::Duration;
+use std::{fs, process, thread};
 
 use mark_stats::export::HsperfFile;
 use mark_stats::{CpuCounters, CpuGroup, PhaseSpec, Recorder};
@@ -314,4 +314,81 @@ fn abandoned_cycles_are_shown_whatever_the_summarys_window() {
     drop(watched.recorder.begin_cycle());
     watched.recorder.take_summary();
     watched.publish().assert(&[("markstats.cycles", 0), ("markstats.abandoned", 1)]);
+}
+
+#[test]
+fn a_file_that_is_emptied_removed_or_replaced_comes_back_with_its_totals() {
+    let (recorder, collect) = generational();
+    let mut watched = Watched::new(&recorder);
+    collect();
+    watched.publish();
+    let (path, size) = (path_of(process::id()).unwrap(), bytes_of(process::id()).len());
+    let meddlings: [&dyn Fn(); 4] = [
+        &|| fs::write(&path, "").unwrap(),
+        &|| fs::write(&path, vec![7; 2 * size]).unwrap(),
+        &|| fs::remove_file(&path).unwrap(),
+        &|| fs::remove_file(&path).and_then(|()| fs::write(&path, "theirs")).unwrap(),
+    ];
+    for meddle in meddlings {
+        meddle();
+        watched.publish().assert(EXPECTED);
+        assert_eq!(bytes_of(process::id()).len(), size);
+    }
+}
+
+#[test]
+fn emptying_the_file_in_the_middle_of_an_update_does_not_kill_the_process() {
+    let mut watched = Watched::new(&Clocks::default().recorder(1));
+    let file = fs::File::options().write(true).open(path_of(process::id()).unwrap()).unwrap();
+    thread::scope(|scope| {
+        let emptier = scope.spawn(|| (0..5000).for_each(|_| file.set_len(0).unwrap()));
+        while !emptier.is_finished() {
+            watched.file.publish();
+        }
+    });
+    watched.publish().assert(&[("markstats.cycles", 0)]);
+}
+
+#[test]
+fn the_last_cycle_gives_the_heaps_sizes_and_the_cause() {
+    let recorder = Clocks::default().builder(1).queue(1).build().unwrap();
+    let mut watched = Watched::new(&recorder);
+    watched.publish().assert_absent(&["sun.gc.generation", "sun.gc.lastCause", "markstats.last"]);
+    for (cause, shown, after) in [("größe\n\"x\"", "gr??e?'x'", 100), ("full", "full", 50)] {
+        let mut cycle = recorder.cycle();
+        cycle.set_cause(cause);
+        cycle.set_heap_before(300);
+        cycle.set_heap_after(after);
+        cycle.set_heap_capacity(400);
+        drop(recorder.worker(7));
+        cycle.finish().unwrap();
+
+        let counters = watched.publish();
+        assert_eq!(counters.0["sun.gc.lastCause"], format!("\"{shown}\""));
+        counters.assert(&[
+            ("sun.gc.generation.1.space.0.used", after as i64),
+            ("sun.gc.generation.1.space.0.capacity", 400),
+            ("markstats.last.heap_before", 300),
+        ]);
+    }
+    watched.publish().assert(&[("markstats.calls_refused", 2)]);
+}
+
+#[test]
+fn the_verdict_and_the_schedulers_evidence_are_shown() {
+    let (recorder, collect) = crate::support::throttled();
+    let mut watched = Watched::new(&recorder);
+    collect();
+    let counters = watched.publish();
+    counters.assert(&[
+        ("markstats.queued_time", 8_000_000),
+        ("markstats.involuntary_switches", 3),
+        ("markstats.throttled_cycles", 1),
+        ("markstats.last.cpus", 2),
+        ("markstats.reason.off_cpu.queued", 0),
+    ]);
+    if GATE {
+        counters.assert(&[("markstats.reason.off_cpu.throttled", 1)]);
+        assert!(counters.0["markstats.last.verdict"].contains("quota"), "{counters:?}");
+    }
 }

@@ -61,6 +61,8 @@ pub fn generational() -> (Recorder, impl FnOnce()) {
                 });
                 cycle.end(phase).unwrap();
             }
+            cycle.set_heap_after(1 << 20);
+            cycle.set_heap_capacity(4 << 20);
             cycle.finish().unwrap();
         };
         (0..3).for_each(|_| run(young, &[(stop, 4)]));

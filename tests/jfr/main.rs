@@ -40,6 +40,7 @@ fn a_path_that_cannot_be_written_is_an_error_at_once() {
     let folder = tempfile::tempdir().unwrap();
     let error = JfrWriter::create(folder.path().join("missing/gc.jfr")).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
+    assert!(error.to_string().contains("gc.jfr"), "{error}");
 }
 
 #[test]
@@ -369,4 +370,108 @@ fn counts_that_belong_to_no_worker_are_in_the_cycles_totals() {
     let events = Events::of(&[record]);
     assert_eq!(events.table("markstats.CycleStatistics", "workers objectsMarked"), json!([[0, 3]]));
     assert_eq!(events.table("markstats.CycleCounter", "name value"), json!([["freed", 7]]));
+}
+
+#[test]
+fn chunks_start_at_rising_times_and_each_worker_has_a_thread_id_of_its_own() {
+    // The second append lies before the first, and so adds no time of its own.
+    let path = recording(&[cycles::serial(), cycles::parallel(), cycles::parallel()].concat());
+    assert!(chunk_headers(&path).is_sorted_by(|a, b| a.start_time_nanos < b.start_time_nanos));
+
+    let mut file = jfrs::reader::JfrReader::new(fs::File::open(&path).unwrap());
+    let (mut reader, chunk) = file.chunks().last().unwrap().unwrap();
+    let events = reader.events(&chunk).map(Result::unwrap);
+    let of_workers = events.filter(|event| event.class.name() == "markstats.MarkStatistics");
+    let ids = of_workers.map(|event| {
+        let thread = event.value().get_field("eventThread").unwrap();
+        i64::try_from(thread.get_field("osThreadId").unwrap().value).unwrap()
+    });
+    assert_eq!(Vec::from_iter(ids), [10_000_000, 10_000_002]);
+}
+
+#[test]
+fn a_recording_of_stored_cycles_starts_with_the_first() {
+    let records = cycles::at_times(&[(1, 1), (5, 5)]);
+    let headers = chunk_headers(&recording(&records));
+    assert_eq!(headers[0].start_time_nanos as u64, unix_start(&records[0]));
+    assert_eq!(headers.iter().map(|it| it.duration_nanos as u64).sum::<u64>(), 4001 * MS);
+}
+
+#[test]
+fn each_cycle_has_its_time_of_day_and_counts_the_steps_of_either_clock() {
+    let records = cycles::at_times(&[(1, 1), (86_402, 2), (-50, 3), (-49, -3600), (-48, -3599)]);
+    let at = |seconds: i64| (1_700_049_600 + seconds) * 1_000_000_000;
+    assert_eq!(
+        Events::of(&records).table("markstats.CycleStatistics", "gcId startTime clockSteps"),
+        json!([[1, at(1), 0], [2, at(2), 1], [3, at(3), 2], [4, at(-3600), 3], [5, at(-3599), 3]])
+    );
+}
+
+#[test]
+fn heap_sizes_and_generations_are_hotspots_events() {
+    let records = cycles::with_heap_sizes();
+    let (events, start) = (Events::of(&records), unix_start(&records[0]));
+    assert_eq!(
+        events.table("jdk.GCHeapSummary", "startTime gcId when heapUsed heapSpace"),
+        json!([
+            [start, 1, "Before GC", 3 << 20, 4 << 20],
+            [start + 5 * MS, 1, "After GC", 1 << 20, 4 << 20],
+            [start + 1005 * MS, 2, "After GC", 2 << 20, null],
+        ])
+    );
+    assert_eq!(events.table("jdk.YoungGarbageCollection", "gcId"), json!([[1]]));
+    assert_eq!(events.table("jdk.OldGarbageCollection", "gcId"), json!([[2]]));
+}
+
+#[test]
+fn refused_calls_are_shown() {
+    let recorder = Clocks::default().recorder(1);
+    let cycle = recorder.cycle();
+    drop(recorder.worker(7));
+    let events = Events::of(&[finish(cycle)]);
+    assert_eq!(
+        events.table("markstats.CycleStatistics", "callsRefused throttled"),
+        json!([[1, null]])
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_was_emptied_or_cut_is_whole_again_after_the_next_append() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, records) = (folder.path().join("gc.jfr"), cycles::serial());
+    let mut writer = JfrWriter::create(&path).unwrap();
+    for length in [0, 100] {
+        writer.append(&records[..1]).unwrap();
+        fs::File::options().write(true).open(&path).unwrap().set_len(length).unwrap();
+        writer.append(&records[1..]).unwrap();
+        assert_eq!(Events::read(&path).table("jdk.GCCPUTime", "gcId"), json!([[2]]));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_new_writer_takes_the_file_and_the_old_one_says_so() {
+    let (path, records) = (temporary_path(), cycles::serial());
+    let [mut old, mut new] = [(); 2].map(|()| JfrWriter::create(&path).unwrap());
+    let error = old.append(&records[..1]).unwrap_err();
+    assert!(error.to_string().contains(path.to_str().unwrap()), "{error}");
+    new.append(&records[1..]).unwrap();
+    assert_eq!(Events::read(&path).table("jdk.GCCPUTime", "gcId"), json!([[2]]));
+}
+
+#[test]
+fn a_cycle_has_its_verdict_and_the_schedulers_evidence() {
+    let (recorder, collect) = support::throttled();
+    collect();
+    let records = recorder.take_queued();
+    let table = |fields| Events::of(&records).table("markstats.CycleStatistics", fields);
+    assert_eq!(
+        table("cpus throttled queuedTime involuntarySwitches minorFaults"),
+        json!([[2, 1, 8 * MS, 3, 5]])
+    );
+    assert_eq!(table("verdict"), json!([[records[0].verdict().to_string()]]));
+    if GATE {
+        assert_eq!(table("limit reason inferred"), json!([["off_cpu", "throttled", false]]));
+    }
 }

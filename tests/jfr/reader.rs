@@ -23,7 +23,8 @@ pub fn recording(records: &[CycleRecord]) -> TempPath {
     path
 }
 
-/// Each event's type and fields. Times are nanoseconds, a thread is its name, and `N/A` is null.
+/// Each event's type and fields. Times are nanoseconds, a thread is its name, a space is its
+/// size, and `N/A` is null.
 #[derive(Debug, PartialEq)]
 pub struct Events(pub Vec<(String, Value)>);
 
@@ -58,7 +59,7 @@ impl Events {
 fn plain(field: Option<Accessor<'_>>) -> Value {
     let Some(field) = field else { return Value::Null };
     let ValueDescriptor::Primitive(primitive) = field.value else {
-        return plain(field.get_field("osName"));
+        return plain(field.get_field("osName").or(field.get_field("committedSize")));
     };
     match primitive {
         Primitive::Long(i64::MIN) | Primitive::NullString => Value::Null,

@@ -2,7 +2,7 @@
 
 #![allow(dead_code, reason = "each test program uses its own part")]
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use mark_stats::{CpuCounters, Cycle, CycleRecord, PhaseSpec};
 
@@ -222,9 +222,9 @@ pub fn lossy() -> Vec<CycleRecord> {
         cycle.finish().unwrap();
     };
     (0..3).for_each(|_| run());
-    let mut records: Vec<_> = recorder.drain_queue().collect();
+    let mut records = recorder.take_queued();
     run();
-    records.extend(recorder.drain_queue());
+    records.extend(recorder.take_queued());
     records
 }
 
@@ -273,4 +273,53 @@ pub fn tangle(start: u64, unit: u64, steps: &[u8]) -> (Vec<CycleRecord>, usize) 
     }
     records.extend(open.into_iter().flatten().map(close));
     (records, spans)
+}
+
+/// A young cycle at 1 s that takes the heap from 3 MiB to 1 of 4, and an old one at 2 s that gives
+/// only the size after, 2 MiB. Each is a pause of 5 ms.
+pub fn with_heap_sizes() -> Vec<CycleRecord> {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let (young, old) = (builder.young_kind("young"), builder.kind("old"));
+    let recorder = builder.build().unwrap();
+    let cycle_at = |start, kind| {
+        clocks.at(start);
+        let cycle = recorder.begin_cycle_of(kind).unwrap();
+        clocks.idle(5 * MS);
+        cycle
+    };
+    let mut first = cycle_at(1000 * MS, young);
+    first.set_heap_before(3 << 20);
+    first.set_heap_after(1 << 20);
+    first.set_heap_capacity(4 << 20);
+    let first = finish(first);
+    let mut second = cycle_at(2000 * MS, old);
+    second.set_heap_after(2 << 20);
+    vec![first, finish(second)]
+}
+
+/// When the recorder of [`at_times`] is built.
+pub fn noon() -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(1_700_049_600)
+}
+
+/// A cycle of 1 ms for each pair of readings, in seconds from the recorder's start: first the tick
+/// counter's, then the calendar's.
+pub fn at_times(readings: &[(i64, i64)]) -> Vec<CycleRecord> {
+    const FIRST_TICK: i64 = 1_000_000;
+    let clocks = Clocks::default();
+    let set = |(ticks, calendar): (i64, i64)| {
+        clocks.at((FIRST_TICK + ticks) as u64 * 1000 * MS);
+        let offset = Duration::from_secs(calendar.unsigned_abs());
+        clocks.wall.set_calendar(if calendar < 0 { noon() - offset } else { noon() + offset });
+    };
+    set((0, 0));
+    let recorder = clocks.recorder(1);
+    let cycle_at = |&readings| {
+        set(readings);
+        let cycle = recorder.cycle();
+        clocks.idle(MS);
+        finish(cycle)
+    };
+    readings.iter().map(cycle_at).collect()
 }

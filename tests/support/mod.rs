@@ -65,6 +65,28 @@ impl Clocks {
     }
 }
 
+/// A recorder on 2 CPUs whose queue will hold one throttled cycle, and what runs that cycle. Its
+/// worker is on a CPU for 2 ms and queued for 8, is switched out 3 times, and has 5 minor faults.
+pub fn throttled() -> (Recorder, impl FnOnce()) {
+    let clocks = Clocks { cpu: ManualCpuClock::with_scheduler(2), ..Clocks::default() };
+    let recorder = clocks.builder(1).queue(1).build().unwrap();
+    (recorder.clone(), move || {
+        let cycle = recorder.cycle();
+        let mut worker = recorder.worker(0);
+        worker.scan(|_| {
+            clocks.busy(2_000_000);
+            clocks.idle(8_000_000);
+            clocks.cpu.queue_thread(Duration::from_millis(8));
+            clocks.cpu.switch_thread(0, 3);
+            clocks.cpu.fault_thread(5, 0);
+            clocks.cpu.throttle();
+        });
+        worker.sync(|| ());
+        drop(worker);
+        cycle.finish().unwrap();
+    })
+}
+
 /// The value of `key` in a line of `key=value` pairs.
 pub fn value<'a>(line: &'a str, key: &str) -> Option<&'a str> {
     line.split(' ').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
@@ -89,6 +111,7 @@ pub fn example(package: &str, name: &str) -> PathBuf {
         ("hsperf", cfg!(feature = "hsperf")),
         ("metrics", cfg!(feature = "metrics")),
         ("serde", cfg!(feature = "serde")),
+        ("setup", cfg!(feature = "setup")),
         ("trace", cfg!(feature = "trace")),
     ];
     let features: Vec<_> =

@@ -174,3 +174,60 @@ fn odd_and_similar_names_read_back_unchanged() {
     assert_eq!([length("young/scan"), length("old/scan")], [10, 30]);
     assert_eq!([&cycle["kind"], &cycle["cause"]], ["a\"b\\c", "x\ntotal=0"]);
 }
+
+/// Each cycle's start in milliseconds, and whether its name tells of a step.
+fn placed(readings: &[(i64, i64)]) -> Vec<(u64, bool)> {
+    let timeline = Timeline::of(&cycles::at_times(readings));
+    assert_eq!(timeline.track_names(), ["cycles"]);
+    let cycles = timeline.events("X").filter(|span| span["cat"] == "cycle");
+    cycles.map(|it| (nanos(&it["ts"]) / MS, it["name"] == "full (after a clock step)")).collect()
+}
+
+#[test]
+fn cycles_follow_the_calendar_when_the_ticks_jump_go_back_or_stand_still() {
+    let (ahead, behind, still) = ((86_402, 2), (-50, 3), (-50, 3603));
+    assert_eq!(
+        placed(&[(1, 1), ahead, behind, still, (-49, 3604)]),
+        [(1000, false), (2000, true), (3000, true), (3_603_000, true), (3_604_000, false)]
+    );
+}
+
+#[test]
+fn cycles_keep_their_order_when_the_calendar_goes_back_or_stands_still() {
+    assert_eq!(
+        placed(&[(1, 1), (2, -3600), (3, -3599), (13, -3599), (14, -3598)]),
+        [(1000, false), (2000, true), (3000, false), (13_000, true), (14_000, false)]
+    );
+}
+
+#[test]
+fn an_old_cycle_stays_around_a_young_one_that_began_after_a_step() {
+    let clocks = support::Clocks::default();
+    clocks.wall.set_calendar(cycles::noon());
+    let recorder = clocks.recorder(1);
+    let cycle_at = |seconds: u64, calendar| {
+        clocks.at(seconds * 1000 * MS);
+        clocks.wall.set_calendar(cycles::noon() + std::time::Duration::from_secs(calendar));
+        recorder.cycle()
+    };
+    let first = cycles::finish(cycle_at(100, 100));
+    let old = cycle_at(101, 101);
+    let young = cycles::finish(cycle_at(102, 2));
+    clocks.idle(MS);
+    let timeline = Timeline::of(&[first, young, cycles::finish(old)]);
+    let cycles = timeline.events("X").filter(|span| span["cat"] == "cycle");
+    let starts: Vec<_> = cycles.map(|span| nanos(&span["ts"]) / MS).collect();
+    assert_eq!(starts, [100_000, 102_000, 101_000]);
+}
+
+#[test]
+fn heap_sizes_are_sampled_before_and_after_each_cycle() {
+    assert_eq!(
+        Timeline::of(&cycles::with_heap_sizes()).counter("heap bytes"),
+        json!([
+            [1000 * MS, {"used": 3 << 20}],
+            [1005 * MS, {"used": 1 << 20, "capacity": 4 << 20}],
+            [2005 * MS, {"used": 2 << 20}],
+        ])
+    );
+}

@@ -133,3 +133,18 @@ fn recording_goes_on_while_the_output_is_blocked() {
     });
     assert_eq!((recorder.summary().cycles(), recorder.summary().records_lost()), (4, 1));
 }
+
+#[test]
+fn appending_what_is_queued_ends_though_cycles_come_faster_than_they_are_written() {
+    let recorder = Clocks::default().builder(1).queue(1000).build().unwrap();
+    let run_cycles = || (0..200).for_each(|_| drop(recorder.cycle().finish().unwrap()));
+    let mut out = Vec::new();
+    let output = Output(|bytes: &[u8]| {
+        run_cycles();
+        out.write(bytes)
+    });
+    let mut writer = TraceWriter::new(output).unwrap();
+    writer.append(recorder.take_queued()).unwrap();
+    drop(writer);
+    assert_eq!(Timeline::parse(&out).cycles().len(), 200);
+}

@@ -43,7 +43,7 @@ fn main() -> Result<Infallible> {
     let source = recorder.clone();
     thread::spawn(move || {
         loop {
-            source.drain_queue().for_each(|record| exporter.add_cycle(&record));
+            source.take_queued().iter().for_each(|record| exporter.add_cycle(record));
             exporter.publish();
             thread::sleep(EXPORT_INTERVAL);
         }
@@ -55,10 +55,11 @@ fn main() -> Result<Infallible> {
         heap.fill();
         thread::sleep(IDLE_TIME);
 
-        let mut cycle = recorder.begin_cycle()?;
+        let mut cycle = recorder.cycle();
+        cycle.set_heap_before(heap.used_bytes());
         cycle.begin(pause)?;
         cycle.begin(mark)?;
-        recorder.join(0)?.scan(|burst| heap.mark(burst));
+        recorder.worker(0).scan(|burst| heap.mark(burst));
         cycle.end(mark)?;
         cycle.begin(sweep)?;
         // A worker's CPU time counts as GC by itself. Other work on this thread has to say so.
@@ -67,6 +68,7 @@ fn main() -> Result<Infallible> {
         drop(loan);
         cycle.end(sweep)?;
         cycle.end(pause)?;
+        cycle.set_heap_after(heap.used_bytes());
         cycle.finish()?;
     }
 }
@@ -101,6 +103,10 @@ impl Heap {
     fn new() -> Self {
         let objects = vec![Object::default(); OBJECTS];
         Self { objects, free: (0..OBJECTS).collect(), roots: [None; ROOTS] }
+    }
+
+    fn used_bytes(&self) -> u64 {
+        ((OBJECTS - self.free.len()) * size_of::<Object>()) as u64
     }
 
     /// The mutator: grows lists until the heap is full, then lets go of about half of them.

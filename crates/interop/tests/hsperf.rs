@@ -131,6 +131,8 @@ fn watch_with(jdk: &Path) {
     target.collect();
     let table = run(jdk, "jstat", &["-gcutil", "-t", pid]);
     assert_eq!(cells(&table, COLLECTIONS), ["3", "0.012", "1", "0.040", "2", "0.002", "0.054"]);
+    assert_eq!(cells(&table, ["O"]), ["25.00"]);
+    assert_eq!(cells(&run(jdk, "jstat", &["-gc", pid]), ["OC", "OU"]), ["4096.0", "1024.0"]);
     assert!(cells(&table, ["Timestamp"])[0].parse::<f64>().is_ok());
 
     let printed = pairs(&run(jdk, "jcmd", &[pid, "PerfCounter.print"]));

@@ -55,6 +55,7 @@ fn printed(jdk: &str, file: &Path) -> Events {
 
 fn plain(field: &str, value: &Value) -> Value {
     match value {
+        Value::Object(_) if field == "heapSpace" => plain("", &value["committedSize"]),
         Value::Object(thread) => thread["osName"].clone(),
         Value::String(text) if field == "startTime" => {
             text.parse::<jiff::Timestamp>().map(|time| time.as_nanosecond() as i64).unwrap().into()
@@ -134,7 +135,8 @@ fn both_jdks_read_a_parallel_cycle() {
     assert_both_jdks_read_what_jfrs_reads(&cycles::parallel());
     let file = recording(&cycles::parallel());
     for jdk in [JDK_17, JDK_25] {
-        let lines = ["bytesScanned = 8.0 kB", "eventThread = \"gc-worker-2\" (osThreadId = -1)"];
+        let lines =
+            ["bytesScanned = 8.0 kB", "eventThread = \"gc-worker-2\" (osThreadId = 10000002)"];
         assert_lines(&jfr(jdk, "print", &file), &lines);
     }
     assert_lines(
@@ -187,4 +189,30 @@ fn cycles_with_unmeasured_times_leave_the_views_totals_right() {
     );
     assert_lines(&view("gc-pauses", &file), &["Total Pause Time: 21.0 ms", "Number of Pauses: 3"]);
     assert!(view("markstats.CycleStatistics", &file).contains("N/A"));
+}
+
+#[test]
+#[ignore = "needs JDK 17 and JDK 25"]
+fn the_view_of_collections_shows_their_generations_and_heap_sizes() {
+    assert_both_jdks_read_what_jfrs_reads(&cycles::with_heap_sizes());
+    let rows = |records: Vec<CycleRecord>| {
+        let table = view("gc", &recording(&records));
+        let rows = table.lines().skip_while(|line| !line.starts_with('-')).skip(1);
+        // Without the time of day.
+        Vec::from_iter(rows.map(|row| Vec::from_iter(row.split_whitespace().skip(1)).join(" ")))
+    };
+    assert_eq!(
+        rows(cycles::with_heap_sizes()),
+        [
+            "1 Young Garbage Collection 3.0 MB 1.0 MB 5.00 ms",
+            "2 Old Garbage Collection N/A 2.0 MB 5.00 ms"
+        ]
+    );
+    assert_eq!(rows(cycles::serial())[0], "1 Old Garbage Collection N/A N/A 8.00 ms");
+}
+
+#[test]
+#[ignore = "needs JDK 17 and JDK 25"]
+fn both_jdks_read_the_times_of_day_across_steps_of_either_clock() {
+    assert_both_jdks_read_what_jfrs_reads(&cycles::at_times(&[(1, 1), (86_402, 2), (-50, -3600)]));
 }

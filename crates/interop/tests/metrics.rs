@@ -399,3 +399,76 @@ fn a_parts_summed_time_is_kept_apart_from_wall_times() {
     page.assert("phase_duration_seconds_sum", &[], 1.0);
     page.assert("part_worker_seconds_sum", &["roots/stacks"], 2.0);
 }
+
+#[test]
+fn each_total_of_time_is_also_an_exact_counter() {
+    let page = Page::of(&busy_recorder());
+    page.assert("paused_nanos_total", &[], 5e6);
+    page.assert("gc_cpu_nanos_total", &[], 125e6);
+    page.assert("group_cpu_nanos_total", &[r#"group="gc_conc_mark""#], 125e6);
+    page.assert("process_cpu_nanos_total", &[r#"mode="user""#], 130e6);
+    page.assert("worker_nanos_total", &[r#"share="out_of_work_blocked""#], GATE.then_some(250e6));
+    assert!(page.0.contains("# TYPE markstats_paused_nanos_total counter"));
+}
+
+/// Prometheus warns of `rate()` and `increase()` on a name that doesn't end as a counter's does.
+#[test]
+fn the_queries_in_the_docs_take_rates_only_of_counters() {
+    let docs = include_str!("../../../docs/metrics.md");
+    let calls = docs.split("(markstats_").skip(1);
+    let names: Vec<_> = calls.filter_map(|call| Some(call.split_once('[')?.0)).collect();
+    assert!(names.len() >= 6);
+    assert!(names.iter().all(|it| it.ends_with("_total") || it.ends_with("_bucket")), "{names:?}");
+}
+
+#[test]
+fn the_histogram_counts_pauses_that_the_record_had_no_room_to_list() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let step = builder.phase(PhaseSpec::pause("step"));
+    let recorder = builder.queue(1).build().unwrap();
+    let mut cycle = recorder.cycle();
+    for pause in 1..=3000 {
+        cycle.repeat(step).unwrap();
+        clocks.idle(if pause == 1501 { 50 * MS } else { MS / 2 });
+        cycle.end(step).unwrap();
+    }
+    cycle.finish().unwrap();
+
+    let page = Page::of(&recorder);
+    page.assert("pause_duration_seconds_bucket", &[r#"le="0.002""#], 2999.0);
+    page.assert("pause_duration_seconds_bucket", &[r#"le="0.1""#], 3000.0);
+    assert!((page.get("pause_duration_seconds_sum", &[]).unwrap() - 1.5495).abs() < 1e-6);
+}
+
+#[test]
+fn heap_sizes_are_absent_until_given_and_refused_calls_are_counted() {
+    let recorder = Clocks::default().builder(1).queue(1).build().unwrap();
+    let mut cycle = recorder.cycle();
+    cycle.set_heap_before(300);
+    cycle.set_heap_after(100);
+    drop(recorder.worker(7));
+    cycle.finish().unwrap();
+
+    let page = Page::of(&recorder);
+    page.assert("heap_before_bytes", &[], 300.0);
+    page.assert("heap_after_bytes", &[], 100.0);
+    page.assert("heap_capacity_bytes", &[], None);
+    page.assert("refused_calls_total", &[], 1.0);
+    page.assert("throttled_cycles_total", &[], None);
+}
+
+#[test]
+fn the_reason_and_the_schedulers_evidence_are_counted() {
+    let (recorder, collect) = support::throttled();
+    collect();
+    let page = Page::of(&recorder);
+    page.assert("queued_nanos_total", &[], 8e6);
+    page.assert("involuntary_switches_total", &[], 3.0);
+    page.assert("throttled_cycles_total", &[], 1.0);
+    page.assert("allowed_cpus", &[], 2.0);
+    page.assert("cycle_reasons_total", &[r#"limit="slow_scan",reason="lock""#], 0.0);
+    if GATE {
+        page.assert("cycle_reasons_total", &[r#"limit="off_cpu",reason="throttled""#], 1.0);
+    }
+}

@@ -1,26 +1,27 @@
 //! The name and value of every counter.
 
-use std::env;
 use std::fmt::Display;
-use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::format::{Meaning, Visit};
+use super::format::{Meaning, Value, Visit};
 use super::name::{Dotted, Escaped};
 use super::totals::Totals;
-use crate::record::Quantity;
-use crate::{CpuSnapshot, Limit, Recorder, Share};
+use crate::export::process::program_name;
+use crate::record::{Cause, Quantity};
+use crate::{CpuSnapshot, CycleRecord, Limit, Recorder, Share};
 
 /// A tick in the file is a nanosecond, whatever the recorder's clock.
 const TICKS_PER_SECOND: u64 = 1_000_000_000;
+/// As in HotSpot.
+const CAUSE_BYTES: usize = 80;
+/// Room for a verdict that names the deepest phase.
+const VERDICT_BYTES: usize = 1024;
 
-pub(super) fn strings() -> [(&'static str, String); 4] {
-    // The arguments are left out, since they can hold secrets.
-    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+pub(super) fn constants() -> [(&'static str, String); 4] {
     [
         // A leading 0 says "can't be attached to". Without it `jcmd` sends SIGQUIT, which kills.
         ("sun.rt.jvmCapabilities", "0".repeat(64)),
-        ("sun.rt.javaCommand", program.file_name().unwrap_or_default().display().to_string()),
+        ("sun.rt.javaCommand", program_name()),
         ("java.rt.vmArgs", String::new()),
         ("java.rt.vmFlags", String::new()),
     ]
@@ -39,6 +40,8 @@ impl Counters<'_> {
         self.clock(out);
         self.cpu(out);
         self.collectors(out);
+        self.heap(out);
+        self.last_cycle(out);
         self.cycles(out);
         self.work(out);
         self.kinds(out);
@@ -70,17 +73,56 @@ impl Counters<'_> {
         }
     }
 
+    /// The heap is not told by generation, so all of it stands as HotSpot's old one.
+    fn heap(&self, out: &mut Out<'_>) {
+        let of_last = |size: fn(&CycleRecord) -> _| self.totals.last.as_ref().and_then(size);
+        let [before, after, capacity] =
+            [CycleRecord::heap_before, CycleRecord::heap_after, CycleRecord::heap_capacity]
+                .map(of_last);
+        for (name, size) in [
+            ("sun.gc.generation.1.space.0.used", after),
+            ("sun.gc.generation.1.space.0.capacity", capacity),
+            ("sun.gc.generation.1.capacity", capacity),
+            ("markstats.last.heap_before", before),
+            ("markstats.last.heap_after", after),
+            ("markstats.last.heap_capacity", capacity),
+        ] {
+            out.put(name, Meaning::SIZE, size);
+        }
+    }
+
+    fn last_cycle(&self, out: &mut Out<'_>) {
+        let last = self.totals.last.as_ref();
+        out.text("sun.gc.lastCause", CAUSE_BYTES, last.and_then(CycleRecord::cause));
+        let verdict = last.map(|record| record.verdict().to_string());
+        out.text("markstats.last.verdict", VERDICT_BYTES, verdict.as_deref());
+        let cpus = last.and_then(CycleRecord::cpus).map(|cpus| cpus as u64);
+        out.put("markstats.last.cpus", Meaning::PLAIN, cpus);
+        let so_far = |count: fn(&CycleRecord) -> u64| Some(last.map_or(0, count));
+        out.count("markstats.threads_unmeasured", so_far(CycleRecord::threads_unmeasured));
+        out.count("markstats.cycles_disturbed", so_far(CycleRecord::cycles_disturbed));
+        out.count("markstats.clock_steps", so_far(CycleRecord::clock_steps));
+    }
+
     fn cycles(&self, out: &mut Out<'_>) {
         let summary = &self.totals.summary;
         let clock_errors = summary.kinds().map(|kind| kind.clock_errors());
         out.count("markstats.cycles", Some(summary.cycles()));
         out.count("markstats.abandoned", Some(self.recorder.cycles_abandoned()));
         out.count("markstats.records_lost", Some(self.recorder.records_lost()));
+        out.count("markstats.calls_refused", Some(self.recorder.calls_refused()));
+        out.count("markstats.throttled_cycles", self.totals.throttled);
         out.count("markstats.clock_errors", clock_errors.reduce(u64::saturating_add));
         for limit in Limit::ALL {
             let named = summary.kinds().flat_map(|kind| kind.limits());
             let cycles = named.filter_map(|(named, cycles)| (named == limit).then_some(cycles));
             out.count(format_args!("markstats.limit.{limit}"), cycles.reduce(u64::saturating_add));
+        }
+        for (limit, reason) in Cause::ALL.iter().filter_map(|it| Some((it.limit(), it.reason()?))) {
+            let named = summary.kinds().flat_map(|kind| kind.reasons());
+            let cycles = named.filter(|it| (it.0, it.1) == (limit, reason)).map(|it| it.2);
+            let cycles = cycles.reduce(u64::saturating_add);
+            out.count(format_args!("markstats.reason.{limit}.{}", reason.name()), cycles);
         }
         for (share, time) in Share::ALL.into_iter().zip(self.totals.shares) {
             out.time(format_args!("markstats.worker_time.{share}"), time);
@@ -121,7 +163,11 @@ struct Out<'a>(Visit<'a>);
 
 impl Out<'_> {
     fn put(&mut self, name: impl Display, meaning: Meaning, value: Option<u64>) {
-        self.0(&name, meaning, value);
+        self.0(&name, Value::Number(meaning, value));
+    }
+
+    fn text(&mut self, name: impl Display, room: usize, text: Option<&str>) {
+        self.0(&name, Value::Text(room, text));
     }
 
     fn count(&mut self, name: impl Display, count: Option<u64>) {

@@ -7,13 +7,9 @@
 //! 2     modification time                    offset of the data, the name's first 4 bytes
 //! 3     offset of the first entry, entries   the rest of the name, NUL, data, padding
 //! ```
-//!
-//! Readers take no lock, so every change is one store of an aligned 8-byte word.
 
 use std::fmt::Display;
-use std::iter::repeat_with;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::ops::Range;
 
 const WORD: usize = size_of::<u64>();
 const PROLOGUE_BYTES: usize = 32;
@@ -28,101 +24,140 @@ pub(super) struct Meaning([u8; 2]);
 impl Meaning {
     pub(super) const PLAIN: Self = Self([1, 3]);
     pub(super) const BYTES: Self = Self([2, 2]);
+    pub(super) const SIZE: Self = Self([2, 3]);
     pub(super) const TICKS: Self = Self([3, 2]);
     pub(super) const EVENTS: Self = Self([4, 2]);
-    const STRING: Self = Self([5, 1]);
+    const CONSTANT_TEXT: Self = Self([5, 1]);
+    const TEXT: Self = Self([5, 3]);
     pub(super) const HERTZ: Self = Self([6, 1]);
 }
 
-/// Is told each counter's name, meaning and value, if it has one: always the same counters, in the
-/// same order. A name is formatted only when its entry is made.
-pub(super) type Visit<'a> = &'a mut dyn FnMut(&dyn Display, Meaning, Option<u64>);
-
-/// Knows where the entries of a file are.
-pub(super) struct Entries {
-    /// For each counter, the word that holds its value, once it has an entry.
-    places: Box<[Option<usize>]>,
-    end: End,
+/// A counter's value, if it has one.
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    Number(Meaning, Option<u64>),
+    /// It is cut to that many bytes.
+    Text(usize, Option<&'a str>),
 }
 
-/// Where the next entry goes.
-struct End {
-    words: usize,
+/// Is told each counter's name and value: always the same counters, in the same order. A name is
+/// formatted only when its entry is made.
+pub(super) type Visit<'a> = &'a mut dyn FnMut(&dyn Display, Value<'_>);
+
+/// What the file is to hold.
+pub(super) struct Image {
+    /// The prologue and the entries, then zeros for the counters that have no value yet.
+    bytes: Vec<u8>,
+    used: usize,
     entries: usize,
+    /// For each counter, where its data is, once it has an entry.
+    places: Vec<Option<usize>>,
 }
 
-impl Entries {
-    /// The first image of a file, with room for the counters that have no value yet.
-    pub(super) fn lay_out(
-        strings: &[(&str, String)],
-        counters: impl Fn(Visit<'_>),
-    ) -> (Self, Vec<u8>) {
-        let strings: Vec<_> = strings.iter().map(|(name, text)| string(name, text)).collect();
-        let mut bytes = PROLOGUE_BYTES + strings.iter().map(Vec::len).sum::<usize>();
-        let mut places = Vec::new();
-        counters(&mut |name, meaning, _| {
-            bytes += number(&name.to_string(), meaning, 0).len();
-            places.push(None);
-        });
-
-        let words: Vec<_> = repeat_with(AtomicU64::default).take(bytes / WORD).collect();
-        words[0].store(u64::from_ne_bytes(SIGNATURE), Relaxed);
-        let mut end = End { words: PROLOGUE_BYTES / WORD, entries: 0 };
-        strings.iter().for_each(|entry| end.append(&words, entry));
-        let mut entries = Self { places: places.into(), end };
-        entries.update(&words, counters);
-        (entries, words.into_iter().flat_map(|word| word.into_inner().to_ne_bytes()).collect())
-    }
-
-    /// Stores each counter that has a value, in a new entry if that is its first.
-    pub(super) fn update(&mut self, words: &[AtomicU64], counters: impl FnOnce(Visit<'_>)) {
-        let mut places = self.places.iter_mut();
-        counters(&mut |name, meaning, value| {
-            let (Some(place), Some(value)) = (places.next(), value) else { return };
-            // Readers take it as signed.
-            let value = value.min(i64::MAX.cast_unsigned());
-            if let Some(word) = *place {
-                words[word].store(value, Relaxed);
-            } else {
-                self.end.append(words, &number(&name.to_string(), meaning, value));
-                *place = Some(self.end.words - 1);
-            }
-        });
-    }
-}
-
-impl End {
-    fn append(&mut self, words: &[AtomicU64], entry: &[u8]) {
-        // A reader sees an entry as soon as its length is not 0, so the first word goes last.
-        let (chunks, _) = entry.as_chunks();
-        for (word, chunk) in words[self.words..].iter().zip(chunks).rev() {
-            word.store(u64::from_ne_bytes(*chunk), Release);
+impl Image {
+    pub(super) fn lay_out(constants: &[(&str, String)], counters: &dyn Fn(Visit<'_>)) -> Self {
+        let bytes = [SIGNATURE, [0; WORD], [0; WORD], [0; WORD]].concat();
+        let mut image = Self { bytes, used: PROLOGUE_BYTES, entries: 0, places: Vec::new() };
+        for (name, text) in constants {
+            let data = [text.as_bytes(), &[0]].concat();
+            image.append(&entry(name, Meaning::CONSTANT_TEXT, &data).0);
         }
-        self.words += chunks.len();
+        let mut size = image.used;
+        counters(&mut |name, value| {
+            size += entry(&name.to_string(), value.meaning(), &value.data()).0.len();
+            image.places.push(None);
+        });
+        image.bytes.resize(size, 0);
+        image.update(counters);
+        image
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Takes in each counter that has a value, in a new entry if that is its first.
+    ///
+    /// Returns the parts to copy to the file, in order. Readers take no lock, and see new entries
+    /// as soon as the first one's length is not 0, so that word goes after the rest of them.
+    pub(super) fn update(&mut self, counters: &dyn Fn(Visit<'_>)) -> [Range<usize>; 3] {
+        let (old_end, mut position) = (self.used, 0);
+        counters(&mut |name, value| {
+            let is_measured = matches!(value, Value::Number(_, Some(_)) | Value::Text(_, Some(_)));
+            let data = value.data();
+            match self.places[position] {
+                // A number keeps its last value, while a text that no longer holds is emptied.
+                Some(at) if is_measured || matches!(value, Value::Text(..)) => {
+                    self.bytes[at..][..data.len()].copy_from_slice(&data);
+                }
+                None if is_measured => {
+                    let (entry, data_offset) = entry(&name.to_string(), value.meaning(), &data);
+                    self.places[position] = Some(self.used + data_offset);
+                    self.append(&entry);
+                }
+                _ => {}
+            }
+            position += 1;
+        });
+        let after_length = self.used.min(old_end + WORD);
+        [after_length..self.used, PROLOGUE_BYTES..after_length, 0..PROLOGUE_BYTES]
+    }
+
+    fn append(&mut self, entry: &[u8]) {
+        let start = self.used;
+        self.used += entry.len();
         self.entries += 1;
-        words[1].store(pair(self.words * WORD, 0), Release);
-        words[3].store(pair(PROLOGUE_BYTES, self.entries), Release);
+        self.bytes.resize(self.bytes.len().max(self.used), 0);
+        self.bytes[start..self.used].copy_from_slice(entry);
+        for (offset, size) in [(8, self.used), (24, PROLOGUE_BYTES), (28, self.entries)] {
+            self.bytes[offset..][..4].copy_from_slice(&field(size));
+        }
     }
 }
 
-fn number(name: &str, meaning: Meaning, value: u64) -> Vec<u8> {
-    let data_offset = (NAME_OFFSET + name.len() + 1).next_multiple_of(WORD);
-    entry(name, b'J', 0, meaning, data_offset, &value.to_ne_bytes())
+impl Value<'_> {
+    fn meaning(self) -> Meaning {
+        match self {
+            Self::Number(meaning, _) => meaning,
+            Self::Text(..) => Meaning::TEXT,
+        }
+    }
+
+    /// Always as long for one counter.
+    fn data(self) -> Vec<u8> {
+        match self {
+            // Readers take it as signed.
+            Self::Number(_, number) => {
+                i64::try_from(number.unwrap_or(0)).unwrap_or(i64::MAX).to_ne_bytes().into()
+            }
+            Self::Text(room, text) => {
+                let mut data: Vec<_> = text.unwrap_or("").chars().map(ascii).take(room).collect();
+                data.resize(room + 1, 0);
+                data
+            }
+        }
+    }
 }
 
-fn string(name: &str, text: &str) -> Vec<u8> {
-    let data = [text.as_bytes(), &[0]].concat();
-    entry(name, b'B', data.len(), Meaning::STRING, NAME_OFFSET + name.len() + 1, &data)
+/// Readers decode text by their locale, and print it as it is between quotes.
+fn ascii(letter: char) -> u8 {
+    match letter {
+        '"' => b'\'',
+        ' '..='~' => letter as u8,
+        'µ' => b'u',
+        '×' => b'x',
+        _ => b'?',
+    }
 }
 
-fn entry(
-    name: &str,
-    data_type: u8,
-    vector_length: usize,
-    Meaning([units, variability]): Meaning,
-    data_offset: usize,
-    data: &[u8],
-) -> Vec<u8> {
+/// An entry, and the offset of its data.
+fn entry(name: &str, Meaning([units, variability]): Meaning, data: &[u8]) -> (Vec<u8>, usize) {
+    let name_end = NAME_OFFSET + name.len() + 1;
+    let (data_type, vector_length, data_offset) = if units == Meaning::TEXT.0[0] {
+        (b'B', data.len(), name_end)
+    } else {
+        (b'J', 0, name_end.next_multiple_of(WORD))
+    };
     let length = (data_offset + data.len()).next_multiple_of(WORD);
     // As in HotSpot, `sun.` counters are "unsupported": `jstat` lists them only when asked.
     let is_supported = !name.starts_with("sun.");
@@ -133,15 +168,10 @@ fn entry(
     entry.resize(data_offset, 0);
     entry.extend(data);
     entry.resize(length, 0);
-    entry
+    (entry, data_offset)
 }
 
 /// The limits on declarations keep a file under 3 MiB, so every size fits.
 fn field(size: usize) -> [u8; 4] {
     (size as u32).to_ne_bytes()
-}
-
-fn pair(first: usize, second: usize) -> u64 {
-    let ([a, b, c, d], [e, f, g, h]) = (field(first), field(second));
-    u64::from_ne_bytes([a, b, c, d, e, f, g, h])
 }

@@ -14,7 +14,7 @@ use std::{fmt, io};
 use static_assertions::assert_impl_all;
 
 use self::counters::Counters;
-use self::format::Entries;
+use self::format::Image;
 #[cfg(target_os = "linux")]
 use self::linux::SharedFile;
 use self::totals::Totals;
@@ -37,7 +37,7 @@ use crate::{CycleRecord, Recorder};
 /// let mut file = HsperfFile::create(&recorder)?;
 ///
 /// // A few times a second, outside any pause:
-/// recorder.drain_queue().for_each(|record| file.add_cycle(&record));
+/// recorder.take_queued().iter().for_each(|record| file.add_cycle(record));
 /// file.publish();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -45,7 +45,7 @@ use crate::{CycleRecord, Recorder};
 pub struct HsperfFile {
     recorder: Recorder,
     totals: Totals,
-    entries: Entries,
+    image: Image,
     file: SharedFile,
 }
 
@@ -63,12 +63,13 @@ impl HsperfFile {
     /// - [`PermissionDenied`](io::ErrorKind::PermissionDenied) if the directory is not a real
     ///   directory that only this user can write.
     /// - [`Unsupported`](io::ErrorKind::Unsupported) on systems other than Linux.
-    /// - Any error from writing or mapping the file.
+    /// - Any error from writing the file.
     pub fn create(recorder: &Recorder) -> io::Result<Self> {
         let totals = Totals::new(recorder.layout());
         let counters = Counters { recorder, totals: &totals, cpu: &recorder.cpu().snapshot() };
-        let (entries, image) = Entries::lay_out(&counters::strings(), |visit| counters.each(visit));
-        Ok(Self { recorder: recorder.clone(), totals, entries, file: SharedFile::create(&image)? })
+        let image = Image::lay_out(&counters::constants(), &|visit| counters.each(visit));
+        let file = SharedFile::create(image.bytes())?;
+        Ok(Self { recorder: recorder.clone(), totals, image, file })
     }
 
     /// Adds a cycle to the totals that the next [`publish`](Self::publish) shows.
@@ -78,16 +79,24 @@ impl HsperfFile {
         self.totals.add(record);
     }
 
-    /// Stores the totals in the file, with the CPU times of one fresh snapshot.
+    /// Writes the totals to the file, with the CPU times of one fresh snapshot.
     ///
-    /// Call it outside any pause, since a store to a mapped file can wait for the disk. Call it
-    /// between cycles and during them too, so that CPU time keeps moving in a long concurrent
-    /// phase. In a forked child it does nothing.
+    /// Call it outside any pause, since it can wait for the disk. Call it between cycles and during
+    /// them too, so that CPU time keeps moving in a long concurrent phase. A file that others have
+    /// emptied, removed or replaced is made again; if that fails, the next call tries again. In a
+    /// forked child it does nothing.
     pub fn publish(&mut self) {
-        let Self { recorder, totals, entries, file } = self;
-        let Some(words) = file.words() else { return };
-        let cpu = &recorder.cpu().snapshot();
-        entries.update(words, |visit| Counters { recorder, totals, cpu }.each(visit));
+        let _ = self.try_publish();
+    }
+
+    pub(crate) fn try_publish(&mut self) -> io::Result<()> {
+        let Self { recorder, totals, image, file } = self;
+        if file.is_inherited() {
+            return Ok(());
+        }
+        let counters = Counters { recorder, totals, cpu: &recorder.cpu().snapshot() };
+        let parts = image.update(&|visit| counters.each(visit));
+        file.update(image.bytes(), &parts)
     }
 }
 

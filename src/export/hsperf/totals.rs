@@ -25,6 +25,9 @@ pub(super) struct Totals {
     pub(super) collectors: [Option<Collector>; 3],
     /// In the order of [`Share::ALL`].
     pub(super) shares: [Option<Duration>; Share::ALL.len()],
+    /// Cycles that a CPU quota stopped, once that has been measured.
+    pub(super) throttled: Option<u64>,
+    pub(super) last: Option<CycleRecord>,
 }
 
 impl Totals {
@@ -36,6 +39,8 @@ impl Totals {
             summary: Summary::empty(layout),
             collectors: can_run.map(|can_run| can_run.then(Collector::default)),
             shares: Default::default(),
+            throttled: None,
+            last: None,
         }
     }
 
@@ -44,6 +49,10 @@ impl Totals {
             return;
         }
         self.summary.add_record(record);
+        self.last = Some(record.clone());
+        if let Some(throttled) = record.throttled() {
+            *self.throttled.get_or_insert(0) += u64::from(throttled);
+        }
 
         let (index, invocations) = if record.is_young() {
             (YOUNG, 1)

@@ -1,7 +1,7 @@
 //! The twin of the shared file for systems other than Linux.
 
 use std::io;
-use std::sync::atomic::AtomicU64;
+use std::ops::Range;
 
 #[derive(Debug)]
 pub(super) enum SharedFile {}
@@ -11,7 +11,11 @@ impl SharedFile {
         Err(io::Error::new(io::ErrorKind::Unsupported, "hsperfdata is supported only on Linux"))
     }
 
-    pub(super) fn words(&self) -> Option<&[AtomicU64]> {
+    pub(super) fn is_inherited(&self) -> bool {
+        match *self {}
+    }
+
+    pub(super) fn update(&mut self, _image: &[u8], _parts: &[Range<usize>]) -> io::Result<()> {
         match *self {}
     }
 }

@@ -3,7 +3,6 @@
 //! Readers convert every chunk's ticks with the first chunk's clock, and that chunk is written
 //! before any record is known. So a tick is a nanosecond of Unix time, in every chunk.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::metadata::Class;
@@ -21,8 +20,9 @@ const STATE_AND_FLAGS: &[u8] = &[0, 0, 0, 1];
 const CHECKPOINT_RECORD: u64 = 1;
 /// The key that no pool defines.
 const NULL_KEY: u64 = 0;
-/// -1, which the JDK gives for a thread with no OS id. Records know workers by index only.
-const NO_OS_THREAD_ID: u64 = u64::MAX;
+/// Records know workers by index only, but Mission Control tells threads apart by their OS id.
+/// These ids are above any that Linux gives, so none is taken for a real thread's.
+const FIRST_THREAD_ID: u64 = 10_000_000;
 
 /// The value of a field of the [`Kind`] with the same name. `None` reads as `N/A`.
 #[derive(Clone, Copy)]
@@ -33,6 +33,8 @@ pub(super) enum Value<'a> {
     Time(Option<Duration>),
     Count(Option<u64>),
     Bytes(Option<u64>),
+    /// A heap's capacity.
+    Space(Option<u64>),
     Id(u64),
     Flag(bool),
     Text(Option<&'a str>),
@@ -48,6 +50,7 @@ impl Value<'_> {
             Self::Time(_) => Kind::Time,
             Self::Count(_) => Kind::Count,
             Self::Bytes(_) => Kind::Bytes,
+            Self::Space(_) => Kind::Space,
             Self::Id(_) => Kind::Id,
             Self::Flag(_) => Kind::Flag,
             Self::Text(_) => Kind::Text,
@@ -61,13 +64,15 @@ pub(super) struct Chunk {
     start: Duration,
     end: Duration,
     events: Encoder,
-    /// Those that the events name.
-    workers: BTreeSet<usize>,
+    /// Those that the events name, in order.
+    workers: Vec<usize>,
 }
 
 impl Chunk {
     pub(super) fn new(start: Duration) -> Self {
-        Self { start, end: start, events: Encoder::default(), workers: BTreeSet::new() }
+        // Mission Control skips a chunk that starts when an earlier one did.
+        let end = start.saturating_add(Duration::from_nanos(1));
+        Self { start, end, events: Encoder::default(), workers: Vec::new() }
     }
 
     /// Where the next chunk starts.
@@ -88,13 +93,19 @@ impl Chunk {
                 match value {
                     Value::Timestamp(time) => out.varint(nanos(time)),
                     Value::Length(time) | Value::Time(time) => out.long(time.map(nanos)),
-                    Value::Count(count) | Value::Bytes(count) => out.long(count),
+                    Value::Count(count) | Value::Bytes(count) | Value::Space(count) => {
+                        out.long(count)
+                    }
                     // JDK 17 would show a larger `int` as negative.
                     Value::Id(id) => out.varint(id % (1 << 31)),
                     Value::Flag(flag) => out.boolean(flag),
                     Value::Text(text) => out.string(text),
                     Value::Thread(worker) => {
-                        self.workers.extend(worker);
+                        if let Some(worker) = worker
+                            && let Err(place) = self.workers.binary_search(&worker)
+                        {
+                            self.workers.insert(place, worker);
+                        }
                         out.varint(worker.map_or(NULL_KEY, thread_key))
                     }
                 };
@@ -146,7 +157,8 @@ impl Chunk {
             for &worker in &self.workers {
                 let (java_name, java_id, is_virtual) = (None, 0, false);
                 out.varint(thread_key(worker));
-                out.string(Some(&format!("gc-worker-{worker}"))).varint(NO_OS_THREAD_ID);
+                out.string(Some(&format!("gc-worker-{worker}")));
+                out.varint(FIRST_THREAD_ID + worker as u64);
                 out.string(java_name).varint(java_id).varint(NULL_KEY).boolean(is_virtual);
             }
         });

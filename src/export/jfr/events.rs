@@ -3,16 +3,23 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::chunk::Chunk;
-use super::chunk::Value::{self, Bytes, Count, Flag, Id, Length, Text, Thread, Time, Timestamp};
+use super::chunk::Value::{
+    self, Bytes, Count, Flag, Id, Length, Space, Text, Thread, Time, Timestamp,
+};
 use super::schema::{self, EventType};
-use crate::record::{CycleRecord, PhaseRecord, Quantity, TimeSplit, Work};
+use crate::record::{CycleRecord, PhaseRecord, Quantity, Reason, TimeSplit, Work};
+
+/// From the Unix epoch.
+pub(super) fn start_of(record: &CycleRecord) -> Option<Duration> {
+    record.started_at()?.duration_since(UNIX_EPOCH).ok()
+}
 
 pub(super) fn add_cycle(chunk: &mut Chunk, record: &CycleRecord) {
-    // An event must have a time. One that the clock can't place is put at the recorder's start.
-    let origin = record.layout.origin_time.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    let start = origin.unwrap_or_default().saturating_add(record.start().unwrap_or_default());
+    // An event must have a time. A cycle that the calendar can't place follows those before it.
+    let start = start_of(record).unwrap_or(chunk.end());
     let cycle = CycleEvents { record, start };
     cycle.collection(chunk);
+    cycle.heap(chunk);
     cycle.phases(chunk);
     cycle.workers(chunk);
     cycle.cpu_times(chunk);
@@ -32,6 +39,20 @@ impl CycleEvents<'_> {
         let names = [Text(Some(record.kind())), Text(record.cause())];
         let pauses = [Time(record.pause_time()), Time(record.longest_pause())];
         chunk.add(&schema::COLLECTION, &[&self.whole_cycle(None), &names, &pauses]);
+        let generation =
+            if record.is_young() { &schema::YOUNG_COLLECTION } else { &schema::OLD_COLLECTION };
+        chunk.add(generation, &[&self.whole_cycle(None)]);
+    }
+
+    fn heap(&self, chunk: &mut Chunk) {
+        let record = self.record;
+        let before = (self.start, "Before GC", record.heap_before());
+        for (time, when, used) in [before, (self.end(), "After GC", record.heap_after())] {
+            if used.is_some() {
+                let own = [Text(Some(when)), Space(record.heap_capacity()), Bytes(used)];
+                chunk.add(&schema::HEAP_SUMMARY, &[&[Timestamp(time), Id(record.number())], &own]);
+            }
+        }
     }
 
     fn phases(&self, chunk: &mut Chunk) {
@@ -85,9 +106,14 @@ impl CycleEvents<'_> {
 
     fn statistics(&self, chunk: &mut Chunk) {
         let (record, cpu) = (self.record, self.record.cpu());
+        let verdict = record.verdict();
+        let sentence = verdict.to_string();
         let own = [
             Count(Some(record.workers().count() as u64)),
-            Text(Some(record.limit().name())),
+            Text(Some(verdict.limit().name())),
+            Text(verdict.reason().map(Reason::name)),
+            Flag(verdict.is_inferred()),
+            Text(Some(&sentence)),
             Time(cpu.gc_total()),
             Time(cpu.user()),
             Time(cpu.system()),
@@ -95,6 +121,14 @@ impl CycleEvents<'_> {
             Count(Some(record.spans_lost())),
             Count(Some(record.records_lost())),
             Count(Some(record.cycles_abandoned())),
+            Count(Some(record.calls_refused())),
+            Count(Some(record.threads_unmeasured())),
+            Count(Some(record.cycles_disturbed())),
+            Count(Some(record.clock_steps())),
+            Count(record.cpus().map(|cpus| cpus as u64)),
+            Count(record.throttled().map(u64::from)),
+            Time(record.serial_time()),
+            Bytes(record.heap_capacity()),
         ];
         let work = record.work();
         chunk.add(&schema::CYCLE_STATISTICS, &[&self.whole_cycle(None), &own, &work_values(&work)]);

@@ -1,6 +1,6 @@
 //! The record that declares a chunk's types: a tree of elements, and a table of their strings.
 
-use super::schema::{EventType, Field, Kind, event_types};
+use super::schema::{COMMITTED_SIZE, EventType, Field, Kind, event_types};
 use super::wire::Encoder;
 
 const METADATA_RECORD: u64 = 0;
@@ -23,6 +23,7 @@ pub(super) enum Class {
     Timespan,
     DataAmount,
     Unsigned,
+    VirtualSpace,
 }
 
 /// The whole record, which is the same in every chunk.
@@ -46,7 +47,7 @@ pub(super) fn encode() -> Encoder {
     record
 }
 
-fn basic_classes() -> [Element; 13] {
+fn basic_classes() -> [Element; 14] {
     let class = |id: Class, name| Element::new("class").with("name", name).with("id", id as u64);
     let annotation_class =
         |id, name| class(id, name).with("superType", "java.lang.annotation.Annotation");
@@ -75,6 +76,7 @@ fn basic_classes() -> [Element; 13] {
         unit_class(Class::Timespan, "jdk.jfr.Timespan").child(value()),
         unit_class(Class::DataAmount, "jdk.jfr.DataAmount").child(value()),
         unit_class(Class::Unsigned, "jdk.jfr.Unsigned"),
+        class(Class::VirtualSpace, "jdk.types.VirtualSpace").child(event_field(COMMITTED_SIZE)),
     ]
 }
 
@@ -100,6 +102,7 @@ fn event_field(Field { name, label, kind }: Field) -> Element {
         Kind::Time => measure(Class::Timespan, "NANOSECONDS"),
         Kind::Bytes => measure(Class::DataAmount, "BYTES"),
         Kind::Count => field(name, Class::Long),
+        Kind::Space => field(name, Class::VirtualSpace),
         Kind::Id => field(name, Class::Int).child(annotation(Class::Unsigned)),
         Kind::Flag => field(name, Class::Boolean),
         Kind::Text => field(name, Class::String),

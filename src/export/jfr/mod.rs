@@ -11,21 +11,20 @@ mod schema;
 mod wire;
 
 use std::borrow::Borrow;
-use std::fs::File;
 use std::path::Path;
-use std::time::SystemTime;
 use std::{fmt, io};
 
 use static_assertions::assert_impl_all;
 
 use self::recording::Recording;
+use super::file::OutputFile;
 use crate::record::CycleRecord;
 
 /// Writes cycles to a Java Flight Recorder file, for the JDK's `jfr` tool.
 ///
 /// The file is a whole recording after every call, so there is nothing to flush or close. Writing
 /// allocates and waits for the disk: do it outside pauses, such as on a thread that
-/// [drains the queue](crate::Recorder::drain_queue) a few times a second.
+/// [takes what is queued](crate::Recorder::take_queued) a few times a second.
 ///
 /// Collections, phases and the process's CPU time are HotSpot's `jdk.*` events, and the rest are
 /// `markstats.*` events. What was not measured has no event, or reads `N/A`.
@@ -39,14 +38,14 @@ use crate::record::CycleRecord;
 /// let recorder = Recorder::builder(1).queue(64).build()?;
 /// let mut jfr = JfrWriter::create(path)?;
 ///
-/// let cycle = recorder.begin_cycle()?;
-/// recorder.join(0)?.scan(|burst| burst.add_scanned(1, 64));
+/// let cycle = recorder.cycle();
+/// recorder.worker(0).scan(|burst| burst.add_scanned(1, 64));
 /// cycle.finish()?;
 ///
-/// jfr.append(recorder.drain_queue())?;
+/// jfr.append(recorder.take_queued())?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct JfrWriter(Recording<File>);
+pub struct JfrWriter(Recording);
 
 assert_impl_all!(JfrWriter: Send, Sync);
 
@@ -54,9 +53,16 @@ impl JfrWriter {
     /// Starts a recording with no cycles at `path`, replacing any file there.
     ///
     /// # Errors
-    /// If the file can't be created or written.
+    /// If the file can't be created or written. With [`ResourceBusy`](io::ErrorKind::ResourceBusy)
+    /// if another process is writing it, or began it and then forked this one.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
-        Recording::start(File::create(path)?, SystemTime::now()).map(Self)
+        let mut writer = Self::in_file(OutputFile::take_over(path.as_ref())?);
+        writer.append(&[] as &[CycleRecord]).map(|()| writer)
+    }
+
+    /// The file is a recording only after the first append.
+    pub(crate) fn in_file(file: OutputFile) -> Self {
+        Self(Recording::new(file))
     }
 
     /// Adds `records` to the file. With none, it writes nothing.
@@ -64,9 +70,14 @@ impl JfrWriter {
     /// Each call writes at least one chunk, and each chunk repeats a few kilobytes of type
     /// declarations, so pass all the records that are waiting.
     ///
+    /// A file that others have emptied, removed or moved is begun again. If they have put anything
+    /// else there, it is first kept as `FILE.changed`.
+    ///
     /// # Errors
     /// If a write fails. The records of that chunk are lost, and no more are taken from `records`.
     /// The file is cut back to the chunks before it, and later calls carry on from there.
+    ///
+    /// In a forked child it always fails, and leaves the parent's file alone.
     pub fn append(
         &mut self,
         records: impl IntoIterator<Item = impl Borrow<CycleRecord>>,

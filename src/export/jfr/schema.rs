@@ -14,6 +14,8 @@ pub(super) enum Kind {
     Time,
     Count,
     Bytes,
+    /// A structure that holds only [`COMMITTED_SIZE`].
+    Space,
     Id,
     Flag,
     Text,
@@ -38,6 +40,7 @@ const NAME: Field = field("name", "Name", Kind::Text);
 const USER_TIME: Field = field("userTime", "User Time", Kind::Time);
 const SYSTEM_TIME: Field = field("systemTime", "System Time", Kind::Time);
 const CPU_TIME: Field = field("cpuTime", "CPU Time", Kind::Time);
+pub(super) const COMMITTED_SIZE: Field = field("committedSize", "Committed Size", Kind::Bytes);
 
 /// How an event with no length begins.
 const INSTANT: &[Field] = &[START_TIME, GC_ID];
@@ -108,6 +111,38 @@ pub(super) const COLLECTION: EventType = EventType {
     ],
 };
 
+/// `jfr view gc` takes a collection's type from the label of one of these two.
+pub(super) const YOUNG_COLLECTION: EventType = EventType {
+    id: 102,
+    name: "jdk.YoungGarbageCollection",
+    label: "Young Garbage Collection",
+    topic: "Collector",
+    field_groups: &[SPAN],
+};
+
+pub(super) const OLD_COLLECTION: EventType = EventType {
+    id: 103,
+    name: "jdk.OldGarbageCollection",
+    label: "Old Garbage Collection",
+    topic: "Collector",
+    field_groups: &[SPAN],
+};
+
+pub(super) const HEAP_SUMMARY: EventType = EventType {
+    id: 104,
+    name: "jdk.GCHeapSummary",
+    label: "Heap Summary",
+    topic: "Heap",
+    field_groups: &[
+        INSTANT,
+        &[
+            field("when", "When", Kind::Text),
+            field("heapSpace", "Heap Space", Kind::Space),
+            field("heapUsed", "Heap Used", Kind::Bytes),
+        ],
+    ],
+};
+
 /// A whole pause, then each level of phases within one.
 pub(super) const PAUSE_LEVELS: &[EventType] = &[
     EventType::phase(110, "jdk.GCPhasePause", "GC Phase Pause"),
@@ -141,6 +176,9 @@ pub(super) const CYCLE_STATISTICS: EventType = EventType {
         &[
             field("workers", "Workers", Kind::Count),
             field("limit", "Limit", Kind::Text),
+            field("reason", "Reason", Kind::Text),
+            field("inferred", "Inferred", Kind::Flag),
+            field("verdict", "Verdict", Kind::Text),
             field("gcCpuTime", "GC CPU Time", Kind::Time),
             USER_TIME,
             SYSTEM_TIME,
@@ -148,6 +186,15 @@ pub(super) const CYCLE_STATISTICS: EventType = EventType {
             field("spansLost", "Spans Lost", Kind::Count),
             field("recordsLost", "Records Lost So Far", Kind::Count),
             field("cyclesAbandoned", "Cycles Abandoned So Far", Kind::Count),
+            field("callsRefused", "Calls Refused So Far", Kind::Count),
+            field("threadsUnmeasured", "Threads Unmeasured So Far", Kind::Count),
+            field("cyclesDisturbed", "Cycles Disturbed So Far", Kind::Count),
+            field("clockSteps", "Clock Steps So Far", Kind::Count),
+            field("cpus", "CPUs Allowed", Kind::Count),
+            // A `boolean` can't be `N/A`.
+            field("throttled", "Throttled (1 or 0)", Kind::Count),
+            field("serialTime", "Serial Time", Kind::Time),
+            field("heapCapacity", "Heap Capacity", Kind::Bytes),
         ],
     ],
 };
@@ -197,6 +244,9 @@ pub(super) fn event_types() -> impl Iterator<Item = &'static EventType> {
     let others = &[
         GC_CPU_TIME,
         COLLECTION,
+        YOUNG_COLLECTION,
+        OLD_COLLECTION,
+        HEAP_SUMMARY,
         PARALLEL_PHASE,
         CYCLE_STATISTICS,
         MARK_STATISTICS,

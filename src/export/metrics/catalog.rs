@@ -1,7 +1,10 @@
 //! The name, unit and description of every metric.
 //!
 //! A `metrics` counter holds an integer, and Prometheus wants time in seconds. So a running total
-//! of time is a gauge that only rises, with no `_total`, and `rate()` reads it like a counter.
+//! of time has two series: `NAME_seconds`, a gauge that only rises, and `NAME_nanos_total`, a
+//! counter, which `rate()` takes without a warning.
+
+use std::time::Duration;
 
 use metrics::Unit::{self, Bytes, Count, Seconds};
 use metrics::{Label, counter, describe_counter, describe_gauge, describe_histogram};
@@ -12,6 +15,8 @@ use crate::record::{self, BUILT_IN, FigureSpec};
 pub(super) struct Counter(&'static str);
 pub(super) struct Gauge(&'static str);
 pub(super) struct Histogram(&'static str);
+/// A running total of time, by the name of its gauge.
+pub(super) struct Total<'a>(pub(super) &'a str);
 
 /// Defines methods that differ only in the macros that they call.
 macro_rules! instrument {
@@ -33,6 +38,28 @@ instrument!(Counter, describe_counter, counter);
 instrument!(Gauge, describe_gauge, gauge);
 instrument!(Histogram, describe_histogram, histogram);
 
+impl Total<'_> {
+    fn describe(&self, unit: Unit, text: &'static str) {
+        describe_gauge!(self.0.to_owned(), unit, text);
+        // With a unit, some backends would add it to the name.
+        describe_counter!(self.counter_name(), format!("{text} In nanoseconds."));
+    }
+
+    pub(super) fn add(&self, labels: &[Label], time: Duration) {
+        gauge!(self.0.to_owned(), labels.iter()).increment(time);
+        counter!(self.counter_name(), labels.iter()).increment(time.as_nanos() as u64);
+    }
+
+    pub(super) fn set(&self, labels: &[Label], time: Duration) {
+        gauge!(self.0.to_owned(), labels.iter()).set(time);
+        counter!(self.counter_name(), labels.iter()).absolute(time.as_nanos() as u64);
+    }
+
+    fn counter_name(&self) -> String {
+        [self.0.trim_end_matches("_seconds"), "_nanos_total"].concat()
+    }
+}
+
 /// Each figure of a worker that has a metric, with the metric's name and description.
 pub(super) fn figures() -> impl Iterator<Item = (&'static FigureSpec, String, &'static str)> {
     let metrics = BUILT_IN.iter().filter_map(|spec| Some((spec, spec.metric?)));
@@ -44,7 +71,7 @@ fn describe_figures() {
         match spec.unit {
             record::Unit::Count => describe_counter!(name, Count, text),
             record::Unit::Bytes => describe_counter!(name, Bytes, text),
-            record::Unit::Ticks | record::Unit::Nanos => describe_gauge!(name, Seconds, text),
+            record::Unit::Ticks | record::Unit::Nanos => Total(&name).describe(Seconds, text),
         }
     }
 }
@@ -65,12 +92,22 @@ catalog! {
     CYCLES: Counter("cycles_total", Count) "Finished GC cycles.";
     LIMITS: Counter("cycle_limits_total", Count)
         "GC cycles, by the loss that limited their parallel phases.";
+    REASONS: Counter("cycle_reasons_total", Count) "GC cycles whose limit has a known reason.";
     PAUSES: Counter("pauses_total", Count) "Times that the mutators were stopped.";
     CLOCK_ERRORS: Counter("clock_errors_total", Count)
         "Intervals dropped because they ran backward or outlasted their phase.";
     ABANDONED: Counter("abandoned_cycles_total", Count) "GC cycles that were dropped or failed.";
     RECORDS_LOST: Counter("lost_records_total", Count)
         "GC cycles missing from these metrics because the queue was full.";
+    CALLS_REFUSED: Counter("refused_calls_total", Count)
+        "Calls that recorded nothing, because of a mistake in their use.";
+    THREADS_UNMEASURED: Counter("unmeasured_threads_total", Count)
+        "Threads whose CPU time had no room to be measured.";
+    DISTURBED: Counter("disturbed_cycles_total", Count)
+        "GC cycles that lost figures to a thread stopped inside the recorder.";
+    CLOCK_STEPS: Counter("clock_steps_total", Count)
+        "Times that the tick counter and the calendar disagreed.";
+    THROTTLED: Counter("throttled_cycles_total", Count) "GC cycles that a CPU quota stopped.";
 
     EVENTS: Counter("events_total", Count) "The counters that the collector declared.";
 
@@ -81,13 +118,17 @@ catalog! {
     PART_TIME: Histogram("part_worker_seconds", Seconds)
         "Workers' time in a part of a phase, summed, in each cycle in which it ran.";
 
-    PAUSED: Gauge("paused_seconds", Seconds) "Time in pauses so far. Use with rate().";
-    WORKER_TIME: Gauge("worker_seconds", Seconds)
-        "Workers' time in parallel phases so far, by where it went. Use with rate().";
-    GROUP_CPU: Gauge("group_cpu_seconds", Seconds)
-        "CPU time of a group of threads so far. Use with rate().";
-    GC_CPU: Gauge("gc_cpu_seconds", Seconds) "CPU time of all GC groups so far. Use with rate().";
-    PROCESS_CPU: Gauge("process_cpu_seconds", Seconds)
-        "CPU time of the whole process so far. Use with rate().";
+    PAUSED: Total("paused_seconds", Seconds) "Time in pauses so far.";
+    WORKER_TIME: Total("worker_seconds", Seconds)
+        "Workers' time in parallel phases so far, by where it went.";
+    GROUP_CPU: Total("group_cpu_seconds", Seconds)
+        "CPU time of a group of threads so far.";
+    GC_CPU: Total("gc_cpu_seconds", Seconds) "CPU time of all GC groups so far.";
+    PROCESS_CPU: Total("process_cpu_seconds", Seconds)
+        "CPU time of the whole process so far.";
     WORKERS: Gauge("last_cycle_workers", Count) "Workers that took part in the latest GC cycle.";
+    CPUS: Gauge("allowed_cpus", Count) "CPUs that the process could use in the latest GC cycle.";
+    HEAP_BEFORE: Gauge("heap_before_bytes", Bytes) "Heap in use before the latest GC cycle.";
+    HEAP_AFTER: Gauge("heap_after_bytes", Bytes) "Heap in use after the latest GC cycle.";
+    HEAP_CAPACITY: Gauge("heap_capacity_bytes", Bytes) "Heap capacity at the latest GC cycle.";
 }

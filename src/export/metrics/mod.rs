@@ -9,8 +9,8 @@ use std::time::Duration;
 use metrics::Label;
 use static_assertions::assert_impl_all;
 
-use crate::record::Quantity;
-use crate::{CycleRecord, Limit, Recorder, TimeSplit, Work};
+use crate::record::{Cause, Quantity};
+use crate::{CycleRecord, Limit, Reason, Recorder, TimeSplit, Work};
 
 /// Reports a recorder's statistics through the [`metrics`](https://docs.rs/metrics/0.25) crate, to
 /// Prometheus or any other backend that the program has installed.
@@ -28,10 +28,10 @@ use crate::{CycleRecord, Limit, Recorder, TimeSplit, Work};
 /// // Install a backend first, such as `metrics-exporter-prometheus`.
 /// let recorder = Recorder::builder(4).queue(64).build()?;
 /// let mut exporter = MetricsExporter::new(&recorder, "main");
-/// recorder.begin_cycle()?.finish()?;
+/// recorder.cycle().finish()?;
 ///
 /// // About once a second:
-/// recorder.drain_queue().for_each(|record| exporter.add_cycle(&record));
+/// recorder.take_queued().iter().for_each(|record| exporter.add_cycle(record));
 /// exporter.publish();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -61,6 +61,12 @@ impl MetricsExporter {
             for limit in Limit::ALL {
                 catalog::LIMITS.with(&extended(&labels, "limit", limit.name())).increment(0);
             }
+            for cause in Cause::ALL {
+                count_reason(&labels, cause.limit(), cause.reason(), 0);
+            }
+        }
+        for counter in [catalog::THREADS_UNMEASURED, catalog::DISTURBED, catalog::CLOCK_STEPS] {
+            counter.with(slice::from_ref(&exporter.collector)).increment(0);
         }
         exporter.publish_losses();
         exporter
@@ -76,9 +82,14 @@ impl MetricsExporter {
         let labels = self.labels("kind", record.kind());
         catalog::CYCLES.with(&labels).increment(1);
         catalog::LIMITS.with(&extended(&labels, "limit", record.limit().name())).increment(1);
+        count_reason(&labels, record.limit(), record.reason(), 1);
         catalog::PAUSES.with(&labels).increment(record.pause_count());
         catalog::CLOCK_ERRORS.with(&labels).increment(record.clock_errors());
         catalog::WORKERS.with(&labels).set(record.workers().count() as f64);
+        if let Some(throttled) = record.throttled() {
+            catalog::THROTTLED.with(&labels).increment(throttled.into());
+        }
+        self.set_latest(record);
         add_times(record, &labels);
         add_work(&record.work(), &labels);
     }
@@ -88,9 +99,9 @@ impl MetricsExporter {
     /// Call it several times between scrapes, whether or not a cycle has finished.
     pub fn publish(&mut self) {
         let cpu = self.recorder.cpu().snapshot();
-        let set = |gauge: catalog::Gauge, labels: &[Label], time: Option<Duration>| {
+        let set = |total: catalog::Total<'_>, labels: &[Label], time: Option<Duration>| {
             if let Some(time) = time {
-                gauge.with(labels).set(time);
+                total.set(labels, time);
             }
         };
         for group in cpu.groups() {
@@ -103,14 +114,39 @@ impl MetricsExporter {
     }
 
     fn publish_losses(&self) {
-        let lost = self.recorder.records_lost();
-        catalog::RECORDS_LOST.with(slice::from_ref(&self.collector)).absolute(lost);
-        let abandoned = self.recorder.cycles_abandoned();
-        catalog::ABANDONED.with(slice::from_ref(&self.collector)).absolute(abandoned);
+        let labels = slice::from_ref(&self.collector);
+        catalog::RECORDS_LOST.with(labels).absolute(self.recorder.records_lost());
+        catalog::ABANDONED.with(labels).absolute(self.recorder.cycles_abandoned());
+        catalog::CALLS_REFUSED.with(labels).absolute(self.recorder.calls_refused());
+    }
+
+    /// Reports what is the collector's as a whole, whatever the cycle's kind.
+    fn set_latest(&self, record: &CycleRecord) {
+        let labels = slice::from_ref(&self.collector);
+        catalog::THREADS_UNMEASURED.with(labels).absolute(record.threads_unmeasured());
+        catalog::DISTURBED.with(labels).absolute(record.cycles_disturbed());
+        catalog::CLOCK_STEPS.with(labels).absolute(record.clock_steps());
+        for (gauge, value) in [
+            (catalog::CPUS, record.cpus().map(|cpus| cpus as u64)),
+            (catalog::HEAP_BEFORE, record.heap_before()),
+            (catalog::HEAP_AFTER, record.heap_after()),
+            (catalog::HEAP_CAPACITY, record.heap_capacity()),
+        ] {
+            if let Some(value) = value {
+                gauge.with(labels).set(value as f64);
+            }
+        }
     }
 
     fn labels(&self, key: &'static str, value: &str) -> [Label; 2] {
         [self.collector.clone(), label(key, value)]
+    }
+}
+
+fn count_reason(labels: &[Label], limit: Limit, reason: Option<Reason>, cycles: u64) {
+    if let Some(reason) = reason {
+        let labels = extended(&extended(labels, "limit", limit.name()), "reason", reason.name());
+        catalog::REASONS.with(&labels).increment(cycles);
     }
 }
 
@@ -119,9 +155,11 @@ fn add_times(record: &CycleRecord, labels: &[Label]) {
         catalog::CYCLE_DURATION.with(labels).record(wall);
     }
     if let Some(paused) = record.pause_time() {
-        catalog::PAUSED.with(labels).increment(paused);
+        catalog::PAUSED.add(labels, paused);
         let pauses = catalog::PAUSE_DURATION.with(labels);
-        record.pauses().for_each(|(_, pause)| pauses.record(pause.end.saturating_sub(pause.start)));
+        for (length, count) in record.pause_lengths() {
+            pauses.record_many(length, count.try_into().unwrap_or(usize::MAX));
+        }
     }
     for phase in record.phases() {
         if let Some(time) = phase.time() {
@@ -131,7 +169,7 @@ fn add_times(record: &CycleRecord, labels: &[Label]) {
         }
     }
     for (share, time) in record.split().iter().flat_map(TimeSplit::shares) {
-        catalog::WORKER_TIME.with(&extended(labels, "share", share.name())).increment(time);
+        catalog::WORKER_TIME.add(&extended(labels, "share", share.name()), time);
     }
 }
 
@@ -141,7 +179,7 @@ fn add_work(work: &Work<'_>, labels: &[Label]) {
             Quantity::Count(Some(count)) | Quantity::Bytes(Some(count)) => {
                 metrics::counter!(name, labels.iter()).increment(count);
             }
-            Quantity::Time(Some(time)) => metrics::gauge!(name, labels.iter()).increment(time),
+            Quantity::Time(Some(time)) => catalog::Total(&name).add(labels, time),
             _ => {}
         }
     }

@@ -2,64 +2,66 @@
 
 use std::time::Duration;
 
-use serde_json::{Map, Value};
-
+use super::object::Object;
 use super::spans::{Bar, Subject};
 use crate::record::CycleRecord;
-use crate::report::fields::{self, Field};
+use crate::report::fields::{self, Field, Value};
 
-/// Leaves out what has no value.
-#[derive(Default)]
-struct Args(Map<String, Value>);
-
-impl Args {
-    fn put(&mut self, key: impl Into<String>, value: Option<impl Into<Value>>) {
-        if let Some(value) = value {
-            self.0.insert(key.into(), value.into());
-        }
-    }
-
-    fn extend<'a>(&mut self, fields: impl IntoIterator<Item = Field<'a>>) {
-        for Field { prefix, name, value } in fields {
-            let json = match value {
-                fields::Value::Count(count) => count.into(),
-                fields::Value::Time(time) => time.as_nanos().try_into().unwrap_or(u64::MAX).into(),
-                fields::Value::Date(date) => date.to_string().into(),
-                fields::Value::Sentence(verdict) => verdict.to_string().into(),
-                fields::Value::Text(text) => text.into(),
-            };
-            self.0.insert(format!("{prefix}{name}{}", value.unit()), json);
-        }
-    }
-}
-
-pub(super) fn of_span(record: &CycleRecord, bar: &Bar<'_>) -> Map<String, Value> {
-    let mut args = Args::default();
-    args.put("gc", Some(record.number()));
-    // The span is drawn a little shorter than this.
-    args.extend(Field::time("wall", bar.length));
+pub(super) fn of_span(record: &CycleRecord, bar: &Bar<'_>) -> Object {
+    let mut args = Object::default();
+    args.count("gc", record.number());
     if let Subject::Cycle = bar.subject {
         // DevTools draws no counters, so their figures are among these too.
-        args.extend(fields::of_cycle(record));
+        fields::of_cycle(record).for_each(|field| put(&mut args, field));
+    } else if let Some(wall) = Field::time("wall", bar.length) {
+        // The span is drawn a little shorter than this.
+        put(&mut args, wall);
     }
-    args.0
+    args
 }
 
-/// Each counter that has something measured to show, by name.
-pub(super) fn counters(
-    record: &CycleRecord,
-) -> impl Iterator<Item = (&'static str, Map<String, Value>)> {
-    let millis = |time: Option<Duration>| time.map(|time| time.as_nanos() as f64 / 1e6);
-    let [mut groups, mut process, mut lost] = std::array::from_fn(|_| Args::default());
-    for group in record.cpu().groups() {
-        groups.put(group.name(), millis(group.time()));
-    }
-    process.put("user", millis(record.cpu().user()));
-    process.put("system", millis(record.cpu().system()));
-    lost.put("spans", Some(record.spans_lost()));
-    lost.put("records", Some(record.records_lost()));
-    lost.put("cycles", Some(record.cycles_abandoned()));
+fn put(args: &mut Object, Field { prefix, name, value }: Field<'_>) {
+    let key = &[prefix, name, value.unit()].concat();
+    match value {
+        Value::Count(count) => args.count(key, count),
+        Value::Time(time) => args.count(key, time.as_nanos().try_into().unwrap_or(u64::MAX)),
+        Value::Date(date) => args.text(key, &date.to_string()),
+        Value::Sentence(verdict) => args.text(key, &verdict.to_string()),
+        Value::Text(text) => args.text(key, text),
+    };
+}
 
-    let all = [("group cpu ms", groups.0), ("process cpu ms", process.0), ("lost", lost.0)];
-    all.into_iter().filter(|(_, args)| !args.is_empty())
+/// The samples of a cycle that have something measured to show: each counter's name, the time from
+/// the cycle's start, and the values.
+///
+/// Most are taken at its end, so that they are in order when cycles overlap.
+pub(super) fn samples(
+    record: &CycleRecord,
+) -> impl Iterator<Item = (&'static str, Duration, Object)> {
+    let [mut groups, mut process, mut lost, mut before, mut after] = Default::default();
+    let millis = |args: &mut Object, key: &str, time: Option<Duration>| {
+        time.map(|time| args.millis(key, time));
+    };
+    let count = |args: &mut Object, key: &str, count: Option<u64>| {
+        count.map(|count| args.count(key, count));
+    };
+    record.cpu().groups().for_each(|group| millis(&mut groups, group.name(), group.time()));
+    millis(&mut process, "user", record.cpu().user());
+    millis(&mut process, "system", record.cpu().system());
+    count(&mut lost, "spans", Some(record.spans_lost()));
+    count(&mut lost, "records", Some(record.records_lost()));
+    count(&mut lost, "cycles", Some(record.cycles_abandoned()));
+    count(&mut before, "used", record.heap_before());
+    count(&mut after, "used", record.heap_after());
+    count(&mut after, "capacity", record.heap_capacity());
+
+    let end = record.wall().unwrap_or_default();
+    let all = [
+        ("heap bytes", Duration::ZERO, before),
+        ("heap bytes", end, after),
+        ("group cpu ms", end, groups),
+        ("process cpu ms", end, process),
+        ("lost", end, lost),
+    ];
+    all.into_iter().filter(|(.., args)| !args.is_empty())
 }

@@ -2,8 +2,12 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use serde_json::Value;
+use super::object::Object;
+use crate::export::process::Process;
 
+pub(super) const OPENING: &[u8] = b"[\n";
+pub(super) const SEPARATOR: &[u8] = b",\n";
+pub(super) const CLOSING: &[u8] = b"\n]\n";
 /// Events are written once this many bytes are waiting.
 const BATCH_BYTES: usize = 64 << 10;
 
@@ -12,16 +16,19 @@ pub(super) struct EventArray<W: Write> {
     out: Option<W>,
     /// What `out` has not yet taken. A `BufWriter` could drop the rest of an event after an error.
     backlog: Vec<u8>,
+    owner: Process,
 }
 
 impl<W: Write> EventArray<W> {
-    pub(super) fn open(out: W, first: &Value) -> Self {
-        Self { out: Some(out), backlog: format!("[\n{first}").into_bytes() }
+    pub(super) fn open(out: W, first: &Object) -> Self {
+        let mut backlog = OPENING.to_vec();
+        first.write_to(&mut backlog);
+        Self { out: Some(out), backlog, owner: Process::current() }
     }
 
-    pub(super) fn push(&mut self, event: &Value) {
-        self.backlog.extend_from_slice(b",\n");
-        serde_json::to_writer(&mut self.backlog, event).expect("a `Vec` takes any `Value`");
+    pub(super) fn push(&mut self, event: &Object) {
+        self.backlog.extend(SEPARATOR);
+        event.write_to(&mut self.backlog);
     }
 
     pub(super) fn write_if_full(&mut self) -> io::Result<()> {
@@ -29,6 +36,7 @@ impl<W: Write> EventArray<W> {
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
+        self.owner.check_current()?;
         self.out.as_mut().map_or(Ok(()), |out| drain(&mut self.backlog, out))
     }
 
@@ -38,7 +46,12 @@ impl<W: Write> EventArray<W> {
 
     fn end(&mut self) -> Option<io::Result<W>> {
         let mut out = self.out.take()?;
-        self.backlog.extend_from_slice(b"\n]\n");
+        if let Err(error) = self.owner.check_current() {
+            // Dropping `out` could write too, as a buffer or a compressor does.
+            std::mem::forget(out);
+            return Some(Err(error));
+        }
+        self.backlog.extend(CLOSING);
         Some(drain(&mut self.backlog, &mut out).map(|()| out))
     }
 }

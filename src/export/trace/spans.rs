@@ -1,7 +1,6 @@
 //! What a record has to draw.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -17,13 +16,18 @@ pub(super) enum Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub(super) fn name(self, record: &'a CycleRecord) -> Cow<'a, str> {
-        match (self, record.spans_lost()) {
-            (Self::Cycle, 0) => record.kind().into(),
+    pub(super) fn name(self, record: &'a CycleRecord, follows_step: bool) -> Cow<'a, str> {
+        match self {
             // Said where it can't be missed, since a gap in a track looks like an idle worker.
-            (Self::Cycle, lost) => format!("{} (spans lost: {lost})", record.kind()).into(),
-            (Self::Pause(path) | Self::Concurrent(path), _) => path.into(),
-            (Self::Worker(activity), _) => activity.name().into(),
+            Self::Cycle => {
+                let mut name = Cow::from(record.kind());
+                if let lost @ 1.. = record.spans_lost() {
+                    name = format!("{name} (spans lost: {lost})").into();
+                }
+                if follows_step { name + " (after a clock step)" } else { name }
+            }
+            Self::Pause(path) | Self::Concurrent(path) => path.into(),
+            Self::Worker(activity) => activity.name().into(),
         }
     }
 
@@ -88,14 +92,14 @@ pub(super) fn of_cycle(record: &CycleRecord) -> Vec<Bar<'_>> {
     std::iter::once(cycle).chain(phases).collect()
 }
 
-/// Each worker's spans, by its index.
-pub(super) fn of_workers(record: &CycleRecord) -> BTreeMap<usize, Vec<Bar<'_>>> {
-    let mut workers = BTreeMap::<_, Vec<_>>::new();
+/// Each worker's index and spans.
+pub(super) fn of_workers(record: &CycleRecord) -> impl Iterator<Item = (usize, Vec<Bar<'_>>)> {
+    let mut workers = Vec::new();
     for span in record.spans() {
-        let bars = workers.entry(span.worker()).or_default();
-        bars.push(bar(Subject::Worker(span.activity()), span.interval()));
+        workers.resize_with(workers.len().max(span.worker() + 1), Vec::new);
+        workers[span.worker()].push(bar(Subject::Worker(span.activity()), span.interval()));
     }
-    workers
+    workers.into_iter().enumerate()
 }
 
 fn bar(subject: Subject<'_>, interval: Range<Duration>) -> Bar<'_> {

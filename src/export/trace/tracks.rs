@@ -3,7 +3,6 @@
 //! An old cycle arrives after the young ones within it, when their spans are already written. So
 //! a track is free only from the end of all that is on it.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -14,19 +13,23 @@ const TRACKS_PER_ROW: usize = 100;
 const SINGLE_USE_IDS: usize = 1_000_000;
 
 /// Tracks that show the same thing.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub(super) enum Row {
     Cycles,
     Worker(usize),
 }
 
 impl Row {
+    fn index(self) -> usize {
+        match self {
+            Self::Cycles => 0,
+            Self::Worker(index) => index + 1,
+        }
+    }
+
     /// Perfetto sorts tracks by id, and takes the one that equals the `pid` for a main thread.
     fn first_id(self) -> usize {
-        match self {
-            Self::Cycles => TRACKS_PER_ROW,
-            Self::Worker(index) => (index + 2) * TRACKS_PER_ROW,
-        }
+        (self.index() + 1) * TRACKS_PER_ROW
     }
 
     fn track_name(self, position: usize) -> String {
@@ -44,28 +47,41 @@ pub(super) struct Track {
     pub(super) new_name: Option<String>,
 }
 
+struct Known {
+    busy_until: Duration,
+    is_named: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Tracks {
-    busy_until: BTreeMap<Row, Vec<Duration>>,
+    /// By [`Row::index`].
+    rows: Vec<Vec<Known>>,
     used_once: usize,
 }
 
 impl Tracks {
     /// Takes the first track of `row` that is free for `time`.
     pub(super) fn claim(&mut self, row: Row, time: Range<Duration>) -> Track {
-        let ends = self.busy_until.entry(row).or_default();
-        if let Some(position) = ends.iter().position(|&end| end <= time.start) {
-            ends[position] = time.end;
-            return Track { id: row.first_id() + position, new_name: None };
-        }
-        let position = ends.len();
-        let id = if position < TRACKS_PER_ROW {
-            ends.push(time.end);
-            row.first_id() + position
+        self.rows.resize_with(self.rows.len().max(row.index() + 1), Vec::new);
+        let known = &mut self.rows[row.index()];
+        let free = known.iter().position(|track| track.busy_until <= time.start);
+        let position = free.unwrap_or(known.len());
+        let was_named = free.is_some_and(|free| known[free].is_named);
+        let claimed = Known { busy_until: time.end, is_named: true };
+        let mut id = row.first_id() + position;
+        if free.is_some() {
+            known[position] = claimed;
+        } else if position < TRACKS_PER_ROW {
+            known.push(claimed);
         } else {
             self.used_once += 1;
-            SINGLE_USE_IDS + self.used_once
-        };
-        Track { id, new_name: Some(row.track_name(position)) }
+            id = SINGLE_USE_IDS + self.used_once;
+        }
+        Track { id, new_name: (!was_named).then(|| row.track_name(position)) }
+    }
+
+    /// Has each track named again at its next use, after events were lost.
+    pub(super) fn forget_names(&mut self) {
+        self.rows.iter_mut().flatten().for_each(|track| track.is_named = false);
     }
 }

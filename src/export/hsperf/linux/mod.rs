@@ -1,20 +1,24 @@
-//! A mapped file that appears whole under the process's ID, and goes when it is dropped.
+//! A file that appears whole under the process's ID, and goes when it is dropped.
+//!
+//! Readers map it, but this side writes to it. A store to a mapping would raise SIGBUS if someone
+//! had just emptied the file.
 
 mod directory;
 mod sys;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Write};
-use std::path::Path;
-use std::process;
-use std::sync::atomic::AtomicU64;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
 
 use rustix::process::geteuid;
 
 use self::directory::{Directory, Draft};
-use self::sys::Mapping;
+use self::sys::UnsharedFile;
+use crate::export::process::Process;
 
 /// The tools look nowhere else, whatever `TMPDIR` says.
 const ROOT: &str = "/tmp";
@@ -23,12 +27,15 @@ const ATTEMPTS: usize = 4;
 
 #[derive(Debug)]
 pub(super) struct SharedFile {
+    /// The directory's.
+    path: PathBuf,
     directory: Directory,
     /// Holds the lock that tells JVMs and other writers that the file is alive.
-    file: File,
-    mapping: Mapping,
+    file: UnsharedFile,
     /// The process that made it, and so its name.
-    owner: u32,
+    owner: Process,
+    /// The last update failed, so the file may lack more than the next one's parts.
+    is_behind: bool,
 }
 
 impl SharedFile {
@@ -39,38 +46,61 @@ impl SharedFile {
     }
 
     fn create_in(path: &Path, image: &[u8]) -> io::Result<Self> {
+        let owner = Process::current();
         let create = || {
             let directory = Directory::open(path, geteuid().as_raw())?;
-            let owner = process::id();
-            let (file, mapping) = install(&directory, &owner.to_string(), image)?;
-            Ok(Self { directory, file, mapping, owner })
+            let file = UnsharedFile::new(install(&directory, &owner.id().to_string(), image)?);
+            Ok(Self { path: path.to_owned(), directory, file, owner, is_behind: false })
         };
-        create().map_err(|error: io::Error| {
-            let (path, name) = (path.display(), process::id());
-            io::Error::new(error.kind(), format!("can't create {path}/{name}: {error}"))
-        })
+        create().map_err(|error| cannot("create", path, &error))
     }
 
-    /// The file's contents; `None` in a forked child, for which the file is its parent's.
-    pub(super) fn words(&self) -> Option<&[AtomicU64]> {
-        self.is_ours().then(|| self.mapping.words())
+    /// Whether this is a forked child, for which the file is its parent's.
+    pub(super) fn is_inherited(&self) -> bool {
+        !self.owner.is_current()
     }
 
-    fn is_ours(&self) -> bool {
-        process::id() == self.owner
+    /// Copies those parts of `image` to the file, in order; or all of it, if others interfered.
+    pub(super) fn update(&mut self, image: &[u8], parts: &[Range<usize>]) -> io::Result<()> {
+        let Some(file) = self.file.get() else { return Ok(()) };
+        let named = fs::symlink_metadata(self.path.join(self.owner.id().to_string()));
+        let length = match (named, file.metadata()) {
+            (Ok(named), Ok(held)) if (named.dev(), named.ino()) == (held.dev(), held.ino()) => {
+                held.len()
+            }
+            _ => {
+                self.is_behind = true;
+                *self = Self::create_in(&self.path, image)?;
+                return Ok(());
+            }
+        };
+        let written = if self.is_behind || length != file_length(image) as u64 {
+            fill(file, image)
+        } else {
+            let write =
+                |part: &Range<_>| file.write_all_at(&image[part.clone()], part.start as u64);
+            parts.iter().try_for_each(write)
+        };
+        self.is_behind = written.is_err();
+        written.map_err(|error| cannot("write", &self.path, &error))
     }
 }
 
 impl Drop for SharedFile {
     fn drop(&mut self) {
-        if self.is_ours() {
+        if let Some(file) = self.file.get() {
             // If this fails, the next JVM to start sweeps the file away.
-            let _ = self.directory.remove(&self.owner.to_string(), &self.file);
+            let _ = self.directory.remove(&self.owner.id().to_string(), file);
         }
     }
 }
 
-fn install(directory: &Directory, name: &str, image: &[u8]) -> io::Result<(File, Mapping)> {
+fn cannot(verb: &str, directory: &Path, error: &io::Error) -> io::Error {
+    let (directory, name) = (directory.display(), Process::current().id());
+    io::Error::new(error.kind(), format!("can't {verb} {directory}/{name}: {error}"))
+}
+
+fn install(directory: &Directory, name: &str, image: &[u8]) -> io::Result<File> {
     let mut outcome = directory.unnamed_draft().and_then(|draft| complete(&draft, name, image));
     for _ in 0..ATTEMPTS {
         // The file system has no `O_TMPFILE`, procfs is missing, or a JVM swept a named draft away.
@@ -81,13 +111,21 @@ fn install(directory: &Directory, name: &str, image: &[u8]) -> io::Result<(File,
     outcome
 }
 
-fn complete(draft: &Draft<'_>, name: &str, image: &[u8]) -> io::Result<(File, Mapping)> {
-    // The zeros are written too: with a hole there, a full disk would turn a store into SIGBUS.
+fn complete(draft: &Draft<'_>, name: &str, image: &[u8]) -> io::Result<File> {
+    fill(draft.file(), image)?;
+    let file = draft.file().try_clone()?;
+    draft.lock_and_name(name).map(|()| file)
+}
+
+/// The zeros are written too, so that no later write needs room on the disk.
+fn fill(file: &File, image: &[u8]) -> io::Result<()> {
     let mut pages = image.to_vec();
-    pages.resize(image.len().next_multiple_of(rustix::param::page_size()), 0);
-    let mut file = draft.file().try_clone()?;
-    file.write_all(&pages)?;
-    let mapping = Mapping::new(&file)?;
-    draft.lock_and_name(name)?;
-    Ok((file, mapping))
+    pages.resize(file_length(image), 0);
+    file.write_all_at(&pages, 0)?;
+    file.set_len(pages.len() as u64)
+}
+
+/// Readers demand whole pages.
+fn file_length(image: &[u8]) -> usize {
+    image.len().next_multiple_of(rustix::param::page_size())
 }

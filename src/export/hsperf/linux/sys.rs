@@ -1,33 +1,66 @@
 //! Safe forms of the two things that the file needs `unsafe` for.
 
-#![allow(unsafe_code, reason = "shared memory and the account database have no safe interface")]
+#![allow(unsafe_code, reason = "fork handlers and the account database have no safe interface")]
 
 use std::ffi::CStr;
 use std::fs::File;
-use std::mem::MaybeUninit;
-use std::sync::atomic::AtomicU64;
-use std::{io, ptr, slice};
+use std::mem::{self, MaybeUninit};
+use std::os::fd::AsRawFd;
+use std::ptr;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 
-use memmap2::MmapRaw;
+use crate::export::process::Process;
 
 /// Room for an account's strings: 16 times what glibc suggests.
 const ACCOUNT_BYTES: usize = 16 * 1024;
 
-/// A whole file, mapped so that other processes see each store.
-#[derive(Debug)]
-pub(super) struct Mapping(MmapRaw);
+/// The descriptor that a forked child closes. One is enough, as a process has one such file.
+static UNSHARED: AtomicI32 = AtomicI32::new(NONE);
+const NONE: i32 = -1;
 
-impl Mapping {
-    pub(super) fn new(file: &File) -> io::Result<Self> {
-        MmapRaw::map_raw(file).map(Self)
+/// A file that a forked child closes at once.
+///
+/// The child would share its lock. After a daemon's parent has exited, that would keep the file
+/// alive, and `jps` would go on listing the parent.
+#[derive(Debug)]
+pub(super) struct UnsharedFile {
+    file: Option<File>,
+    owner: Process,
+}
+
+impl UnsharedFile {
+    pub(super) fn new(file: File) -> Self {
+        static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
+        if !HAS_HANDLER.swap(true, SeqCst) {
+            // SAFETY: the handler makes one system call, which is safe in a forked child.
+            unsafe { libc::pthread_atfork(None, None, Some(close_in_child)) };
+        }
+        UNSHARED.store(file.as_raw_fd(), SeqCst);
+        Self { file: Some(file), owner: Process::current() }
     }
 
-    pub(super) fn words(&self) -> &[AtomicU64] {
-        let words = self.0.len() / size_of::<AtomicU64>();
-        // SAFETY: the mapping starts on a page boundary, is readable and writable for that many
-        // words, and outlives the borrow. Any bits are a valid `AtomicU64`, which allows for other
-        // writers, and this process reaches the memory in no other way.
-        unsafe { slice::from_raw_parts(self.0.as_mut_ptr().cast(), words) }
+    /// `None` in a forked child.
+    pub(super) fn get(&self) -> Option<&File> {
+        self.file.as_ref().filter(|_| self.owner.is_current())
+    }
+}
+
+impl Drop for UnsharedFile {
+    fn drop(&mut self) {
+        match self.get() {
+            // Before the file closes, and its number is free for another.
+            Some(file) => drop(UNSHARED.compare_exchange(file.as_raw_fd(), NONE, SeqCst, SeqCst)),
+            None => mem::forget(self.file.take()),
+        }
+    }
+}
+
+extern "C" fn close_in_child() {
+    let descriptor = UNSHARED.swap(NONE, SeqCst);
+    if descriptor != NONE {
+        // SAFETY: it is open, and in a child its `UnsharedFile` neither uses nor closes it.
+        unsafe { libc::close(descriptor) };
     }
 }
 

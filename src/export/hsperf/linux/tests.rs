@@ -5,7 +5,6 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::fs::{CWD, FileType, FlockOperation, Mode, flock, mknodat};
 use rustix::io::{FdFlags, fcntl_getfd};
@@ -71,14 +70,13 @@ impl Place {
 #[test]
 fn the_file_is_private_locked_and_whole_pages_and_goes_when_dropped() {
     let place = Place::missing();
-    let shared = place.create().unwrap();
+    let mut shared = place.create().unwrap();
 
     let status = fs::metadata(&place.file).unwrap();
     assert_eq!((status.mode() & 0o777, status.nlink()), (0o600, 1));
     assert_eq!(status.len(), rustix::param::page_size() as u64);
-    assert_eq!(size_of_val(shared.words().unwrap()) as u64, status.len());
     assert!(place.lock().is_err());
-    shared.words().unwrap()[1].store(u64::from_ne_bytes(*b" updated"), Relaxed);
+    shared.update(b"COUNTERS updated", &[12..16, 8..12]).unwrap();
     assert!(place.contents().starts_with(b"counters updated\0"));
 
     drop(shared);

@@ -1,0 +1,37 @@
+//! Opening files and telling them apart, on Windows and other systems.
+
+use std::fs::{File, Metadata, OpenOptions};
+use std::io;
+use std::path::Path;
+
+/// Not for appending, since Windows can't shorten a file through such a handle.
+pub(super) fn open(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).truncate(false);
+    #[cfg(windows)]
+    {
+        const SHARE_READ_AND_DELETE: u32 = 0x1 | 0x4;
+        std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, SHARE_READ_AND_DELETE);
+    }
+    options.open(path).map_err(|error| {
+        const SHARING_VIOLATION: i32 = 32;
+        let is_taken = cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION);
+        if is_taken { super::taken() } else { error }
+    })
+}
+
+/// Windows has turned other writers away in [`open`].
+pub(super) fn try_lock(_file: &File) -> bool {
+    true
+}
+
+pub(super) fn unlock(_file: &File) {}
+
+/// The standard library gives no identity here, so a replacement of the same length passes.
+pub(super) fn is_same(a: &Metadata, b: &Metadata) -> bool {
+    a.len() == b.len()
+}
+
+pub(super) fn standard_stream(_file: &Metadata) -> Option<File> {
+    None
+}

@@ -1,0 +1,215 @@
+//! The text of `MARK_STATS`: items that are separated by commas.
+
+use std::path::PathBuf;
+
+use percent_encoding::percent_decode;
+
+use super::os;
+use super::rotation::Rotation;
+use crate::export::process::Process;
+
+const ITEMS: &str = "run=FILE, log=FILE, jfr=FILE, trace=FILE, hsperf, summary, max_size=BYTES \
+                     and keep=FILES";
+/// A rotation renames every kept file, which must not take long.
+const MAX_KEPT: u32 = 1000;
+/// Enough of an item for its author to know it by, in bytes.
+const QUOTED: usize = 60;
+
+/// An output that the text asks for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Wanted {
+    #[cfg(feature = "setup")]
+    Run(PathBuf),
+    Log(PathBuf),
+    LogToStderr,
+    Jfr(PathBuf),
+    #[cfg(feature = "trace")]
+    Trace(PathBuf),
+    #[cfg(feature = "hsperf")]
+    Hsperf,
+    Summary,
+}
+
+impl Wanted {
+    fn path(&self) -> Option<&PathBuf> {
+        match self {
+            #[cfg(feature = "setup")]
+            Self::Run(path) => Some(path),
+            #[cfg(feature = "trace")]
+            Self::Trace(path) => Some(path),
+            Self::Log(path) | Self::Jfr(path) => Some(path),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Settings {
+    pub(super) outputs: Vec<Wanted>,
+    pub(super) rotation: Rotation,
+    /// One line about the items that were left out.
+    pub(super) mistake: Option<String>,
+}
+
+impl Settings {
+    /// Takes every item that is right.
+    pub(super) fn parse(text: &[u8]) -> Self {
+        let mut settings = Self::default();
+        let items = text.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
+        let mut mistakes = items
+            .filter(|item| !item.is_empty())
+            .filter_map(|item| Some((item, settings.take(item).err()?)));
+        let mistake = mistakes.next().map(|(item, cause)| {
+            let quoted = String::from_utf8_lossy(&item[..item.len().min(QUOTED)]);
+            match mistakes.count() {
+                0 => format!("ignoring {quoted:?}: {cause}"),
+                more => format!("ignoring {quoted:?} (and {more} more): {cause}"),
+            }
+        });
+        Self { mistake, ..settings }
+    }
+
+    fn take(&mut self, item: &[u8]) -> Result<(), String> {
+        let mut parts = item.splitn(2, |&byte| byte == b'=').map(<[u8]>::trim_ascii);
+        let name = parts.next().and_then(|name| str::from_utf8(name).ok()).unwrap_or_default();
+        let value = parts.next();
+        let file = || path(value.filter(|file| !file.is_empty()).ok_or("it needs `=FILE`")?);
+        let alone = |wanted| value.map_or(Ok(wanted), |_| Err("it takes no value"));
+        let text = value.and_then(|value| str::from_utf8(value).ok()).unwrap_or_default();
+        let lacking = |feature| format!("the program was built without the feature `{feature}`");
+
+        let wanted = match name {
+            "run" if !cfg!(feature = "setup") => return Err(lacking("setup")),
+            "trace" if !cfg!(feature = "trace") => return Err(lacking("trace")),
+            "hsperf" if !cfg!(feature = "hsperf") => return Err(lacking("hsperf")),
+            "log" if text == "stderr" => Wanted::LogToStderr,
+            "run" | "jfr" | "trace" if text == "stderr" => {
+                return Err("only the log can go to stderr".to_owned());
+            }
+            #[cfg(feature = "setup")]
+            "run" => Wanted::Run(file()?),
+            "log" => Wanted::Log(file()?),
+            "jfr" => Wanted::Jfr(file()?),
+            #[cfg(feature = "trace")]
+            "trace" => Wanted::Trace(file()?),
+            #[cfg(feature = "hsperf")]
+            "hsperf" => alone(Wanted::Hsperf)?,
+            "summary" => alone(Wanted::Summary)?,
+            "max_size" => {
+                self.rotation.max_size = size(text).ok_or("it needs a size such as 500K or 64M")?;
+                return Ok(());
+            }
+            "keep" => {
+                let files = text.parse().ok().filter(|&files| files <= MAX_KEPT);
+                self.rotation.keep = files.ok_or(format!("it needs a number up to {MAX_KEPT}"))?;
+                return Ok(());
+            }
+            _ => return Err(format!("the items are {ITEMS}")),
+        };
+        if self.outputs.contains(&wanted) {
+            return Ok(());
+        }
+        if wanted.path().is_some() && self.outputs.iter().any(|it| it.path() == wanted.path()) {
+            return Err("another output has that file".to_owned());
+        }
+        self.outputs.push(wanted);
+        Ok(())
+    }
+}
+
+fn path(pattern: &[u8]) -> Result<PathBuf, &'static str> {
+    let mut pieces = pattern.split(|&byte| byte == b'%');
+    let mut encoded = pieces.next().unwrap_or_default().to_vec();
+    for piece in pieces {
+        match piece {
+            [b'p', rest @ ..] => {
+                encoded.extend(Process::current().id().to_string().bytes());
+                encoded.extend(rest);
+            }
+            [high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
+                encoded.push(b'%');
+                encoded.extend(piece);
+            }
+            _ => return Err("write %p for the process id, %2C for a comma and %25 for a %"),
+        }
+    }
+    os::path_of(percent_decode(&encoded).collect()).ok_or("the name is not UTF-8")
+}
+
+/// Bytes, from a number that may end in `K`, `M` or `G`, for powers of 1024. `None` for 0.
+fn size(text: &str) -> Option<u64> {
+    let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let power = ["", "K", "M", "G"].iter().position(|known| known.eq_ignore_ascii_case(unit))?;
+    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)).filter(|&bytes| bytes > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn parse(text: &str) -> Settings {
+        Settings::parse(text.as_bytes())
+    }
+
+    #[test]
+    fn spaces_empty_items_and_repeats_change_nothing() {
+        let settings = parse(" log = a b ,, summary,summary,log=stderr,\r\n");
+        let expected = [Wanted::Log("a b".into()), Wanted::Summary, Wanted::LogToStderr];
+        assert_eq!((&settings.outputs[..], settings.mistake), (&expected[..], None));
+    }
+
+    #[test]
+    fn a_name_can_hold_the_process_id_and_any_sign() {
+        let name = format!("a={0}/{0}0,%p", process::id());
+        assert_eq!(parse("jfr=a=%p/%p0%2C%25p").outputs, [Wanted::Jfr(name.into())]);
+    }
+
+    #[test]
+    fn sizes_are_in_powers_of_1024() {
+        let sizes = ["7", "2k", "3M", "1G", "0", "", "M", "1.5M", "-1", "99999999999G"].map(size);
+        assert_eq!(sizes[..4], [7, 2048, 3 << 20, 1 << 30].map(Some));
+        assert_eq!(sizes[4..], [None; 6]);
+    }
+
+    #[test]
+    fn a_mistake_is_named_and_the_rest_is_kept() {
+        for (item, cause) in [
+            ("1", "the items are run=FILE, log=FILE"),
+            ("jfr", "it needs `=FILE`"),
+            ("log=", "it needs `=FILE`"),
+            ("jfr=stderr", "only the log"),
+            ("summary=no", "it takes no value"),
+            ("log=gc-%t", "write %p for the process id"),
+            ("jfr=a", "another output has that file"),
+            ("max_size=big", "it needs a size"),
+            ("keep=1001", "it needs a number up to 1000"),
+        ] {
+            let Settings { outputs, mistake, .. } = parse(&format!("log=a,{item},jfr=b"));
+            assert_eq!(outputs, [Wanted::Log("a".into()), Wanted::Jfr("b".into())]);
+            let mistake = mistake.unwrap();
+            assert!(mistake.starts_with(&format!("ignoring {item:?}: {cause}")), "{mistake}");
+        }
+        let Settings { outputs, mistake, .. } = parse("x,y,summary,z");
+        assert_eq!(outputs, [Wanted::Summary]);
+        assert!(mistake.unwrap().starts_with("ignoring \"x\" (and 2 more): "));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_bytes_give_at_most_one_short_line(
+            text in proptest::string::bytes_regex(
+                "(run|log|jfr|keep|max_size|summary|[=,%p0-9KG]|(?s-u:.)){0,80}"
+            ).unwrap()
+        ) {
+            let mistake = Settings::parse(&text).mistake.unwrap_or_default();
+            prop_assert!(mistake.len() < 600 && !mistake.contains(char::is_control), "{mistake}");
+        }
+    }
+}
