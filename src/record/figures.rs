@@ -19,10 +19,9 @@ impl Figure {
         Self(FIRST_COUNTER + position % MAX_COUNTERS)
     }
 
-    /// The built-in figures and the first `counters`, in the order of their indexes.
     #[inline]
-    pub(crate) fn all(counters: usize) -> impl Iterator<Item = Self> {
-        (0..FIRST_COUNTER + counters.min(MAX_COUNTERS)).map(Self)
+    pub(crate) fn built_in() -> impl Iterator<Item = Self> {
+        (0..FIRST_COUNTER).map(Self)
     }
 
     #[inline]

@@ -269,12 +269,14 @@ impl ThreadStats {
     #[inline]
     pub(crate) fn read(&self, counters: usize) -> StatsDelta {
         let mut figures = Figures::NONE;
-        // Most are 0, in most collectors.
-        for (figure, word) in Figure::all(counters).zip(&self.figures) {
-            if let value @ 1.. = word.get() {
+        // Most are 0, in most collectors. The first loop has a fixed length, so that it unrolls.
+        let mut read = |figure| {
+            if let value @ 1.. = self.get(figure) {
                 figures.set(figure, value);
             }
-        }
+        };
+        Figure::built_in().for_each(&mut read);
+        (0..counters).map(Figure::counter).for_each(read);
         StatsDelta {
             figures,
             longest: self.longest.each_ref().map(Word::get),
