@@ -83,8 +83,8 @@ pub use {
 /// Compiles and runs the examples in the manual.
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/cpu-time.md")]
+#[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/phases.md")]
-#[doc = include_str!("../docs/serial.md")]
 #[doc = include_str!("../docs/switch.md")]
+#[doc = include_str!("../docs/collectors.md")]
 struct Manual;
