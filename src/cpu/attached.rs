@@ -33,6 +33,8 @@ fn entry_in(holder: u64) -> Option<usize> {
 #[derive(Debug, Default)]
 pub(crate) struct AttachedThreads {
     places: [Place; PLACES],
+    /// How many places are taken. In a forked child, the parent's may be among them.
+    count: AtomicUsize,
     /// The place of the thread that was named by its id, plus 1; 0 if there is none.
     outside: AtomicUsize,
     /// Threads whose clock failed as they attached or left.
@@ -70,6 +72,7 @@ impl AttachedThreads {
             .iter()
             .position(|it| it.holder.fetch_update(Acquire, Relaxed, take).is_ok());
         let index = index.ok_or(CpuError::TooManyThreads)?;
+        self.count.fetch_add(1, Relaxed);
         // A parent's thread has left it running.
         self.places[index].account.stop(None);
         match total {
@@ -85,6 +88,7 @@ impl AttachedThreads {
             self.failures.fetch_add(1, Relaxed);
         }
         account.stop(total);
+        self.count.fetch_sub(1, Relaxed);
         // Release, to `add`.
         holder.store(0, Release);
     }
@@ -125,8 +129,9 @@ impl AttachedThreads {
         entry.release(&*table.source);
     }
 
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.places.iter().all(|place| place.entry().is_none())
+        self.count.load(Relaxed) == 0
     }
 
     /// Reads the threads' clocks, unless all clocks have just been `refreshed`.

@@ -15,6 +15,7 @@ use super::group::CpuGroup;
 use super::probe::{End, ThreadSample, with_probe};
 use super::registration::{self, Registration};
 use super::thread_table::EntryId;
+use crate::clock::Ticker;
 use crate::fork::Generation;
 use crate::tick::{Stamp, TickRate, Ticks};
 
@@ -46,7 +47,8 @@ pub(crate) struct Stay {
     pub(crate) joined: Stamp,
     /// When the reading behind `start` was made.
     read_at: Stamp,
-    may_estimate: bool,
+    /// When the collector got its thread back, if the stay may be estimated.
+    resumed: Option<Stamp>,
     generation: Generation,
     loan: Option<Loan>,
 }
@@ -99,6 +101,7 @@ impl CpuCounters {
         joined: Stamp,
         is_repeat: bool,
         rules: &StayRules,
+        ticker: &Ticker,
     ) -> (Stay, Option<u64>) {
         let source = &*self.table.source;
         let may_estimate = is_repeat && source.is_costly();
@@ -123,14 +126,15 @@ impl CpuCounters {
         };
         let loan = registration::update(&self.table, index, start.cpu, lend).ok();
         let generation = Generation::current();
-        (Stay { start, joined, read_at, may_estimate, generation, loan }, queued_before)
+        let resumed = may_estimate.then(|| ticker.now());
+        (Stay { start, joined, read_at, resumed, generation, loan }, queued_before)
     }
 
     #[inline]
     pub(crate) fn end_stay(&self, stay: &Stay, now: Stamp, rules: &StayRules) -> StayEnd {
-        let length = now.since(stay.joined);
+        let length = now.since(stay.resumed.unwrap_or(stay.joined));
         let wall_nanos = || rules.rate.to_duration(length).as_nanos() as u64;
-        let is_brief = stay.may_estimate && length <= rules.brief;
+        let is_brief = stay.resumed.is_some() && now.since(stay.joined).max(length) <= rules.brief;
         let end = (!is_brief).then(|| self.sample_thread(End::Closing, rules.asks_scheduler));
         // A forked child's clock starts again.
         let start = stay.start.cpu.filter(|_| stay.generation.is_current());
@@ -142,7 +146,7 @@ impl CpuCounters {
         });
         let reading =
             start.zip(cpu_nanos).map(|(start, used)| start + used).or(end.and_then(|end| end.cpu));
-        if stay.may_estimate {
+        if stay.resumed.is_some() {
             with_probe(&*self.table.source, |probe| {
                 probe.estimated_from = is_brief.then_some(stay.read_at);
                 probe.last.cpu = reading;

@@ -11,7 +11,7 @@ use super::shared::Shared;
 use super::sizes::Sizes;
 use super::thread::{Clocks, Slots, StatsSpec};
 use crate::clock::{Clock, ManualClock, Moment, Ticker};
-use crate::cpu::{CpuCounters, StayRules};
+use crate::cpu::CpuCounters;
 use crate::declare::{BuildError, Owner, check_memory, check_range};
 use crate::phase::{Part, Phase, PhaseDecl, PhaseSpec, PhaseTree};
 use crate::record::{Counter, CycleKind, CycleRecord, Idle, KindSpec, Layout, touched};
@@ -313,13 +313,7 @@ impl RecorderBuilder {
             history: History::new(&layout),
             summary: LiveSummary::new(&layout, cycles),
             queue: Queue::new(repeat_with(record).take(sizes.queued_records)),
-            clocks: Clocks {
-                ticker,
-                rate: layout.rate,
-                rules: StayRules::new(layout.rate, self.asks_scheduler),
-                limits: self.is_enabled.then(|| cpu.limits()),
-                cpu,
-            },
+            clocks: Clocks::new(ticker, layout.rate, cpu, self.is_enabled, self.asks_scheduler),
             layout,
         }))
     }

@@ -50,7 +50,7 @@ impl<'a> Presence<'a> {
         };
         let is_repeat = run.is_repeat() || !is_first_join;
         let (stay, queued_before) =
-            clocks.cpu.begin_stay(index, group, joined, is_repeat, &clocks.rules);
+            clocks.cpu.begin_stay(index, group, joined, is_repeat, &clocks.rules, &clocks.ticker);
         state.holder.store(stay.entry().map_or(0, |entry| entry.0), Relaxed);
         state.stats.add(Figure::JOINS, 1);
         state.stats.add(Figure::LATE_QUEUED_NANOS, queued_before.unwrap_or(0));

@@ -142,9 +142,19 @@ impl<'a> Worker<'a> {
     #[inline]
     fn wait<R>(&mut self, activity: Activity, wait: impl FnOnce() -> R) -> R {
         let stats = self.thread_stats().filter(|_| gate::ENABLED);
-        self.begin_wait(activity);
+        // With no span open, as is usual, there is none to put aside and take up again.
+        let alone = stats
+            .filter(|_| self.open[0].is_none())
+            .zip(self.presence.as_ref().map(|it| &it.shared.clocks));
+        let start = alone.map(|(stats, clocks)| (stats, clocks, stats.begin_wait(clocks)));
+        if start.is_none() {
+            self.begin_wait(activity);
+        }
         let result = PanicGuard::around(stats, wait);
-        self.end_wait();
+        match start {
+            Some((stats, clocks, start)) => stats.end_wait(clocks, activity, start),
+            None => self.end_wait(),
+        }
         result
     }
 

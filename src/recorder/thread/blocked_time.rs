@@ -34,14 +34,21 @@ impl BlockedTime {
         self.sync_wait.set(0);
     }
 
-    pub(crate) fn is_due(&self, now: Stamp, rate: TickRate) -> bool {
-        self.age(now).raw() > rate.hz() / WINDOWS_PER_SECOND
+    pub(crate) fn window(rate: TickRate) -> Ticks {
+        Ticks::from_raw(rate.hz() / WINDOWS_PER_SECOND)
     }
 
+    #[inline]
+    pub(crate) fn is_due(&self, now: Stamp, window: Ticks) -> bool {
+        self.age(now) > window
+    }
+
+    #[inline]
     fn age(&self, now: Stamp) -> Ticks {
         now.since(Stamp::from_raw(self.read_at.get()))
     }
 
+    #[inline]
     pub(crate) fn add_wait(&self, activity: Activity, length: Ticks) {
         let waited = if activity == Activity::Barrier { &self.sync_wait } else { &self.work_wait };
         waited.add(length.raw());

@@ -1,20 +1,34 @@
 //! What a thread reads the time from.
 
+use super::blocked_time::BlockedTime;
 use crate::clock::Ticker;
 use crate::cpu::{CpuCounters, CpuLimits, StayRules};
-use crate::tick::TickRate;
+use crate::tick::{TickRate, Ticks};
 
 #[derive(Debug)]
 pub(crate) struct Clocks {
     pub(crate) ticker: Ticker,
     pub(crate) rate: TickRate,
     pub(crate) cpu: CpuCounters,
+    /// How long a reading of the CPU clock serves for waits.
+    pub(super) window: Ticks,
     pub(crate) rules: StayRules,
     /// `None` for a recorder that is off.
     pub(crate) limits: Option<Box<dyn CpuLimits>>,
 }
 
 impl Clocks {
+    pub(crate) fn new(
+        ticker: Ticker,
+        rate: TickRate,
+        cpu: CpuCounters,
+        is_on: bool,
+        asks_scheduler: bool,
+    ) -> Self {
+        let (window, rules) = (BlockedTime::window(rate), StayRules::new(rate, asks_scheduler));
+        Self { ticker, rate, window, rules, limits: is_on.then(|| cpu.limits()), cpu }
+    }
+
     #[inline]
     pub(crate) fn is_off(&self) -> bool {
         self.limits.is_none()

@@ -113,11 +113,49 @@ impl SlotState {
     }
 
     /// Adds the innermost span up to now, makes `next` the innermost, and returns the former.
+    #[inline(always)]
     fn switch(&self, clocks: &Clocks, next: Option<Activity>, completes: bool) -> Option<Activity> {
+        // A lone burst begins and ends without the code for waits, or the registers that it needs.
+        let current = self.innermost();
+        match (current, next) {
+            (None, Some(Activity::Scan)) | (Some(Activity::Scan), None) => {
+                self.toggle_scan(clocks, current.is_some())
+            }
+            _ => self.switch_any(clocks, current, next, completes),
+        }
+        current
+    }
+
+    #[inline(never)]
+    fn toggle_scan(&self, clocks: &Clocks, is_open: bool) {
+        match is_open {
+            true => self.switch_from(clocks, Some(Activity::Scan), None, true),
+            false => self.switch_from(clocks, None, Some(Activity::Scan), false),
+        }
+    }
+
+    #[inline(never)]
+    fn switch_any(
+        &self,
+        clocks: &Clocks,
+        current: Option<Activity>,
+        next: Option<Activity>,
+        completes: bool,
+    ) {
+        self.switch_from(clocks, current, next, completes);
+    }
+
+    #[inline(always)]
+    fn switch_from(
+        &self,
+        clocks: &Clocks,
+        current: Option<Activity>,
+        next: Option<Activity>,
+        completes: bool,
+    ) {
         // Loaded as late as can be: a phase may begin while the CPU clock is read.
         let start = |end| self.start_after(Stamp::from_raw(self.read_until.get()), end);
 
-        let current = self.innermost();
         self.activity.set(0);
         // Release, to `open_wait`: whoever sees this stretch added must not also see it as open.
         fence(Release);
@@ -126,7 +164,6 @@ impl SlotState {
         // Release, to `open_wait`: whoever sees the span sees when it began.
         fence(Release);
         self.activity.set(next.map_or(0, |next| next as u64 + 1));
-        current
     }
 
     fn innermost(&self) -> Option<Activity> {

@@ -201,10 +201,18 @@ impl ThreadStats {
         length
     }
 
+    pub(crate) fn begin_wait(&self, clocks: &Clocks) -> Stamp {
+        self.switch(clocks, None, |now| now, false, Some(Activity::OutOfWork))
+    }
+
+    pub(crate) fn end_wait(&self, clocks: &Clocks, wait: Activity, start: Stamp) {
+        self.switch(clocks, Some(wait), |_| start, true, None);
+    }
+
     /// Ends a stretch of `current`, goes on to `next`, and returns when.
     ///
     /// `start` is told that time, and gives the stretch's own.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn switch(
         &self,
         clocks: &Clocks,
@@ -215,31 +223,33 @@ impl ThreadStats {
     ) -> Stamp {
         let is_wait = |activity| activity != Activity::Scan;
         let mut now = clocks.ticker.now();
-        let is_due = (current.is_some_and(is_wait) || next.is_some_and(is_wait))
-            && self.blocked_time.is_due(now, clocks.rate)
-            && clocks.cpu.resolves_waits();
-        // The kernel may switch threads on the way out of a reading, which belongs to the wait.
-        let closing = (is_due && current.is_some_and(is_wait)).then(|| {
-            let sample = self.sample(clocks, End::Closing);
-            now = clocks.ticker.now();
-            sample
-        });
-        if let Some(activity) = current {
-            let length = self.add_interval(activity, start(now), now, completes);
-            if is_wait(activity) {
-                self.blocked_time.add_wait(activity, length);
+        let is_due =
+            |now| self.blocked_time.is_due(now, clocks.window) && clocks.cpu.resolves_waits();
+        match current {
+            None => {}
+            Some(Activity::Scan) => {
+                self.add_interval(Activity::Scan, start(now), now, completes);
+            }
+            Some(wait) => {
+                let sample = is_due(now).then(|| self.sample(clocks, End::Closing));
+                if sample.is_some() {
+                    // The kernel may switch threads on the way out, which belongs to the wait.
+                    now = clocks.ticker.now();
+                }
+                self.blocked_time
+                    .add_wait(wait, self.add_interval(wait, start(now), now, completes));
+                if let Some(sample) = sample {
+                    self.sample_waits(clocks, now, sample);
+                }
             }
         }
-        if is_due {
-            self.sample_waits(
-                clocks,
-                now,
-                closing.unwrap_or_else(|| self.sample(clocks, End::Opening)),
-            );
+        if next.is_some_and(is_wait) && is_due(now) {
+            self.sample_waits(clocks, now, self.sample(clocks, End::Opening));
         }
         now
     }
 
+    #[cold]
     fn sample(&self, clocks: &Clocks, end: End) -> ThreadSample {
         clocks.cpu.sample_thread(end, self.may_ask_scheduler && clocks.rules.asks_scheduler)
     }
