@@ -33,6 +33,8 @@ pub use mark::MarkStats;
 pub use tick::{Stamp, TickRate, Ticks};
 
 #[cfg(feature = "std")]
+mod advice;
+#[cfg(feature = "std")]
 mod clock;
 #[cfg(feature = "std")]
 mod cpu;
@@ -72,7 +74,8 @@ pub use {
     phase::{Part, Phase, PhaseSpec},
     record::{
         Activity, Counter, CycleKind, CycleRecord, DeclarationMismatch, Idle, KindSummary, Limit,
-        PhaseRecord, PhaseSummary, Reason, Share, Span, Summary, TimeSplit, Work, WorkerRecord,
+        PhaseRecord, PhaseSummary, Reason, Scaling, ScalingRow, Share, Span, Summary, TimeSplit,
+        Work, WorkerRecord, WorstCycle,
     },
     recorder::{Burst, Cycle, FinishedCycle, RecordError, Recorder, RecorderBuilder, Slot, Worker},
     report::Verdict,

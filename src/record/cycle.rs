@@ -283,17 +283,12 @@ impl CycleRecord {
 
     /// All its pauses together; `None` if it has no pause with a time.
     pub fn pause_time(&self) -> Option<Duration> {
-        let total = self.pause_samples().filter_map(Sample::time).reduce(|a, b| a + b)?;
-        Some(self.layout.rate.to_duration(total))
+        self.paused_ticks().map(|total| self.layout.rate.to_duration(total))
     }
 
     /// Its longest pause; `None` if it has no pause with a time.
     pub fn longest_pause(&self) -> Option<Duration> {
-        let longest = self
-            .pause_samples()
-            .filter_map(|sample| sample.time().and(Some(sample.longest)))
-            .max()?;
-        Some(self.layout.rate.to_duration(longest))
+        self.longest_pause_ticks().map(|longest| self.layout.rate.to_duration(longest))
     }
 
     /// The part of its pauses that lay outside the parallel phases, where more workers can't help.
@@ -301,7 +296,7 @@ impl CycleRecord {
     /// `None` if it has no pause with a time, or if one of these times was a clock error.
     pub fn serial_time(&self) -> Option<Duration> {
         let mut phases = self.layout.phases.nodes().iter().zip(&self.samples);
-        let paused = self.pause_samples().filter_map(Sample::time).reduce(|a, b| a + b)?;
+        let paused = self.paused_ticks()?;
         let serial = phases.try_fold(paused.raw(), |left, (node, sample)| {
             let is_parallel_pause = node.is_parallel() && node.decl.mode == Mode::Pause;
             let is_known = sample.dropped == 0 || !(is_parallel_pause || node.is_whole_pause);
@@ -405,6 +400,18 @@ impl CycleRecord {
     /// [`start`](Self::start) can't be compared across such a step.
     pub fn clock_steps(&self) -> u64 {
         self.clock_steps
+    }
+
+    pub(crate) fn paused_ticks(&self) -> Option<Ticks> {
+        self.pause_samples().filter_map(Sample::time).reduce(|a, b| a + b)
+    }
+
+    pub(super) fn longest_pause_ticks(&self) -> Option<Ticks> {
+        self.pause_samples().filter_map(|sample| sample.time().and(Some(sample.longest))).max()
+    }
+
+    pub(crate) fn has_dropped_pause(&self) -> bool {
+        self.pause_samples().any(|sample| sample.dropped > 0)
     }
 
     pub(super) fn pause_ticks(&self) -> impl Iterator<Item = (Ticks, u64)> {

@@ -5,6 +5,7 @@ mod figures;
 mod judgement;
 mod layout;
 mod limit;
+mod load;
 mod phase;
 mod split;
 mod summary;
@@ -20,7 +21,9 @@ pub use layout::{Counter, CycleKind, Idle};
 pub use limit::{Limit, Reason};
 pub use phase::PhaseRecord;
 pub use split::{Share, TimeSplit};
-pub use summary::{DeclarationMismatch, KindSummary, PhaseSummary, Summary};
+pub use summary::{
+    DeclarationMismatch, KindSummary, PhaseSummary, Scaling, ScalingRow, Summary, WorstCycle,
+};
 pub use timeline::{Activity, Span};
 pub use work::Work;
 pub use worker::WorkerRecord;
@@ -31,6 +34,8 @@ pub(crate) use judgement::{
     Baseline, Cause, Comparison, Finding, Judgement, Losses, Missing, Outcome,
 };
 pub(crate) use layout::{KindSpec, Layout};
+pub(crate) use load::Load;
+pub(crate) use summary::{Period, UTILISATION_WINDOWS};
 pub(crate) use table::{BUILT_IN, Figure, FigureSpec, Unit};
 pub(crate) use timeline::{Interval, RawSpan};
 pub(crate) use work::{Quantity, mark_stats};
@@ -40,5 +45,5 @@ pub(crate) use worker_time::{Divisible, TickScale, WorkerTime};
 pub(crate) use {
     cycle::{HeapSizes, Sample},
     figures::MAX_COUNTERS,
-    summary::{KindTotals, Series},
+    summary::{CountTotals, KindTotals, Series, USES, Worst, WorstList},
 };

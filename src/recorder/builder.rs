@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Recorder;
 use super::collect::{Attribution, OpenCycles, Progress, SeenFigures};
 use super::finished::SPARE_RECORDS;
-use super::publish::{History, LiveSummary, Queue};
+use super::publish::{History, LivePeriod, LiveSummary, Queue};
 use super::shared::Shared;
 use super::sizes::Sizes;
 use super::thread::{Clocks, Slots, StatsSpec};
@@ -297,6 +297,11 @@ impl RecorderBuilder {
             record.unlisted_pauses = touched(sizes.unlisted_buckets(), (Ticks::ZERO, 0));
             record
         };
+        let clocks =
+            Clocks::new(ticker, layout.rate, cpu.clone(), self.is_enabled, self.asks_scheduler);
+        // Advice keeps within the real CPUs even where the CPU clocks say nothing of them.
+        let real_cpus = || std::thread::available_parallelism().ok().map(usize::from);
+        let cpus = clocks.limits.as_ref().and_then(|limits| limits.cpus().or_else(real_cpus));
         Recorder(Arc::new(Shared {
             owner: self.owner,
             workers: self.workers,
@@ -310,10 +315,11 @@ impl RecorderBuilder {
             seen: SeenFigures::default(),
             abandoned: AtomicU64::new(0),
             refusals: spec.refusals,
-            history: History::new(&layout),
+            history: History::new(&layout, cpus),
+            period: self.is_enabled.then(|| LivePeriod::new(&layout, &cpu.snapshot())),
             summary: LiveSummary::new(&layout, cycles),
             queue: Queue::new(repeat_with(record).take(sizes.queued_records)),
-            clocks: Clocks::new(ticker, layout.rate, cpu, self.is_enabled, self.asks_scheduler),
+            clocks,
             layout,
         }))
     }

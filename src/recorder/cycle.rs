@@ -194,7 +194,9 @@ impl Cycle {
         if builder.open_phases().any(|open| phases[open].decl.parent == Some(index)) {
             return Err(shared.out_of_order(index, "can't end while a phase within it is open"));
         }
-        Ok(builder.end_phase(shared.sources(), index)?)
+        let outcome = builder.end_phase(shared.sources(), index);
+        shared.publish_pause(&mut builder.progress);
+        Ok(outcome?)
     }
 
     /// Ends the cycle, adds it to the summary and the queue, and gives its record.
@@ -216,12 +218,17 @@ impl Cycle {
             {
                 return Err(shared.out_of_order(phase, "is still open at the end of the cycle"));
             }
-            builder.finish(shared.sources())?;
+            let outcome = builder.finish(shared.sources());
+            shared.publish_pause(&mut builder.progress);
+            outcome?;
         }
         let record = self.builder.take().map(|RecordBuilder { position, mut record, progress }| {
             record.cycles_abandoned = shared.abandoned.load(Relaxed);
             record.calls_refused = shared.refusals.load(Relaxed);
             shared.history.add(&mut record);
+            if let Some(period) = shared.period.as_ref().filter(|_| record.has_dropped_pause()) {
+                period.miss_pause();
+            }
             let is_lost = !shared.queue.push(&mut record);
             let is_summed = shared.summary.update(|summary| {
                 summary.add_record(&record);

@@ -21,6 +21,7 @@
 //!
 //! Each has a model in `loom_tests.rs`. The rules for CPU time are in [`crate::cpu`].
 
+mod advice;
 mod builder;
 mod burst;
 mod collect;
@@ -235,13 +236,13 @@ impl Recorder {
     /// Any thread may ask at any time, and never holds up a cycle. It allocates, so ask outside a
     /// pause.
     pub fn summary(&self) -> Summary {
-        self.0.summary.read(&self.0.layout, |_| ())
+        self.0.summary(false)
     }
 
     /// Like [`summary`](Self::summary), and starts a fresh window, such as after warm-up. Each
     /// cycle falls in exactly one window: that in which it finishes.
     pub fn take_summary(&self) -> Summary {
-        self.0.summary.read(&self.0.layout, Summary::clear)
+        self.0.summary(true)
     }
 
     /// Takes the records that are in the [queue](RecorderBuilder::queue) now, oldest first.

@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::collect::{Attribution, OpenCycles, Progress, SeenFigures, Sources};
 use super::error::RecordError;
-use super::publish::{History, LiveSummary, Queue};
+use super::publish::{History, LivePeriod, LiveSummary, Queue};
 use super::thread::{Clocks, Slots};
 use crate::declare::Owner;
 use crate::phase::Phase;
-use crate::record::{CycleKind, CycleRecord, Layout};
+use crate::record::{CycleKind, CycleRecord, Layout, Summary};
 use crate::sync::{AtomicU64, Pool};
 
 pub(super) struct Shared {
@@ -33,6 +33,8 @@ pub(super) struct Shared {
     pub(super) abandoned: AtomicU64,
     pub(super) refusals: Arc<AtomicU64>,
     pub(super) history: History,
+    /// `None` for a recorder that is off.
+    pub(super) period: Option<LivePeriod>,
     pub(super) summary: LiveSummary,
     pub(super) queue: Queue,
 }
@@ -41,6 +43,24 @@ impl Shared {
     pub(super) fn sources(&self) -> Sources<'_> {
         let Self { clocks, cycles, slots, attribution, seen, .. } = self;
         Sources { clocks, cycles, slots, attribution, seen }
+    }
+
+    pub(super) fn publish_pause(&self, progress: &mut Progress) {
+        if let Some(((start, end), period)) = progress.ended_pause.take().zip(self.period.as_ref())
+        {
+            period.add_pause(&self.layout, start, end);
+        }
+    }
+
+    /// With `is_taken`, a fresh window begins.
+    pub(super) fn summary(&self, is_taken: bool) -> Summary {
+        let Self { layout, clocks, .. } = self;
+        let mut summary = self.summary.read(layout, if is_taken { Summary::clear } else { |_| () });
+        if let Some(period) = &self.period {
+            summary.period =
+                period.read(layout, clocks.ticker.now(), &clocks.cpu.snapshot(), is_taken);
+        }
+        summary
     }
 
     #[cold]

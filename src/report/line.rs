@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::fields::{self, Field, Value};
-use crate::record::{CycleRecord, KindSummary, Summary};
+use crate::record::{CycleRecord, KindSummary, Scaling, ScalingRow, Summary, UTILISATION_WINDOWS};
 use crate::stats::Distribution;
 
 /// What could end a key, a value or a line, or start a quote. Non-ASCII is always encoded.
@@ -86,10 +86,13 @@ impl Display for SummaryLines<'_> {
             }
             append(f, Field::count("abandoned", kind.abandoned()))?;
             append(f, Field::unless_zero("clock_errors", kind.clock_errors()))?;
-            // The queue serves every kind, so its losses stand once.
             if is_first {
-                append(f, Field::unless_zero("records_lost", self.0.records_lost()))?;
+                append_overview(f, self.0)?;
             }
+            kind.scaling()
+                .iter()
+                .flat_map(Scaling::rows)
+                .try_for_each(|row| append_scaling(f, row))?;
 
             begin_line(f, "\n", "pauses", kind, kind.pause_times())?;
             for phase in kind.phases() {
@@ -100,6 +103,32 @@ impl Display for SummaryLines<'_> {
         }
         Ok(())
     }
+}
+
+/// What holds for all kinds together, and so stands once.
+fn append_overview(f: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Result {
+    append(f, Field::unless_zero("records_lost", summary.records_lost()))?;
+    append(
+        f,
+        summary.worst_cycles().next().and_then(|worst| Field::count("worst_gc", worst.number())),
+    )?;
+    if let Some(share) = summary.gc_cpu_share() {
+        write!(f, " gc_cpu_share={share:.4}")?;
+    }
+    for (window, name) in UTILISATION_WINDOWS {
+        if let Some(utilisation) = summary.mutator_utilisation(window) {
+            write!(f, " mmu_{name}={utilisation:.4}")?;
+        }
+    }
+    Ok(())
+}
+
+fn append_scaling(f: &mut fmt::Formatter<'_>, row: ScalingRow<'_>) -> fmt::Result {
+    let workers = row.workers();
+    write!(f, " scaling.{workers}.cycles={}", row.cycles())?;
+    write!(f, " scaling.{workers}.pause_ns={}", row.pause().as_nanos())?;
+    write!(f, " scaling.{workers}.speedup={:.4}", row.speedup())?;
+    row.lost().try_for_each(|(cause, lost)| write!(f, " scaling.{workers}.lost.{cause}={lost:.4}"))
 }
 
 fn begin_line(

@@ -6,6 +6,7 @@ pub(crate) mod fields;
 mod grid;
 mod line;
 mod losses;
+mod scaling_table;
 mod summary_table;
 mod units;
 mod verdict;

@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use super::cycle_table::counts;
 use super::grid::{Grid, list};
 use super::losses::Losses;
-use super::units::{bytes, count, or_dash, plural, text, time};
-use crate::record::{KindSummary, Summary};
+use super::units::{bytes, count, or_dash, percent, plural, text, time};
+use crate::record::{KindSummary, Summary, UTILISATION_WINDOWS};
 use crate::stats::Distribution;
 
 /// A table for each kind of cycle that has run, within 100 columns.
@@ -18,8 +18,12 @@ impl Display for Summary {
             writeln!(f, "{} of kind {}", plural(kind.cycles(), "cycle"), text(kind.name()))?;
             write!(f, "{}", times(kind))?;
             totals(f, kind)?;
+            if let Some(scaling) = kind.scaling() {
+                write!(f, "\n{scaling}")?;
+            }
             writeln!(f)?;
         }
+        overview(f, self)?;
         Losses { records: self.records_lost(), ..Losses::default() }.fmt(f)?;
         write!(
             f,
@@ -28,6 +32,19 @@ impl Display for Summary {
             count(self.abandoned())
         )
     }
+}
+
+/// What holds for all kinds together.
+fn overview(f: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Result {
+    let worst = summary.worst_cycles().filter(|_| summary.cycles() > 1);
+    let worst =
+        worst.map(|cycle| format!("{} in GC {}", time(cycle.longest_pause()), cycle.number()));
+    list(f, "longest pauses", worst)?;
+    let utilisation = UTILISATION_WINDOWS.into_iter().filter_map(|(window, name)| {
+        Some(format!("{} of any {name}", percent(summary.mutator_utilisation(window)?)))
+    });
+    list(f, "least time left to the program", utilisation)?;
+    list(f, "GC's share of CPU time", summary.gc_cpu_share().map(percent))
 }
 
 fn times(kind: KindSummary<'_>) -> Grid {

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod advice;
 mod building;
 #[cfg(feature = "parallel-stats")]
 mod causes;
@@ -13,8 +14,10 @@ mod diagnosis;
 mod evidence;
 mod model;
 mod overlap;
+mod overview;
 mod phases;
 mod reports;
+mod scaling;
 mod slots;
 mod spans;
 mod stopped;

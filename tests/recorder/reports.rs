@@ -73,7 +73,8 @@ fn the_lines_hold_every_figure() {
     let limits = "limit.none=0 limit.out_of_work=1 limit.barrier=0 limit.off_cpu=0 limit.unknown=0 \
         limit.slow_scan=0";
     let lines = [
-        format!("phase=cycle {} {work} gc_cpu_ns=10000000 {limits} abandoned=0", once(10_000_000)),
+        format!("phase=cycle {} {work} gc_cpu_ns=10000000 {limits} abandoned=0 worst_gc=1 gc_cpu_share=0.8333 \
+            mmu_1ms=0.0000 mmu_10ms=0.8000", once(10_000_000)),
         // The median is the top of the bucket that 500,000 falls in.
         "phase=pauses count=2 sum_ns=2000000 min_ns=500000 p50_ns=501759 p99_ns=1500000 max_ns=1500000 kind=old".to_owned(),
         format!("phase=initial {}", once(2_000_000)),

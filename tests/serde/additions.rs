@@ -139,3 +139,24 @@ fn a_record_with_other_declarations_is_refused_and_changes_nothing() {
     }
     assert_eq!(summary, before);
 }
+
+#[test]
+fn a_summarys_worst_cycles_scaling_and_shares_of_time_come_back() {
+    let summary = scenario::scaled_summary();
+    let loaded = round_trip(&summary);
+    let binary: Summary = postcard::from_bytes(&postcard::to_allocvec(&summary).unwrap()).unwrap();
+    let lines = summary.lines().to_string();
+    for key in ["worst_gc=1", "gc_cpu_share=1.0000", "mmu_10ms=0.0000", "scaling.2.speedup=1.5000"]
+    {
+        assert!(lines.contains(key), "no {key} in {lines}");
+    }
+    assert_eq!([loaded, binary].map(|it| it.lines().to_string()), [lines.clone(), lines]);
+}
+
+#[test]
+fn time_under_a_cause_of_a_later_release_stays_in_the_pause() {
+    let text = serde_json::to_string(&scenario::scaled_summary()).unwrap();
+    let summary: Summary = from_str(&text.replace(r#""slow_scan":"#, r#""later":"#)).unwrap();
+    let row = summary.kind("full").unwrap().scaling().unwrap().rows().last().unwrap();
+    assert_eq!((row.speedup(), row.lost().collect::<Vec<_>>()), (1.5, vec![("unattributed", 0.5)]));
+}

@@ -68,3 +68,18 @@ pub fn record_and_summary() -> (CycleRecord, Summary) {
     drop(recorder.begin_cycle_of(old).unwrap());
     (record, recorder.summary())
 }
+
+/// A cycle of 30 ms with one worker, and one of 20 ms with two.
+pub fn scaled_summary() -> Summary {
+    let clocks = Clocks::default();
+    let recorder = clocks.recorder(2);
+    for (workers, start, nanos) in [(1, 0, 30_000_000), (2, 30_000_000, 20_000_000)] {
+        let cycle = recorder.begin_cycle().unwrap();
+        for index in 0..workers {
+            clocks.at(start);
+            recorder.join(index).unwrap().scan(|_| clocks.busy(nanos));
+        }
+        cycle.finish().unwrap();
+    }
+    recorder.summary()
+}

@@ -41,7 +41,7 @@ fn add_names(key: &str, value: &mut Value) {
         Value::Object(fields) if key != "counters" => {
             fields.iter_mut().for_each(|(key, field)| add_names(key, field));
             let later = match key {
-                "figures" | "limits" | "reasons" | "lost_ns" => json!(7),
+                "figures" | "uses_ns" | "limits" | "reasons" | "lost_ns" => json!(7),
                 "labels" => json!("seven"),
                 _ => json!({"any": [1.5]}),
             };

@@ -1,5 +1,6 @@
 //! How finished cycles add up into a summary.
 
+use super::scaling::{CountTotals, ScalingTotals};
 use crate::record::split::either;
 use crate::record::{
     Cause, CycleRecord, Figures, Finding, Layout, Limit, Outcome, PhaseRecord, Reason,
@@ -72,6 +73,7 @@ pub(crate) struct KindTotals {
     pub(crate) pauses: Distribution,
     /// One for each phase.
     pub(crate) phases: Vec<Series>,
+    pub(crate) scaling: ScalingTotals,
 }
 
 impl KindTotals {
@@ -84,6 +86,7 @@ impl KindTotals {
             whole: Series::new(layout.rate),
             pauses: Distribution::new(layout.rate),
             phases: layout.phases.nodes().iter().map(|_| Series::new(layout.rate)).collect(),
+            scaling: ScalingTotals::new(),
         }
     }
 
@@ -94,6 +97,9 @@ impl KindTotals {
         self.gc_cpu_nanos = either(self.gc_cpu_nanos, gc_cpu, u64::saturating_add);
 
         self.add_pauses(record);
+        if let Some(totals) = CountTotals::of(record) {
+            self.scaling.add(&totals);
+        }
 
         // This runs in a pause, so the cycle's sums reuse those of its phases.
         let mut all_figures = record.unphased.clone();
@@ -126,20 +132,24 @@ impl KindTotals {
     }
 
     pub(super) fn clear(&mut self) {
-        let Self { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } = self;
+        let Self { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases, scaling } =
+            self;
         (*cycles, *abandoned, *clock_errors, *gc_cpu_nanos) = (0, 0, 0, None);
         pauses.clear();
+        scaling.0.clear();
         phases.iter_mut().chain([whole]).for_each(Series::clear);
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
-        let Self { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } = other;
+        let Self { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases, scaling } =
+            other;
         count(&mut self.cycles, *cycles);
         count(&mut self.abandoned, *abandoned);
         count(&mut self.clock_errors, *clock_errors);
         self.gc_cpu_nanos = either(self.gc_cpu_nanos, *gc_cpu_nanos, u64::saturating_add);
         self.whole.merge(whole);
         self.pauses.merge(pauses);
+        scaling.0.iter().for_each(|totals| self.scaling.add(totals));
         self.phases.iter_mut().zip(phases).for_each(|(total, series)| total.merge(series));
     }
 }

@@ -1,7 +1,10 @@
 //! Statistics over many cycles, as users read them.
 
 mod accumulate;
+mod period;
 mod rescale;
+mod scaling;
+mod worst;
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,6 +14,14 @@ use static_assertions::assert_impl_all;
 
 use self::accumulate::count;
 pub(crate) use self::accumulate::{KindTotals, Series};
+pub(crate) use self::period::{Period, UTILISATION_WINDOWS};
+#[cfg(feature = "serde")]
+pub(crate) use self::scaling::{CountTotals, USES};
+pub use self::scaling::{Scaling, ScalingRow};
+#[cfg(feature = "serde")]
+pub(crate) use self::worst::Worst;
+pub use self::worst::WorstCycle;
+pub(crate) use self::worst::WorstList;
 use super::{CycleRecord, Figures, KindSpec, Layout, Limit, Reason, Work};
 use crate::phase::{PhaseNode, Shape};
 use crate::stats::Distribution;
@@ -25,6 +36,9 @@ pub struct Summary {
     pub(crate) layout: Arc<Layout>,
     pub(crate) kinds: Vec<KindTotals>,
     pub(crate) records_lost: u64,
+    pub(crate) worst: WorstList,
+    /// Set when a recorder's summary is read.
+    pub(crate) period: Period,
 }
 
 assert_impl_all!(Summary: Send, Sync);
@@ -32,7 +46,8 @@ assert_impl_all!(Summary: Send, Sync);
 impl Summary {
     pub(crate) fn empty(layout: &Arc<Layout>) -> Self {
         let kinds = layout.kinds.iter().map(|_| KindTotals::new(layout)).collect();
-        Self { layout: Arc::clone(layout), kinds, records_lost: 0 }
+        let (worst, period) = Default::default();
+        Self { layout: Arc::clone(layout), kinds, records_lost: 0, worst, period }
     }
 
     /// A summary of one cycle, to which [others](Self::add) can be added.
@@ -65,12 +80,15 @@ impl Summary {
         } else {
             self.add_record(&record.at_rate(own.rate));
         }
+        // It now covers more than the time that its recorder watched.
+        self.period = Period::default();
         Ok(())
     }
 
     /// Adds a cycle with the same declarations and tick rate, without allocating.
     pub(crate) fn add_record(&mut self, record: &CycleRecord) {
         self.kinds[record.kind].add_cycle(record);
+        self.worst.add(record);
     }
 
     pub(crate) fn add_abandoned(&mut self, kind: usize) {
@@ -78,15 +96,15 @@ impl Summary {
     }
 
     /// Empties it without allocating.
-    #[allow(dead_code)]
     pub(crate) fn clear(&mut self) {
-        let Self { layout: _, kinds, records_lost } = self;
+        let Self { layout: _, kinds, records_lost, worst, period } = self;
         kinds.iter_mut().for_each(KindTotals::clear);
-        *records_lost = 0;
+        (*records_lost, *worst, *period) = Default::default();
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
-        let Self { layout: _, kinds, records_lost } = other;
+        let Self { layout: _, kinds, records_lost, worst, period: _ } = other;
+        worst.iter().for_each(|cycle| self.worst.insert(cycle));
         self.kinds.iter_mut().zip(kinds).for_each(|(total, kind)| total.merge(kind));
         count(&mut self.records_lost, *records_lost);
     }
@@ -113,6 +131,11 @@ impl Summary {
     /// summary all the same.
     pub fn records_lost(&self) -> u64 {
         self.records_lost
+    }
+
+    /// The five cycles that had the longest single pauses, the worst first, of any kind.
+    pub fn worst_cycles(&self) -> impl Iterator<Item = WorstCycle<'_>> {
+        self.worst.iter().map(|cycle| WorstCycle { layout: &self.layout, cycle })
     }
 
     /// The rate of the clock that timed the cycles.
@@ -201,6 +224,12 @@ impl<'a> KindSummary<'a> {
     /// Each limit and reason that can go together, with the number of cycles that named both.
     pub fn reasons(&self) -> impl Iterator<Item = (Limit, Reason, u64)> + use<> {
         self.totals.whole.reasons()
+    }
+
+    /// How the pause changed with the number of workers that took part in it; `None` until there
+    /// have been two different numbers.
+    pub fn scaling(&self) -> Option<Scaling<'a>> {
+        Scaling::of(&self.totals.scaling)
     }
 
     /// Every declared phase and part, each followed by those within it.

@@ -28,6 +28,8 @@ pub(crate) struct Progress {
     open: u128,
     /// When each phase's open run began.
     began: Box<[Stamp]>,
+    /// When the last pause began and ended, until its owner has published that.
+    pub(crate) ended_pause: Option<(Stamp, Stamp)>,
     /// Where each worker was when the last run ended.
     pub(super) outcomes: Box<[JoinOutcome]>,
     runs: RunList,
@@ -50,6 +52,7 @@ impl Progress {
         Self {
             open: 0,
             began: vec![Stamp::default(); layout.phases.nodes().len()].into(),
+            ended_pause: None,
             outcomes: vec![JoinOutcome::NeverJoined; layout.workers].into(),
             runs: RunList::new(listed_runs, layout.rate),
             cpu_refusals: 0,
@@ -302,6 +305,9 @@ impl RecordBuilder {
         progress.open &= !(1 << phase);
         let (sample, began) = (&mut record.samples[phase], progress.began[phase]);
         sample.runs += 1;
+        if record.layout.phases[phase].is_whole_pause {
+            progress.ended_pause = Some((began, now));
+        }
         let Some((start, length)) = forward(record.start, began).zip(forward(began, now)) else {
             sample.dropped += 1;
             return None;

@@ -1,20 +1,46 @@
-//! What is remembered from one cycle to the next.
+//! What is remembered from one cycle to the next, and the advice that follows from it.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
+use crate::advice::{Advisor, positions};
 use crate::diagnosis::{CostHistory, judge};
 use crate::record::{CycleRecord, Layout};
 
-/// Its lock is only ever tried. Of two cycles that finish at once, one does without the history.
-pub(in crate::recorder) struct History(Mutex<CostHistory>);
+/// The atomics are relaxed: each is a whole answer, and one that is a cycle old does no harm.
+pub(in crate::recorder) struct History {
+    /// Only ever tried. Of two cycles that finish at once, one does without.
+    remembered: Mutex<(CostHistory, Advisor)>,
+    /// By [`position`](crate::advice::position).
+    advice: Box<[AtomicUsize]>,
+    /// Caps them all, so that a loss of CPUs also reaches the kinds that have not run since.
+    most: AtomicUsize,
+}
 
 impl History {
-    pub(in crate::recorder) fn new(layout: &Layout) -> Self {
-        Self(Mutex::new(CostHistory::new(layout)))
+    pub(in crate::recorder) fn new(layout: &Layout, cpus: Option<usize>) -> Self {
+        let advisor = Advisor::new(layout, cpus);
+        let history = Self {
+            advice: (0..positions(layout)).map(|_| usize::MAX.into()).collect(),
+            most: advisor.most().into(),
+            remembered: Mutex::new((CostHistory::new(layout), advisor)),
+        };
+        // Where `std` boxes a mutex, it does so at the first lock.
+        drop(history.remembered.lock());
+        history
     }
 
     /// Judges a cycle that has just finished, and learns from it.
     pub(in crate::recorder) fn add(&self, record: &mut CycleRecord) {
-        judge(record, self.0.try_lock().ok().as_deref_mut());
+        let Ok(mut remembered) = self.remembered.try_lock() else { return judge(record, None) };
+        let (costs, advisor) = &mut *remembered;
+        judge(record, Some(costs));
+        advisor.observe(record, |position, workers| self.advice[position].store(workers, Relaxed));
+        self.most.store(advisor.most(), Relaxed);
+    }
+
+    pub(in crate::recorder) fn advice(&self, position: usize) -> usize {
+        self.advice[position].load(Relaxed).min(self.most.load(Relaxed))
     }
 }

@@ -2,8 +2,10 @@
 
 mod history;
 mod live_summary;
+mod period;
 mod queue;
 
 pub(super) use history::History;
 pub(super) use live_summary::LiveSummary;
+pub(super) use period::LivePeriod;
 pub(super) use queue::Queue;

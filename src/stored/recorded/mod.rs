@@ -14,6 +14,7 @@ mod invalid;
 mod judgement;
 mod layout;
 mod named;
+mod overview;
 mod phase;
 mod summary;
 mod timeline;

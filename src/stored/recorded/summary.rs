@@ -10,8 +10,9 @@ use super::figures::StoredWork;
 use super::invalid::{Invalid, check_length};
 use super::layout::StoredLayout;
 use super::named::Named;
+use super::overview::{StoredScaling, StoredWorst, load_period, store_period};
 use super::versioned::{NEWEST, Version, Versioned};
-use crate::record::{Cause, KindTotals, Layout, Limit, Reason, Series, Summary};
+use crate::record::{Cause, KindTotals, Layout, Limit, Reason, Series, Summary, WorstList};
 
 /// How many fields version 1 has after `version`.
 const FIRST_FIELDS: usize = 3;
@@ -26,6 +27,10 @@ struct StoredSummary {
     records_lost: u64,
     // Version 2 adds the rest.
     #[serde(default)]
+    worst_cycles: Vec<StoredWorst>,
+    #[serde(default)]
+    scaling: Vec<StoredScaling>,
+    #[serde(default)]
     figures: Named,
     #[serde(default)]
     labels: Named<String>,
@@ -33,13 +38,18 @@ struct StoredSummary {
 
 impl StoredSummary {
     fn of(summary: &Summary) -> Self {
-        let Summary { layout, kinds, records_lost } = summary;
+        let Summary { layout, kinds, records_lost, worst, period } = summary;
+        let scaling = kinds.iter().enumerate().flat_map(|(index, kind)| {
+            kind.scaling.0.iter().map(move |totals| StoredScaling::of(index, totals))
+        });
         Self {
             version: NEWEST,
             recorder: StoredLayout::of(layout),
             kinds: kinds.iter().map(|kind| StoredKind::of(kind, layout)).collect(),
             records_lost: *records_lost,
-            figures: Named::default(),
+            worst_cycles: worst.iter().map(StoredWorst::of).collect(),
+            scaling: scaling.collect(),
+            figures: store_period(*period),
             labels: StoredLayout::labels(layout),
         }
     }
@@ -48,8 +58,19 @@ impl StoredSummary {
         let layout = self.recorder.load(self.labels)?;
         check_length("kinds", self.kinds.len(), layout.kinds.len())?;
         let kinds = self.kinds.into_iter().map(|kind| kind.load(&layout, self.version));
+        let mut kinds = kinds.collect::<Result<Vec<_>, _>>()?;
+        for row in self.scaling {
+            let (kind, totals) = row.load(&layout)?;
+            kinds[kind].scaling.add(&totals);
+        }
+        let mut worst = WorstList::default();
+        for cycle in self.worst_cycles {
+            worst.insert(cycle.load(&layout)?);
+        }
         Ok(Summary {
-            kinds: kinds.collect::<Result<_, _>>()?,
+            kinds,
+            worst,
+            period: load_period(self.figures)?,
             layout: Arc::new(layout),
             records_lost: self.records_lost,
         })
@@ -71,8 +92,17 @@ struct StoredKind {
 
 impl StoredKind {
     fn of(kind: &KindTotals, layout: &Layout) -> Self {
-        let KindTotals { cycles, abandoned, clock_errors, gc_cpu_nanos, whole, pauses, phases } =
-            kind;
+        // The scaling stands at the end of the summary, with the rest of version 2.
+        let KindTotals {
+            cycles,
+            abandoned,
+            clock_errors,
+            gc_cpu_nanos,
+            whole,
+            pauses,
+            phases,
+            scaling: _,
+        } = kind;
         Self {
             cycles: *cycles,
             abandoned: *abandoned,
@@ -96,6 +126,7 @@ impl StoredKind {
             whole: self.whole.load(layout, version)?,
             pauses: self.pauses.load(layout.rate)?,
             phases: phases.collect::<Result<_, _>>()?,
+            scaling: Default::default(),
         })
     }
 }

@@ -1,0 +1,53 @@
+//! What a summary knows of the whole time that it covers, between cycles too.
+
+use std::time::Duration;
+
+use super::Summary;
+
+/// The lengths of window for which a recorder keeps utilisation, with their names in outputs.
+pub(crate) const UTILISATION_WINDOWS: [(Duration, &str); 4] = [
+    (Duration::from_millis(1), "1ms"),
+    (Duration::from_millis(10), "10ms"),
+    (Duration::from_millis(100), "100ms"),
+    (Duration::from_secs(1), "1s"),
+];
+
+/// Nanoseconds, from the start of a summary's window until it was read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Period {
+    pub(crate) gc_cpu: Option<u64>,
+    pub(crate) process_cpu: Option<u64>,
+    /// The most time paused in any one window, for each of the [`UTILISATION_WINDOWS`].
+    pub(crate) most_paused: [Option<u64>; UTILISATION_WINDOWS.len()],
+}
+
+/// Summaries of the same cycles are equal, whenever each was read.
+impl PartialEq for Period {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Summary {
+    /// GC's part of the process's CPU time, from 0 to 1, until the summary was read. The time
+    /// between cycles counts too.
+    ///
+    /// `None` if either was not measured, and in a summary [of records](Self::of).
+    pub fn gc_cpu_share(&self) -> Option<f64> {
+        let process = self.period.process_cpu.filter(|&nanos| nanos > 0)?;
+        // The clocks are read one after another, so GC can read a little above the process.
+        Some((self.period.gc_cpu? as f64 / process as f64).min(1.0))
+    }
+
+    /// Minimum mutator utilisation: the least part, from 0 to 1, that pauses left to the program in
+    /// any stretch of time as long as `window`. It shows pauses that bunch together.
+    ///
+    /// It is kept for windows of **1 ms, 10 ms, 100 ms and 1 s**, to within 0.01. Only pauses
+    /// count, and not barriers or concurrent work. `None` for any other window, for one longer than
+    /// the summary covers, after a clock error in a pause, and in a summary [of records](Self::of).
+    pub fn mutator_utilisation(&self, window: Duration) -> Option<f64> {
+        let position = UTILISATION_WINDOWS.iter().position(|&(length, _)| length == window)?;
+        let left = window.saturating_sub(Duration::from_nanos(self.period.most_paused[position]?));
+        Some(left.div_duration_f64(window))
+    }
+}

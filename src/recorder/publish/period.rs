@@ -1,0 +1,117 @@
+//! What a summary says of all the time that it covers: GC's share of CPU time, and utilisation.
+//!
+//! Each pause is added as it ends, and not with its cycle, so that those of overlapping cycles come
+//! in order and none is missed for lack of room in a record. The atomics are all relaxed: each
+//! stands alone, and a pause that ends while a summary is taken may count in either window.
+
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
+
+use crate::clock::forward;
+use crate::cpu::CpuSnapshot;
+use crate::fork::Generation;
+use crate::record::{Layout, Period, UTILISATION_WINDOWS};
+use crate::stats::PauseWindow;
+use crate::tick::{Stamp, Ticks};
+
+const WINDOWS: usize = UTILISATION_WINDOWS.len();
+
+pub(crate) struct LivePeriod {
+    /// Only ever tried, by the owner of a pause that has ended.
+    windows: Mutex<[PauseWindow; WINDOWS]>,
+    /// Ticks, for each window.
+    most_paused: [AtomicU64; WINDOWS],
+    /// Some pause is missing or wrong, so utilisation is not known.
+    has_gap: AtomicBool,
+    /// When the summary's window began: ticks from the origin, and nanoseconds of CPU time.
+    began: AtomicU64,
+    gc_cpu: AtomicU64,
+    process_cpu: AtomicU64,
+    /// In a forked child, all of this is the parent's.
+    generation: u64,
+}
+
+fn nanos(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+fn gc_and_process(cpu: &CpuSnapshot) -> [Option<u64>; 2] {
+    let process = cpu.user().zip(cpu.system()).map(|(user, system)| user + system);
+    [cpu.gc_total(), process].map(|time| time.map(nanos))
+}
+
+impl LivePeriod {
+    pub(crate) fn new(layout: &Layout, cpu: &CpuSnapshot) -> Self {
+        let ticks =
+            |length: Duration| length.as_nanos() * u128::from(layout.rate.hz()) / 1_000_000_000;
+        let windows = UTILISATION_WINDOWS.map(|(length, _)| PauseWindow::new(ticks(length) as u64));
+        let windows = Mutex::new(windows);
+        // Where `std` boxes a mutex, it does so at the first lock.
+        drop(windows.lock());
+        let [gc_cpu, process_cpu] = gc_and_process(cpu).map(|time| time.unwrap_or(0).into());
+        Self {
+            windows,
+            most_paused: Default::default(),
+            has_gap: false.into(),
+            began: 0.into(),
+            gc_cpu,
+            process_cpu,
+            generation: Generation::current().raw(),
+        }
+    }
+
+    pub(crate) fn add_pause(&self, layout: &Layout, start: Stamp, end: Stamp) {
+        let pause = forward(layout.origin, start).zip(forward(layout.origin, end));
+        let pause = pause.filter(|(start, end)| start <= end);
+        let (Some((start, end)), Ok(mut windows)) = (pause, self.windows.try_lock()) else {
+            return self.miss_pause();
+        };
+        let began = self.began.load(Relaxed);
+        for (window, most) in windows.iter_mut().zip(&self.most_paused) {
+            let paused = window.add(start.raw()..end.raw(), began);
+            // A new greatest is rare, and the load is much cheaper than the exchange.
+            if paused > most.load(Relaxed) {
+                most.fetch_max(paused, Relaxed);
+            }
+        }
+    }
+
+    pub(crate) fn miss_pause(&self) {
+        self.has_gap.store(true, Relaxed);
+    }
+
+    /// The period until `now`. With `is_taken`, another begins.
+    pub(crate) fn read(
+        &self,
+        layout: &Layout,
+        now: Stamp,
+        cpu: &CpuSnapshot,
+        is_taken: bool,
+    ) -> Period {
+        if self.generation != Generation::current().raw() {
+            return Period::default();
+        }
+        let read = |value: &AtomicU64, next| {
+            if is_taken { value.swap(next, Relaxed) } else { value.load(Relaxed) }
+        };
+        let since = |began, now: Option<u64>| now?.checked_sub(read(began, now?));
+        let elapsed = since(&self.began, forward(layout.origin, now).map(Ticks::raw));
+        let has_gap = self.has_gap.fetch_and(!is_taken, Relaxed);
+        let duration = |ticks| layout.rate.to_duration(Ticks::from_raw(ticks));
+        let most_paused = std::array::from_fn(|index| {
+            let (window, paused) =
+                (UTILISATION_WINDOWS[index].0, read(&self.most_paused[index], 0));
+            // A clock that ticks less than once in a window can't see into it.
+            let is_known = !has_gap && (duration(1)..=duration(elapsed?)).contains(&window);
+            is_known.then(|| nanos(duration(paused)))
+        });
+        let [gc, process] = gc_and_process(cpu);
+        Period {
+            gc_cpu: since(&self.gc_cpu, gc),
+            process_cpu: since(&self.process_cpu, process),
+            most_paused,
+        }
+    }
+}
