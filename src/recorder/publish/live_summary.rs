@@ -77,7 +77,7 @@ impl LiveSummary {
         let spare = wants_spare.then(|| Inherited::new(Summary::empty(layout)));
         let turn = self.reading.lock(|()| ());
         // With the turn, nobody can have been cut off by a fork halfway through setting it.
-        let unused = spare.filter(|_| turn.is_some()).map(|spare| self.spare.set(spare));
+        let unused = spare.filter(|_| turn.is_some()).and_then(|it| self.spare.set(it).err());
         for mut shard in self.shards().filter_map(|shard| shard.lock(Summary::clear)) {
             summary.merge(&shard);
             then(&mut shard);
