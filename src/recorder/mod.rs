@@ -195,19 +195,14 @@ impl Recorder {
     /// If there is no such worker.
     #[inline]
     pub fn slot(&self, index: usize) -> Result<Slot<'_>, RecordError> {
-        match self.0.slots.get(index) {
-            Some(state) => Ok(Slot::new(&self.0.clocks, state)),
-            None => self.slot_past_the_last(index),
+        // This is called for each object, and even a cold call would cost that loop its registers.
+        let Shared { clocks, slots, workers, .. } = &*self.0;
+        // A recorder that is off has only so many slots, which further workers share.
+        let shared = || slots.get(index % SLOTS_WHEN_OFF).filter(|_| index < *workers);
+        match slots.get(index).or_else(shared) {
+            Some(state) => Ok(Slot::new(clocks, state)),
+            None => Err(RecordError::NoSuchWorker { index, workers: *workers }),
         }
-    }
-
-    /// A recorder that is off has only so many slots, which further workers share.
-    #[cold]
-    fn slot_past_the_last(&self, index: usize) -> Result<Slot<'_>, RecordError> {
-        let shared = self.0.slots.get(index % SLOTS_WHEN_OFF).filter(|_| index < self.workers());
-        shared
-            .map(|state| Slot::new(&self.0.clocks, state))
-            .ok_or_else(|| self.0.no_such_worker(index))
     }
 
     /// Whether it [records](RecorderBuilder::enabled) at all.

@@ -88,9 +88,9 @@ impl<'a> Worker<'a> {
     pub fn scan<R>(&mut self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
         match self.direct {
             Some((tsc, stats)) => {
-                let start = tsc.now();
+                stats.begin_burst(tsc.now());
                 let result = Burst::run(stats, scan);
-                stats.add_burst(start, tsc.now());
+                stats.end_burst(tsc.now());
                 result
             }
             None if self.presence.is_none() => Burst::count(None, scan),

@@ -81,6 +81,8 @@ pub(crate) struct ThreadStats {
     /// A burst shorter than this ran forward, is not the longest and needs no span: one comparison
     /// stands for all three checks.
     plain_burst_below: Word,
+    /// In a register it would have to be saved by every caller, even on a recorder that is off.
+    burst_start: Word,
     flags: AtomicUsize,
     pub(crate) blocked_time: BlockedTime,
     pub(crate) spans: SpanRing,
@@ -96,6 +98,7 @@ impl ThreadStats {
             figures: array::from_fn(|_| Word::default()),
             longest: Default::default(),
             plain_burst_below: Word::default(),
+            burst_start: Word::default(),
             flags: AtomicUsize::new(0),
             blocked_time: BlockedTime::default(),
             spans: SpanRing::new(spec.spans),
@@ -145,15 +148,23 @@ impl ThreadStats {
         self.refusals.fetch_add(1, Relaxed);
     }
 
+    /// Inline, so that a landing pad that calls it saves no register.
+    #[inline]
     pub(crate) fn raise(&self, flag: Flag) {
         if self.flags.load(Relaxed) & flag as usize == 0 {
             self.flags.fetch_or(flag as usize, Relaxed);
         }
     }
 
+    #[inline]
+    pub(crate) fn begin_burst(&self, start: Stamp) {
+        self.burst_start.set(start.raw());
+    }
+
     /// Adds a whole scan burst.
     #[inline]
-    pub(crate) fn add_burst(&self, start: Stamp, end: Stamp) {
+    pub(crate) fn end_burst(&self, end: Stamp) {
+        let start = Stamp::from_raw(self.burst_start.get());
         let length = end.since(start).raw();
         if length < self.plain_burst_below.get() {
             self.add(Figure::SCAN_BURSTS, 1);
