@@ -52,13 +52,15 @@ fn a_forked_child_shows_none_of_its_parents_time_or_cycles_and_can_go_on() {
     recorder.slot(0).unwrap().attach(CpuGroup::GC_SERVICE).unwrap();
     collect(&recorder, long);
     let (before, open) = (recorder.cpu().snapshot(), recorder.cycle());
+    recorder.worker(0).scan(|_| burn(brief));
 
     in_a_child(|| {
         burn(brief);
         let now = recorder.cpu().snapshot();
         assert_eq!((now.gc_total(), now.gc_share(), now.since(&before).user()), (None, None, None));
         assert_eq!((recorder.summary().cycles(), recorder.take_queued().len()), (0, 0));
-        assert_eq!(open.finish().unwrap().cpu().gc_total(), None);
+        let inherited = open.finish().unwrap();
+        assert_eq!([inherited.cpu().gc_total(), inherited.work().cpu_time()], [None; 2]);
 
         assert!((brief..long).contains(&collect(&recorder, brief).unwrap()));
         assert!((brief..long).contains(&recorder.cpu().snapshot().gc_total().unwrap()));
@@ -216,6 +218,36 @@ fn a_thread_that_runs_none_of_our_code_is_read_from_outside_until_it_ends() {
     for stranger in [id, 0, u32::MAX] {
         assert_eq!(slot.attach_thread(stranger, CpuGroup::VM), Err(CpuError::NoSuchThread));
     }
+}
+
+#[test]
+fn a_thread_that_is_named_by_its_id_is_billed_once() {
+    let _alone = ALONE.lock();
+    let (recorder, time) = (Recorder::new(2).unwrap(), Duration::from_millis(110));
+    // SAFETY: the call takes nothing.
+    let id = unsafe { libc::gettid() }.cast_unsigned();
+    let attach = |index| recorder.slot(index).unwrap().attach_thread(id, CpuGroup::GC_SERVICE);
+    assert_eq!([0, 1].map(attach), [Ok(()), Err(CpuError::AlreadyMeasured)]);
+    for _ in 0..2 {
+        assert!((time..2 * time).contains(&collect(&recorder, time).unwrap()));
+    }
+    assert_eq!(attach(1), Ok(()));
+}
+
+#[test]
+fn page_faults_are_absent_where_brief_increments_went_unread() {
+    let _alone = ALONE.lock();
+    let mut builder = Recorder::builder(1);
+    let mark = builder.phase(PhaseSpec::pause("mark").parallel());
+    let recorder = builder.build().unwrap();
+    let mut cycle = recorder.cycle();
+    for _ in 0..1000 {
+        cycle.repeat(mark).unwrap();
+        drop(recorder.worker(0));
+        cycle.end(mark).unwrap();
+    }
+    let record = cycle.finish().unwrap();
+    assert!(record.work().minor_faults().and(record.work().estimated_cpu_time()).is_none());
 }
 
 #[test]

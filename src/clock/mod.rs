@@ -1,8 +1,8 @@
 //! Where ticks come from.
 
+mod calendar;
 // On this target `quanta` needs `wasm-bindgen`, and linking that keeps every other host from
 // instantiating the module.
-mod calendar;
 #[cfg_attr(all(target_family = "wasm", target_os = "unknown"), path = "no_counter.rs")]
 mod counter;
 mod manual;

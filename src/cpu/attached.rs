@@ -33,8 +33,8 @@ fn entry_in(holder: u64) -> Option<usize> {
 #[derive(Debug, Default)]
 pub(crate) struct AttachedThreads {
     places: [Place; PLACES],
-    /// How many places are taken. In a forked child, the parent's may be among them.
-    count: AtomicUsize,
+    /// The generation in the high half, and how many of its threads are here in the low.
+    count: AtomicU64,
     /// The place of the thread that was named by its id, plus 1; 0 if there is none.
     outside: AtomicUsize,
     /// Threads whose clock failed as they attached or left.
@@ -72,7 +72,8 @@ impl AttachedThreads {
             .iter()
             .position(|it| it.holder.fetch_update(Acquire, Relaxed, take).is_ok());
         let index = index.ok_or(CpuError::TooManyThreads)?;
-        self.count.fetch_add(1, Relaxed);
+        let one_more = |count: u64| Some(count.max(Generation::current().raw() << 32) + 1);
+        let _ = self.count.fetch_update(Relaxed, Relaxed, one_more);
         // A parent's thread has left it running.
         self.places[index].account.stop(None);
         match total {
@@ -103,6 +104,9 @@ impl AttachedThreads {
         let token = table.source.open_other(thread).ok_or(CpuError::NoSuchThread)?;
         let now = table.source.thread(token).ok_or(CpuError::NoSuchThread)?;
         self.replace_outside(table, 0);
+        if table.entry_of(token).is_some() {
+            return Err(CpuError::AlreadyMeasured);
+        }
         let index = table.take_entry(0, Some(token))?;
         let entry = &table.entries[index];
         let place =
@@ -131,7 +135,7 @@ impl AttachedThreads {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.count.load(Relaxed) == 0
+        self.count.load(Relaxed) <= Generation::current().raw() << 32
     }
 
     /// Reads the threads' clocks, unless all clocks have just been `refreshed`.

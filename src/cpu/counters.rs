@@ -117,8 +117,10 @@ impl CpuCounters {
 
     /// Takes the calling thread out of the group that it joined, if any. Its time so far stays.
     pub fn leave(&self) {
-        // An error means that the thread had no entry, and so no group to leave.
-        let _ = self.update(|thread| thread.leave(&self.table));
+        if registration::has_entry(&self.table) {
+            // Only taking an entry can fail.
+            let _ = self.update(|thread| thread.leave(&self.table));
+        }
     }
 
     /// Bills the calling thread's time to `group`, and to no other, until the loan is dropped.

@@ -47,6 +47,11 @@ pub(super) struct Registration {
 }
 
 impl Registration {
+    #[inline]
+    fn is_in(&self, table: &ThreadTable) -> bool {
+        ptr::eq(self.table.as_ptr(), table) && self.generation.is_current()
+    }
+
     fn account(&self) -> Option<usize> {
         self.borrower.or(self.home)
     }
@@ -172,11 +177,18 @@ pub(super) fn update<R>(
     REGISTRATIONS.try_with(update).unwrap_or(Err(CpuError::ThreadEnding))
 }
 
+/// Whether the calling thread has an entry in `table`.
+pub(super) fn has_entry(table: &Arc<ThreadTable>) -> bool {
+    let look = |all: &RefCell<Registrations>| {
+        all.try_borrow()
+            .is_ok_and(|all| all.iter().flatten().any(|it| it.is_in(table) && it.has_entry))
+    };
+    REGISTRATIONS.try_with(look).unwrap_or(false)
+}
+
 #[inline]
 fn find<'a>(all: &'a mut Registrations, table: &Arc<ThreadTable>) -> Option<&'a mut Registration> {
-    let is_it =
-        |it: &Registration| ptr::eq(it.table.as_ptr(), &**table) && it.generation.is_current();
-    match all.iter().position(|place| place.as_ref().is_some_and(is_it)) {
+    match all.iter().position(|place| place.as_ref().is_some_and(|it| it.is_in(table))) {
         Some(position) => all[position].as_mut(),
         None => register(all, table),
     }
@@ -187,6 +199,7 @@ fn register<'a>(
     all: &'a mut Registrations,
     table: &Arc<ThreadTable>,
 ) -> Option<&'a mut Registration> {
+    super::probe::prepare_thread();
     let is_in_use = |it: &Registration| {
         it.has_entry && it.generation.is_current() && it.table.strong_count() > 0
     };

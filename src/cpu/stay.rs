@@ -104,7 +104,8 @@ impl CpuCounters {
         ticker: &Ticker,
     ) -> (Stay, Option<u64>) {
         let source = &*self.table.source;
-        let may_estimate = is_repeat && source.is_costly();
+        // A manual clock's ticks say nothing of real CPU time.
+        let may_estimate = is_repeat && source.is_costly() && !matches!(ticker, Ticker::Manual(_));
         let (start, read_at, queued_before) = with_probe(source, |probe| {
             if let Some((start, read_at)) =
                 probe.recent(joined, rules.recent).filter(|_| may_estimate)
@@ -134,7 +135,10 @@ impl CpuCounters {
     pub(crate) fn end_stay(&self, stay: &Stay, now: Stamp, rules: &StayRules) -> StayEnd {
         let length = now.since(stay.resumed.unwrap_or(stay.joined));
         let wall_nanos = || rules.rate.to_duration(length).as_nanos() as u64;
-        let is_brief = stay.resumed.is_some() && now.since(stay.joined).max(length) <= rules.brief;
+        // A clock that has not moved is too coarse to go by.
+        let is_brief = stay.resumed.is_some()
+            && length > Ticks::ZERO
+            && now.since(stay.joined).max(length) <= rules.brief;
         let end = (!is_brief).then(|| self.sample_thread(End::Closing, rules.asks_scheduler));
         // A forked child's clock starts again.
         let start = stay.start.cpu.filter(|_| stay.generation.is_current());

@@ -11,7 +11,7 @@ use super::group::GroupSpec;
 use super::source::{CpuSource, ThreadToken};
 use super::{CpuCounters, CpuError, CpuGroup};
 use crate::mark::gate;
-use crate::{CycleRecord, ManualClock, PhaseSpec, Recorder, Share, Ticks};
+use crate::{Clock, CycleRecord, ManualClock, PhaseSpec, Recorder, Share, Stamp, TickRate, Ticks};
 
 const GROUP: CpuGroup = CpuGroup::GC_SERVICE;
 
@@ -396,13 +396,26 @@ fn clocks_that_do_not_resolve_waits_are_not_read_in_them_and_give_coarse_shares(
     );
 }
 
+/// A manual clock that the recorder takes for a real one.
+struct Real(ManualClock);
+
+impl Clock for Real {
+    fn now(&self) -> Stamp {
+        self.0.now()
+    }
+
+    fn rate(&self) -> TickRate {
+        self.0.rate()
+    }
+}
+
 /// Runs increments of (time before it, of which on the CPU, its own time, of which on the CPU), in
 /// µs, on a system whose clocks are costly. Returns the record and the reads that they made.
 fn increments(all: impl Iterator<Item = [u64; 4]>) -> (CycleRecord, usize) {
     let (system, counters) = counters_on(FakeSystem { is_costly: true, ..Default::default() }, 1);
     let (clock, mut builder) = (ManualClock::new(), Recorder::builder(1));
     let mark = builder.phase(PhaseSpec::pause("mark").parallel());
-    let recorder = builder.clock(clock.clone()).cpu(counters).build().unwrap();
+    let recorder = builder.clock(Real(clock.clone())).cpu(counters).build().unwrap();
     let pass = |wall: u64, cpu: u64| {
         clock.advance(Ticks::from_raw(1000 * wall));
         system.burn(1000 * cpu);
@@ -445,4 +458,10 @@ fn a_long_or_descheduled_increment_among_brief_ones_is_measured() {
     // The stated bounds, at their worst.
     assert_eq!(cpu_time([0, 0, 50, 0]), ns(59_000));
     assert_eq!(cpu_time([197, 197, 4000, 0]), ns(9_000 + 197_000));
+}
+
+#[test]
+fn a_clock_that_stands_still_gives_no_estimate() {
+    let (record, _) = increments((0..10).map(|_| [0, 0, 0, 5]));
+    assert_eq!((record.work().cpu_time(), record.work().estimated_cpu_time()), (ns(50_000), None));
 }

@@ -199,6 +199,17 @@ impl ThreadEntry {
         is_first
     }
 
+    /// Stops it at `now`, and makes its slot let go of it, as of one that has ended.
+    pub(super) fn give_up_outside_thread(&self, now: Option<u64>) {
+        if self.stop_outside_thread(now) {
+            self.last_read_failed.store(true, Relaxed);
+        }
+    }
+
+    pub(super) fn is_billing(&self) -> bool {
+        self.accounts.iter().any(Account::is_running)
+    }
+
     pub(super) fn token(&self) -> ThreadToken {
         ThreadToken(self.token.get())
     }

@@ -11,7 +11,7 @@ use super::snapshot::GroupTimes;
 use super::source::{CpuSource, ThreadToken};
 use super::thread_entry::ThreadEntry;
 use crate::fork::Generation;
-use crate::sync::{AtomicU64, AtomicUsize};
+use crate::sync::{AtomicBool, AtomicU64, AtomicUsize};
 
 /// Why a thread's time can't be billed to a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub enum CpuError {
     ThreadEnding,
     /// The process has no thread with that id, or this system can't read a thread by its id.
     NoSuchThread,
+    /// The thread with that id is in a group already, by its own call or through another slot.
+    AlreadyMeasured,
 }
 
 impl fmt::Display for CpuError {
@@ -37,6 +39,7 @@ impl fmt::Display for CpuError {
             Self::TooManyThreads => "too many threads are in CPU groups; raise `max_threads`",
             Self::TooManyCounters => "the thread is already measured by 16 sets of CPU counters",
             Self::ThreadEnding => "the thread is ending, and can't join a CPU group",
+            Self::AlreadyMeasured => "the thread with that id is in a CPU group already",
             Self::NoSuchThread => "the process has no thread with that id whose clock can be read",
         })
     }
@@ -53,6 +56,8 @@ pub(super) struct ThreadTable {
     used: AtomicUsize,
     /// Times that a thread found no room.
     refusals: AtomicU64,
+    /// Whether a thread was ever named by its id, and so may have an entry that it doesn't know of.
+    has_outside_threads: AtomicBool,
 }
 
 /// One thread's hold on an entry, as a number that is never 0.
@@ -71,7 +76,14 @@ pub(crate) struct Refreshed {
 impl ThreadTable {
     pub(super) fn new(source: Arc<dyn CpuSource>, groups: Arc<[GroupSpec]>, room: usize) -> Self {
         let entries = (0..room).map(|_| ThreadEntry::new(WORKER_ACCOUNTS + groups.len())).collect();
-        Self { source, groups, entries, used: AtomicUsize::new(0), refusals: AtomicU64::new(0) }
+        Self {
+            source,
+            groups,
+            entries,
+            used: AtomicUsize::new(0),
+            refusals: AtomicU64::new(0),
+            has_outside_threads: AtomicBool::new(false),
+        }
     }
 
     /// Gives a thread an entry: the caller, unless `other` is given. Workers that each try their own
@@ -81,6 +93,13 @@ impl ThreadTable {
         preferred: usize,
         other: Option<ThreadToken>,
     ) -> Result<usize, CpuError> {
+        if other.is_some() {
+            self.has_outside_threads.store(true, Relaxed);
+        } else if self.has_outside_threads.load(Relaxed) {
+            // From now on the thread bills its own time, which must not be read from outside too.
+            let outside = self.source.open().and_then(|token| self.entry_of(token));
+            outside.inspect(|entry| entry.give_up_outside_thread(self.source.current_thread()));
+        }
         let open = || other.or_else(|| self.source.open());
         let take = |&index: &usize| self.entries.get(index).is_some_and(|it| it.try_take(open));
         let own = Some(preferred).filter(take);
@@ -95,6 +114,11 @@ impl ThreadTable {
             self.used.fetch_max(index + 1, Release);
         }
         Ok(index)
+    }
+
+    /// The entry that bills the thread with this token. Tokens that need no closing are ids.
+    pub(super) fn entry_of(&self, token: ThreadToken) -> Option<&ThreadEntry> {
+        self.used().find(|entry| entry.token() == token && entry.is_billing())
     }
 
     pub(super) fn refusals(&self) -> u64 {

@@ -129,5 +129,9 @@ figures! {
     /// The part of the CPU time that was taken from the wall clock, in brief stays.
     ESTIMATED_CPU_NANOS: Nanos "estimated_cpu_ns" in ATTENDANCE,
         shown ["worker_cpu_estimated", "estimatedCpuTime", "Estimated CPU Time"];
+    /// CPU time by a clock whose steps are too long for the run. Only a summary's total uses it.
+    STEPPED_CPU_NANOS: Nanos "stepped_cpu_ns" in ATTENDANCE;
+    /// The same for all the GC groups in a cycle.
+    STEPPED_GC_CPU_NANOS: Nanos "stepped_gc_cpu_ns" in ATTENDANCE;
     JOINS: Count "joins" in ATTENDANCE;
 }

@@ -69,7 +69,7 @@ use crate::tick::TickRate;
 /// One thread [begins](Self::cycle) a [`Cycle`]. GC threads [join](Self::worker) it as
 /// [`Worker`]s, or count into [`Slot`]s where a framework owns them. [Finishing](Cycle::finish) it
 /// gives a [`CycleRecord`] and adds to the [`Summary`]. All memory is taken when the recorder is
-/// built: nothing from the beginning of a cycle to its record allocates, does I/O or waits for another
+/// built: nothing from the beginning of a cycle to its record allocates, touches a disk or waits for another
 /// thread, even one that a signal has stopped inside the recorder.
 ///
 /// In a forked child it shows none of its parent's cycles or CPU time, and no call hangs. A cycle

@@ -77,7 +77,8 @@ impl<'a> Slot<'a> {
     /// cycle in which it ends has no CPU time.
     ///
     /// # Errors
-    /// As [`attach`](Self::attach), or if the process has no such thread.
+    /// As [`attach`](Self::attach), or if the process has no such thread, or it is in a group
+    /// already. One that later joins a group or a phase itself is no longer read from outside.
     pub fn attach_thread(&self, id: u32, group: CpuGroup) -> Result<(), CpuError> {
         self.clocks.cpu.attach_other(&self.state.threads, id, group)
     }

@@ -160,9 +160,9 @@ impl<'a> Worker<'a> {
 
     /// Begins a burst of scanning, for a loop that can't be put in a closure.
     ///
-    /// One wait may lie within a burst, or one burst within a wait, and each moment counts for the
-    /// inner one. A call that breaks this order is counted as
-    /// [refused](crate::Recorder::calls_refused), and loses no count.
+    /// One burst or wait may lie within another, and each moment counts for the inner one. A third
+    /// level, or an end that doesn't match, is counted as [refused](crate::Recorder::calls_refused),
+    /// and loses no count.
     ///
     /// ```
     /// # let recorder = mark_stats::Recorder::new(1)?;

@@ -85,6 +85,10 @@ fn a_clock_too_coarse_for_the_phase_is_not_a_measurement() {
         [record.work().cpu_time(), record.cpu().gc_total(), record.cpu().user()]
     });
     assert_eq!(cpu_times, [[None; 3], [None; 3], [ms(110), ms(110), ms(101)]]);
+
+    // Over many cycles the steps even out.
+    let summary = recorder.summary();
+    assert_eq!([summary.work().cpu_time(), summary.kind("full").unwrap().gc_cpu()], [ms(200); 2]);
 }
 
 #[test]
@@ -132,6 +136,7 @@ fn a_thread_that_finds_no_room_leaves_no_partial_total_and_a_warning_names_the_l
     let counters = clocks.cpu_builder().max_threads(1).build().unwrap();
     let recorder = clocks.builder(1).cpu(counters).build().unwrap();
     recorder.cpu().join(CpuGroup::GC_SERVICE).unwrap();
+    on_a_thread(|| recorder.cpu().leave()).unwrap();
     let cycle = recorder.cycle();
     on_a_thread(|| recorder.cpu().lend(CpuGroup::GC_CONC_MARK).map(drop).unwrap_err()).unwrap();
     let record = cycle.finish().unwrap();

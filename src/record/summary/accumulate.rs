@@ -3,7 +3,7 @@
 use super::scaling::{CountTotals, ScalingTotals};
 use crate::record::split::either;
 use crate::record::{
-    Cause, CycleRecord, Figures, Finding, Layout, Limit, Outcome, PhaseRecord, Reason,
+    Cause, CycleRecord, Figure, Figures, Finding, Layout, Limit, Outcome, PhaseRecord, Reason,
 };
 use crate::stats::Distribution;
 use crate::tick::{TickRate, Ticks};
@@ -30,6 +30,9 @@ impl Series {
             self.times.record(time);
         }
         self.figures.merge(figures);
+        if let Some(nanos) = figures.get(Figure::STEPPED_CPU_NANOS) {
+            self.figures.add(Figure::CPU_NANOS, nanos);
+        }
         if let Some(finding) = finding {
             count(&mut self.limits[finding.limit() as usize], 1);
             if let (Outcome::LostTo(cause), Some(_)) = (finding.outcome, finding.reason()) {
@@ -94,6 +97,7 @@ impl KindTotals {
         count(&mut self.cycles, 1);
         count(&mut self.clock_errors, record.clock_errors());
         let gc_cpu = record.cpu.gc_total().and_then(|time| time.as_nanos().try_into().ok());
+        let gc_cpu = gc_cpu.or(record.unphased.get(Figure::STEPPED_GC_CPU_NANOS));
         self.gc_cpu_nanos = either(self.gc_cpu_nanos, gc_cpu, u64::saturating_add);
 
         self.add_pauses(record);

@@ -1,6 +1,7 @@
 //! Turns what the threads wrote in one run of a parallel phase into the record's rows.
 
 use super::clock_checks::{SCAN_RATE, drop_overlong, pair_scan_rate};
+use super::cpu_checks::{OF_CPU, drop_partial_faults};
 use super::record_builder::{Fault, Progress};
 use crate::clock::forward;
 use crate::phase::Mode;
@@ -25,13 +26,6 @@ const OF_USAGE: FigureSet = FigureSet::of(&[
     Figure::MINOR_FAULTS,
     Figure::MAJOR_FAULTS,
     Figure::SYSTEM_NANOS,
-]);
-/// All that rests on the CPU clock.
-const OF_CPU: FigureSet = FigureSet::of(&[
-    Figure::CPU_NANOS,
-    Figure::ESTIMATED_CPU_NANOS,
-    Figure::WORK_BLOCKED_NANOS,
-    Figure::SYNC_BLOCKED_NANOS,
 ]);
 
 /// The merge of a run that has just ended.
@@ -137,12 +131,12 @@ impl RunMerge<'_> {
         }
         self.progress.has_unbilled_cpu |= delta.has(Flag::CpuUnbilled);
 
-        let (cpu, rate) = (&self.clocks.cpu, self.clocks.rate);
-        let resolves_run = || cpu.resolves(|| self.run.map(|run| rate.to_duration(run.length)));
         let (measured, unmeasured) = match delta.has(Flag::CpuUnread) {
-            false if cpu.resolves_waits() => (CPU_TIME | BLOCKED_TIMES, FigureSet::default()),
-            false if resolves_run() => (CPU_TIME, BLOCKED_TIMES),
-            _ => (FigureSet::default(), OF_CPU),
+            false if self.clocks.cpu.resolves_waits() => {
+                (CPU_TIME | BLOCKED_TIMES, FigureSet::default())
+            }
+            false => (CPU_TIME, BLOCKED_TIMES),
+            true => (FigureSet::default(), OF_CPU),
         };
         delta.figures.admit(measured);
         delta.figures.forget(unmeasured);
@@ -154,6 +148,7 @@ impl RunMerge<'_> {
         }
 
         let (has_cut_burst, figures) = (delta.has(Flag::ScanBeganEarlier), &mut delta.figures);
+        drop_partial_faults(figures);
         match self.run {
             Some(run) => {
                 figures.set(Figure::RUN_TICKS, run.length.raw());
@@ -223,6 +218,7 @@ impl RunMerge<'_> {
         let (earlier, added) = (row.figures.measured(), figures.measured());
         row.start = row.start.or(start);
         row.figures.merge(figures);
+        drop_partial_faults(&mut row.figures);
         // A time that only some of the runs have would pass for that of all.
         for (figure, set) in [(Figure::CPU_NANOS, OF_CPU), (Figure::TIMESLICES, OF_A_SLOTS_QUEUE)] {
             if earlier.contains(figure) != added.contains(figure) {

@@ -3,6 +3,7 @@
 mod attribution;
 mod clock_checks;
 mod cpu_attribution;
+mod cpu_checks;
 mod merge;
 mod open_cycles;
 mod record_builder;

@@ -5,11 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Sources;
 use super::attribution::Shares;
 use super::clock_checks::drop_overlong_phases;
+use super::cpu_checks::{drop_inherited_cpu, set_aside_stepped_cpu};
 use super::merge::RunMerge;
 use super::run_list::RunList;
 use super::slot_attribution::Edge;
 use crate::clock::forward;
 use crate::cpu::{CpuSample, MAX_GROUPS, Refreshed};
+use crate::fork::Generation;
 use crate::phase::Mode;
 use crate::record::{CycleRecord, Figures, Interval, Layout};
 use crate::recorder::thread::JoinOutcome;
@@ -41,6 +43,7 @@ pub(crate) struct Progress {
     /// Threads that had found no room in the counters when it began.
     cpu_refusals: u64,
     throttling: Option<u64>,
+    generation: Generation,
     /// The edges missed before it began; `None` if it missed its own first.
     missed_edges: Option<u64>,
     pub(crate) fault: Option<Fault>,
@@ -57,6 +60,7 @@ impl Progress {
             runs: RunList::new(listed_runs, layout.rate),
             cpu_refusals: 0,
             throttling: None,
+            generation: Generation::current(),
             worker_cpu: [0; 2],
             has_unbilled_cpu: false,
             other_cpu: [0; MAX_GROUPS],
@@ -79,6 +83,7 @@ impl RecordBuilder {
         let Self { position, ref mut record, ref mut progress } = *self;
         record.reset(kind);
         progress.runs.clear();
+        progress.generation = Generation::current();
         (progress.open, progress.fault) = (0, None);
         (progress.worker_cpu, progress.has_unbilled_cpu) = ([0; 2], false);
 
@@ -168,14 +173,15 @@ impl RecordBuilder {
             self.progress.runs.forget_unlisted();
         }
         self.progress.runs.finish(record);
-        if !cpu.resolves(|| record.wall()) {
-            record.cpu = cpu.blank_snapshot();
+        if !self.progress.generation.is_current() {
+            drop_inherited_cpu(record);
         }
         let throttling = self.progress.throttling.zip(sources.clocks.throttling());
         record.throttled = throttling.map(|(before, after)| after != before);
         record.threads_unmeasured = cpu.refusals();
         record.cycles_disturbed = sources.attribution.disturbed.load(Relaxed);
         sources.seen.set_zeros(record);
+        set_aside_stepped_cpu(record, cpu);
         Ok(())
     }
 

@@ -15,6 +15,9 @@ use crate::cpu::source::{CpuSource, ProcessTime, ThreadToken};
 /// A sandbox may sample CPU time at its own tick, whatever `clock_getres` says. gVisor's is this.
 const SAMPLED_STEP_NANOS: u64 = 10_000_000;
 
+/// `libc` lacks it on Android, whose kernel has it all the same.
+const RUSAGE_THREAD: libc::c_int = 1;
+
 #[derive(Debug)]
 pub(crate) struct SystemClocks {
     step: u64,
@@ -68,7 +71,7 @@ impl CpuSource for SystemClocks {
 
     fn usage(&self) -> Option<Usage> {
         // A system that samples CPU time makes these up too.
-        let usage = (self.step == 0).then(|| resource_usage(libc::RUSAGE_THREAD))??;
+        let usage = (self.step == 0).then(|| resource_usage(RUSAGE_THREAD))??;
         Some(Usage {
             voluntary_switches: usage.ru_nvcsw.try_into().ok()?,
             involuntary_switches: usage.ru_nivcsw.try_into().ok()?,

@@ -1,0 +1,44 @@
+//! Takes out of a record the figures that the system gave, where they are not what they seem.
+
+use crate::cpu::CpuCounters;
+use crate::record::{CycleRecord, Figure, FigureSet, Figures, Row};
+
+/// All that rests on the CPU clock.
+pub(super) const OF_CPU: FigureSet = FigureSet::of(&[
+    Figure::CPU_NANOS,
+    Figure::ESTIMATED_CPU_NANOS,
+    Figure::WORK_BLOCKED_NANOS,
+    Figure::SYNC_BLOCKED_NANOS,
+]);
+
+/// A stay that is too brief to be read has hardly been switched or queued, but may have faulted.
+pub(super) fn drop_partial_faults(figures: &mut Figures) {
+    if figures.measured().contains(Figure::ESTIMATED_CPU_NANOS) {
+        figures.forget(FigureSet::of(&[Figure::MINOR_FAULTS, Figure::SYSTEM_NANOS]));
+    }
+}
+
+/// For a cycle that a forked child finishes. Its workers' time so far was the parent's.
+pub(super) fn drop_inherited_cpu(record: &mut CycleRecord) {
+    record.rows.iter_mut().flatten().for_each(|row| row.figures.forget(OF_CPU));
+}
+
+/// Sets aside the times that a clock's steps are too long for. They are right only on average, so
+/// a record doesn't show them, and a summary adds them up.
+pub(super) fn set_aside_stepped_cpu(record: &mut CycleRecord, cpu: &CpuCounters) {
+    if cpu.resolves_waits() {
+        return;
+    }
+    let rate = record.layout.rate;
+    for Row { figures, .. } in record.rows.iter_mut().flatten() {
+        let length = || figures.ticks(Figure::RUN_TICKS).map(|ticks| rate.to_duration(ticks));
+        if let Some(nanos) = figures.get(Figure::CPU_NANOS).filter(|_| !cpu.resolves(length)) {
+            figures.forget(OF_CPU);
+            figures.set(Figure::STEPPED_CPU_NANOS, nanos);
+        }
+    }
+    if !cpu.resolves(|| record.wall()) {
+        let total = std::mem::replace(&mut record.cpu, cpu.blank_snapshot()).gc_total();
+        total.inspect(|it| record.unphased.set(Figure::STEPPED_GC_CPU_NANOS, it.as_nanos() as u64));
+    }
+}
