@@ -1,0 +1,28 @@
+//! Records the collections of an unchanged program that uses libgc, on Linux:
+//!
+//! ```text
+//! MARK_STATS=log=stderr LD_PRELOAD=libmark_stats_bdwgc.so guile program.scm
+//! ```
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `hook` | gets libgc's events, however it is loaded, and shares them with the program |
+//! | `process` | starts a recording in each process that collects |
+//! | `cycles` | turns events into cycles and phases |
+//! | `markers` | finds libgc's marker threads |
+//! | `exits` | completes the outputs when the program ends or is replaced |
+//! | `libgc`, `loader` | libgc's functions, found without its headers |
+//!
+//! libgc sends each event on the collecting thread, with its lock held. Between stopping the world
+//! and starting it, other threads may stand anywhere, inside `malloc` too. So whatever allocates is
+//! done at a collection's first event, which comes before the stop.
+
+#![cfg(target_os = "linux")]
+
+mod cycles;
+mod exits;
+mod hook;
+mod libgc;
+mod loader;
+mod markers;
+mod process;

@@ -1,0 +1,93 @@
+//! Each way in which a C program can use libgc.
+
+use std::fs;
+use std::sync::LazyLock;
+
+use crate::run::{Line, Run, compile, cycles};
+
+static SCENES: LazyLock<String> = LazyLock::new(|| {
+    let early = compile("early", &["-shared", "-fPIC", "-lgc"]);
+    compile("scenes", &[&early, "-lgc", "-pthread", "-rdynamic"])
+});
+static LATE: LazyLock<String> = LazyLock::new(|| compile("late", &[]));
+
+fn workers(cycles: &[Line]) -> Vec<u64> {
+    cycles.iter().map(|cycle| cycle.number("workers")).collect()
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn the_program_keeps_a_callback_set_before_or_after_whether_or_not_it_is_recorded() {
+    assert_eq!(Run::of(&[&SCENES, "callbacks"]).all_cycles().len(), 6);
+    let off = Run::of(&["MARK_STATS=", &SCENES, "callbacks"]);
+    assert_eq!((off.status, &*off.stdout, &*off.stderr), (Some(0), "count=6\n", ""));
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn threads_that_come_and_go_collect_without_allocating_and_are_all_measured() {
+    let cycles = Run::of(&[&SCENES, "threads"]).all_cycles();
+    assert_eq!(workers(&cycles), [vec![1; 2], vec![2; 900]].concat());
+    assert!(cycles.iter().all(|cycle| cycle.get("gc_cpu_ns").is_some()));
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn a_threads_first_collection_does_not_wait_for_the_loader() {
+    let plugin = compile("plugin", &["-shared", "-fPIC"]);
+    Run::of(&[&SCENES, "loading", &plugin]).all_cycles();
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn collections_that_are_given_up_count_as_abandoned() {
+    let cycles = Run::of(&[&SCENES, "giving up"]).all_cycles();
+    assert!(cycles.last().unwrap().number("cycles_abandoned") >= 2);
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn incremental_collections_are_counted_as_libgc_counts_them() {
+    let cycles = Run::of(&[&SCENES, "incremental"]).all_cycles();
+    let of_kind = |kind| cycles.iter().filter(move |cycle| cycle.get("kind") == Some(kind));
+    assert!(of_kind("full").count() >= 6);
+    assert!(of_kind("incremental").any(|cycle| cycle.number("pauses") > 1));
+    assert_eq!(cycles.last().unwrap().get("cycles_abandoned"), None);
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn a_forked_child_that_collects_has_its_own_file_and_finds_its_own_markers() {
+    for outputs in ["MARK_STATS=log=gc-%p.log", "MARK_STATS=log=gc.log"] {
+        let run = Run::of(&[outputs, &SCENES, "fork"]);
+        assert_eq!(run.own_figures().number("count"), 4);
+        let files = fs::read_dir(&run.folder).unwrap();
+        let logs = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+        let mut found: Vec<_> = logs.map(|log| workers(&cycles(&log))).collect();
+        found.sort();
+        assert_eq!(found, [vec![1, 1, 2, 2], vec![1, 2]], "{outputs}");
+    }
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn no_way_of_ending_loses_a_collection_or_changes_the_status() {
+    for (scene, status) in [("exit", 4), ("_exit", 3), ("exec", 1)] {
+        let run = Run::of(&[&SCENES, scene]);
+        let found = (run.status, &*run.stdout, cycles(&run.stderr).len());
+        assert_eq!(found, (Some(status), "count=2\n", 2), "{scene}");
+    }
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn libgc_is_recorded_when_it_is_loaded_later() {
+    assert_eq!(Run::of(&[&LATE]).all_cycles().len(), 4);
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
+fn collections_after_the_callback_was_taken_away_are_reported_missing() {
+    let run = Run::of(&[&LATE, "take"]);
+    assert!(run.stderr.contains("the last 3 collections are missing"), "{run:?}");
+}

@@ -1,0 +1,81 @@
+//! Guile and ECL, as the distribution ships them. Run these one at a time.
+
+use std::fs;
+
+use crate::run::{Line, Run, cycles, source};
+
+/// The runtime's own figures, and the cycles that they cover.
+fn measured(command: &[&str]) -> (Line, Vec<Line>) {
+    let run = Run::of(command);
+    let own = run.own_figures();
+    let cycles = cycles(&run.stderr).split_off(own.number("before") as usize);
+    assert_eq!(cycles.len() as u64, own.number("count"));
+    (own, cycles)
+}
+
+fn assert_within_2_percent(cycles: &[Line], key: &str, own: u64) {
+    let ratio = cycles.iter().map(|cycle| cycle.number(key)).sum::<u64>() as f64 / own as f64;
+    println!("{key}: {ratio:.4} of the runtime's own figure");
+    assert!((0.98..=1.02).contains(&ratio));
+}
+
+fn limits(prefix: &[&str], shape: &str) -> Vec<String> {
+    let script = source("examples/heap.scm");
+    let (_, cycles) = measured(&[prefix, &["guile", &script, shape, "30", "20"]].concat());
+    cycles.iter().map(|cycle| cycle.get("limit").unwrap().to_owned()).collect()
+}
+
+fn count(limits: &[String], wanted: &str) -> usize {
+    limits.iter().filter(|&limit| limit == wanted).count()
+}
+
+#[test]
+#[ignore = "needs Guile"]
+fn guile_agrees_on_the_count_and_the_time_of_its_collections() {
+    let (own, cycles) = measured(&["guile", &source("examples/heap.scm"), "list", "100", "40"]);
+    assert_within_2_percent(&cycles, "wall_ns", own.number("wall_ms") * 1_000_000);
+    assert_within_2_percent(&cycles, "gc_cpu_ns", own.number("cpu_ns"));
+    for cycle in &cycles {
+        assert!(
+            (100_000_000..=cycle.number("heap_capacity_bytes"))
+                .contains(&cycle.number("heap_after_bytes"))
+        );
+        assert!(cycle.number("phase.pause/stop_world_ns") < cycle.number("pause_ns"));
+        assert_eq!((cycle.number("workers"), cycle.get("objects_marked")), (2, None));
+    }
+}
+
+#[test]
+#[ignore = "needs ECL"]
+fn ecl_agrees_on_the_count_and_the_time_of_its_collections() {
+    let (own, cycles) =
+        measured(&["ecl", "--norc", "--shell", &source("tests/programs/heap.lisp")]);
+    assert_within_2_percent(&cycles, "wall_ns", own.number("wall_ms") * 1_000_000);
+}
+
+#[test]
+#[ignore = "needs Guile"]
+fn four_allocating_threads_get_through_10_000_collections_and_none_is_lost() {
+    let run = Run::of(&["guile", &source("tests/programs/threads.scm")]);
+    assert!(run.all_cycles().len() >= 10_000);
+}
+
+/// On a busy machine either shape may truly be short of CPUs, so `off_cpu` is never wrong.
+#[test]
+#[ignore = "needs Guile"]
+fn a_list_is_out_of_work_and_a_tree_is_not() {
+    let (list, tree) = (limits(&[], "list"), limits(&[], "tree"));
+    let out_of_work = count(&list, "out_of_work");
+    assert!(out_of_work > 0 && out_of_work + count(&list, "off_cpu") >= 18, "{list:?}");
+    assert!(count(&tree, "none") + count(&tree, "off_cpu") >= 15, "{tree:?}");
+}
+
+#[test]
+#[ignore = "needs Guile"]
+fn eight_markers_on_one_core_are_off_cpu() {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let allowed = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
+    let core = allowed.trim().split([',', '-']).next().unwrap();
+    let found = limits(&["GC_MARKERS=8", "taskset", "--cpu-list", core], "tree");
+    assert!(count(&found, "off_cpu") >= 18, "{found:?}");
+}

@@ -1,0 +1,165 @@
+//! The calls of a cycle's owner.
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard};
+
+use mark_stats::Cycle;
+
+use crate::handles::with_session;
+use crate::recorder::Handle;
+use crate::session::{Names, pick};
+use crate::status::Status::*;
+use crate::status::{Outcome, Status};
+
+/// Bytes of the heap in use when the cycle began.
+pub const MARK_STATS_HEAP_BEFORE: u32 = 1;
+/// Bytes of the heap in use when it ended.
+pub const MARK_STATS_HEAP_AFTER: u32 = 2;
+/// Bytes that the heap can hold.
+pub const MARK_STATS_HEAP_CAPACITY: u32 = 3;
+
+/// Begins a cycle of the first kind, and sets `*cycle` to its number, or to 0 if none is recorded.
+///
+/// Two cycles may be open at once. Any thread may use a cycle, but only one at a time.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_begin_cycle(
+    recorder: *mut Handle,
+    cycle: Option<&mut MaybeUninit<u64>>,
+) -> Status {
+    let number = cycle.map(|number| number.write(0));
+    with_session(recorder, |session| {
+        let number = number.ok_or(MarkStatsBadArgument)?;
+        *number = session.cycles.insert(session.recorder.begin_cycle()?)?;
+        Ok(())
+    })
+}
+
+/// Sets the cycle's kind, at any time before it finishes.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_set_kind(recorder: *mut Handle, cycle: u64, kind: u32) -> Status {
+    with_cycle(recorder, cycle, &|cycle, names| Ok(cycle.set_kind(pick(&names.kinds, kind)?)?))
+}
+
+/// Says why the cycle runs.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_set_cause(recorder: *mut Handle, cycle: u64, cause: u32) -> Status {
+    with_cycle(recorder, cycle, &|cycle, names| {
+        pick(&names.causes, cause).map(|cause| cycle.set_cause(cause))
+    })
+}
+
+/// Gives the cycle one of the `MARK_STATS_HEAP_` sizes. One that is not given is not measured.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_set_heap(
+    recorder: *mut Handle,
+    cycle: u64,
+    which: u32,
+    bytes: u64,
+) -> Status {
+    with_cycle(recorder, cycle, &|cycle, _| {
+        match which {
+            MARK_STATS_HEAP_BEFORE => cycle.set_heap_before(bytes),
+            MARK_STATS_HEAP_AFTER => cycle.set_heap_after(bytes),
+            MARK_STATS_HEAP_CAPACITY => cycle.set_heap_capacity(bytes),
+            _ => return Err(MarkStatsBadArgument),
+        }
+        Ok(())
+    })
+}
+
+/// Adds to a declared counter of the cycle, and of no worker, as in a serial sweep.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_add_to_cycle(
+    recorder: *mut Handle,
+    cycle: u64,
+    counter: u32,
+    amount: u64,
+) -> Status {
+    with_cycle(recorder, cycle, &|cycle, names| {
+        pick(&names.counters, counter).map(|counter| cycle.add(counter, amount))
+    })
+}
+
+/// Begins a phase, inside its parent. It may run many times in a cycle, and its figures add up.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_begin_phase(recorder: *mut Handle, cycle: u64, phase: u32) -> Status {
+    with_cycle(recorder, cycle, &|cycle, names| Ok(cycle.repeat(pick(&names.phases, phase)?)?))
+}
+
+/// Ends a phase. Its workers must have left, or the cycle is lost.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_end_phase(recorder: *mut Handle, cycle: u64, phase: u32) -> Status {
+    with_cycle(recorder, cycle, &|cycle, names| Ok(cycle.end(pick(&names.phases, phase)?)?))
+}
+
+/// Ends the cycle, and records it. If a phase is open or a worker has not left, it is abandoned.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_finish_cycle(recorder: *mut Handle, cycle: u64) -> Status {
+    with_session(recorder, |session| {
+        session.last.replace(session.cycles.remove(cycle)?.finish()?);
+        Ok(())
+    })
+}
+
+/// Ends a cycle that the collector gave up. It is counted, and its figures are dropped.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_abandon_cycle(recorder: *mut Handle, cycle: u64) -> Status {
+    with_session(recorder, |session| session.cycles.remove(cycle).map(drop))
+}
+
+fn with_cycle(
+    recorder: *mut Handle,
+    number: u64,
+    call: &dyn Fn(&mut Cycle, &Names) -> Outcome,
+) -> Status {
+    with_session(recorder, |session| {
+        let (_, mut cycle) = session.cycles.find(number)?;
+        call(cycle.as_mut().ok_or(MarkStatsNoSuchCycle)?, &session.names)
+    })
+}
+
+/// Twice what a recorder lets be open, since a thread may be stopped as it empties a place.
+const PLACES: usize = 4;
+
+/// A recorder's open cycles, by number.
+#[derive(Default)]
+pub(crate) struct OpenCycles([Place; PLACES]);
+
+#[derive(Default)]
+struct Place {
+    /// 0 while it is empty. Written under the lock, and read without, so that looking for one cycle
+    /// never locks another.
+    number: AtomicU64,
+    cycle: Mutex<Option<Cycle>>,
+}
+
+impl OpenCycles {
+    fn insert(&self, cycle: Cycle) -> Outcome<u64> {
+        let (place, mut empty) =
+            self.0.iter().find_map(|place| place.lock_if(0)).ok_or(MarkStatsNoRoom)?;
+        let number = empty.insert(cycle).number();
+        place.number.store(number, Relaxed);
+        Ok(number)
+    }
+
+    fn remove(&self, number: u64) -> Outcome<Cycle> {
+        let (place, mut cycle) = self.find(number)?;
+        place.number.store(0, Relaxed);
+        cycle.take().ok_or(MarkStatsNoSuchCycle)
+    }
+
+    fn find(&self, number: u64) -> Outcome<(&Place, MutexGuard<'_, Option<Cycle>>)> {
+        let place = self.0.iter().find(|place| number != 0 && place.number.load(Relaxed) == number);
+        place.ok_or(MarkStatsNoSuchCycle)?.lock_if(number).ok_or(MarkStatsBusy)
+    }
+}
+
+impl Place {
+    fn lock_if(&self, number: u64) -> Option<(&Self, MutexGuard<'_, Option<Cycle>>)> {
+        let matches = || self.number.load(Relaxed) == number;
+        let cycle = matches().then(|| self.cycle.try_lock().ok())??;
+        matches().then_some((self, cycle))
+    }
+}

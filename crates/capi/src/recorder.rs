@@ -1,0 +1,150 @@
+//! Starting and stopping, threads, and the advice.
+
+use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use mark_stats::CpuGroup;
+
+use crate::boundary::{Growing, guarded, write_text};
+use crate::config::{Config, MARK_STATS_ALWAYS_ON};
+use crate::handles::{self, with_session};
+use crate::session::{Session, pick, pick_or_any};
+use crate::status::Status;
+use crate::status::Status::*;
+use crate::worker;
+
+/// No CPU group.
+pub const MARK_STATS_GROUP_NONE: u32 = 0;
+/// The CPU group of workers in pauses. A joined worker is in it, or in the next, by itself.
+pub const MARK_STATS_GROUP_GC_PARALLEL_WORKERS: u32 = 1;
+/// The CPU group of concurrent marking.
+pub const MARK_STATS_GROUP_GC_CONC_MARK: u32 = 2;
+/// The CPU group of concurrent refinement of remembered sets.
+pub const MARK_STATS_GROUP_GC_CONC_REFINE: u32 = 3;
+/// The CPU group of the collector's other work.
+pub const MARK_STATS_GROUP_GC_SERVICE: u32 = 4;
+/// The CPU group of safepoint operations, which doesn't count as GC.
+pub const MARK_STATS_GROUP_VM: u32 = 5;
+/// The CPU group of string deduplication, which doesn't count as GC.
+pub const MARK_STATS_GROUP_CONC_DEDUP: u32 = 6;
+
+/// Records the cycles of one collector. Any thread may use it.
+#[derive(Debug)]
+pub struct Handle(());
+
+/// Starts a recorder, and the outputs that the variable MARK_STATS names. Not in a pause.
+///
+/// `*recorder` becomes null if there are none, or if the call fails. Then `message`, if it is not
+/// null, says what is wrong with `config`. A mistake in the variable is no failure: it gets a line
+/// on standard error. A forked child calls this again to go on recording.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mark_stats_start(
+    recorder: Option<&mut MaybeUninit<*mut Handle>>,
+    config: *const Config,
+    config_size: usize,
+    message: *mut c_char,
+    message_size: usize,
+) -> Status {
+    // SAFETY: the header's rule for pointers covers the buffer.
+    let say = |text: &str| unsafe { write_text(message, message_size, &text) };
+    guarded(|| {
+        say("`recorder` or `config` is null, or `config_size` is too small");
+        let recorder = recorder.ok_or(MarkStatsBadArgument)?.write(ptr::null_mut());
+        // SAFETY: likewise the configuration.
+        let config = unsafe { Config::read(config, config_size) }?;
+        // SAFETY: likewise what that points to.
+        let session = unsafe { start(&config) }.map_err(|error| {
+            say(&error);
+            MarkStatsBadConfig
+        })?;
+        if session.recorder.is_enabled() {
+            worker::prepare_thread(&session);
+            *recorder = handles::insert(session).inspect_err(|_| _ = say("too many recorders"))?;
+        }
+        say("");
+        Ok(())
+    })
+}
+
+/// # Safety
+/// As [`Config::declare`].
+unsafe fn start(config: &Config) -> Result<Session, String> {
+    // SAFETY: the caller vouches for the lists.
+    let (builder, names) = unsafe { config.declare() }?;
+    let started = if config.outputs.is_null() {
+        builder.start_from_env()
+    } else {
+        // SAFETY: it is a C string.
+        let text = unsafe { CStr::from_ptr(config.outputs) }.to_str();
+        builder.start(text.or(Err("`outputs` is not UTF-8; write other bytes as %XX"))?)
+    };
+    let (mut recorder, outputs) = started.map_err(|error| error.to_string())?;
+    if !recorder.is_enabled() && config.flags & MARK_STATS_ALWAYS_ON != 0 {
+        recorder = builder.build().map_err(|error| error.to_string())?;
+    }
+    Ok(Session::new(recorder, names, outputs))
+}
+
+/// Writes the remaining cycles, completes the outputs and frees the recorder. Not in a pause.
+///
+/// Call it before the program exits. Later calls on the recorder fail, and do no harm.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_stop(recorder: *mut Handle) -> Status {
+    if recorder.is_null() { MarkStatsOk } else { guarded(|| handles::remove(recorder)) }
+}
+
+/// Call it on each thread that will join or have a group, when it starts. Not in a pause.
+///
+/// Otherwise the C library allocates once, at the thread's first use of a recorder.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_prepare_thread(recorder: *mut Handle) -> Status {
+    with_session(recorder, |session| {
+        worker::prepare_thread(session);
+        Ok(())
+    })
+}
+
+/// Bills the calling thread's CPU time to a `MARK_STATS_GROUP_`, until it sets another or ends.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_set_thread_group(recorder: *mut Handle, group: u32) -> Status {
+    with_session(recorder, |session| {
+        let cpu = session.recorder.cpu();
+        let group = match group {
+            MARK_STATS_GROUP_NONE => {
+                cpu.leave();
+                return Ok(());
+            }
+            MARK_STATS_GROUP_GC_PARALLEL_WORKERS => CpuGroup::GC_PARALLEL_WORKERS,
+            MARK_STATS_GROUP_GC_CONC_MARK => CpuGroup::GC_CONC_MARK,
+            MARK_STATS_GROUP_GC_CONC_REFINE => CpuGroup::GC_CONC_REFINE,
+            MARK_STATS_GROUP_GC_SERVICE => CpuGroup::GC_SERVICE,
+            MARK_STATS_GROUP_VM => CpuGroup::VM,
+            MARK_STATS_GROUP_CONC_DEDUP => CpuGroup::CONC_DEDUP,
+            _ => return Err(MarkStatsBadArgument),
+        };
+        Ok(cpu.join(group)?)
+    })
+}
+
+/// Sets `*workers` to how many to use in the next cycle of `kind`, which is 0 if none is declared.
+///
+/// `phase` is a parallel phase, or `MARK_STATS_ANY` for the whole cycle. If the recorder is off or
+/// the call fails, `*workers` keeps its value, so set it to your own default first.
+#[unsafe(no_mangle)]
+pub extern "C" fn mark_stats_advise_workers(
+    recorder: *mut Handle,
+    kind: u32,
+    phase: u32,
+    workers: Option<&mut MaybeUninit<u32>>,
+) -> Status {
+    with_session(recorder, |Session { recorder, names, .. }| {
+        let kind = pick(&names.kinds, kind)?;
+        let advised = match pick_or_any(&names.phases, phase)? {
+            Some(phase) => recorder.advised_workers_for_phase(kind, phase),
+            None => recorder.advised_workers_for_kind(kind),
+        };
+        workers.ok_or(MarkStatsBadArgument)?.write(advised as u32);
+        Ok(())
+    })
+}
