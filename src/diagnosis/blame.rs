@@ -1,6 +1,7 @@
 //! Moves lost time from its symptom to its cause.
 
-use super::tally::Tally;
+use super::conclude::Assessment;
+use super::tally::{DEAREST_FIRST_TOUCH_NANOS, Tally};
 use super::{is_nearly, is_small, portion};
 use crate::record::{Cause, Losses};
 
@@ -9,11 +10,18 @@ const HOLD_UPS: [Cause; 5] =
     [Cause::Queued, Cause::Lock, Cause::Disk, Cause::LateStart, Cause::OffCpu];
 
 /// Slow scanning is a lock's doing if workers block once in this much CPU time. A contended mutex
-/// mostly spins, and sleeps a few times a millisecond, while shared cache lines never block.
-const CPU_NANOS_FOR_EACH_BLOCK: u64 = 2_000_000;
+/// mostly spins, and only now and then sleeps, while shared cache lines never block.
+const CPU_NANOS_FOR_EACH_BLOCK: u64 = 10_000_000;
+
+/// A block shorter than this is mostly falling asleep and waking: the cost of handing a lock over,
+/// and not of its being held.
+const BRIEF_BLOCK_NANOS: u64 = 200_000;
 
 pub(super) fn blame(tally: &mut Tally, cpus: Option<usize>, was_throttled: bool) {
-    let waited_for_hold_ups = waited_for_hold_ups(tally);
+    // Between its limits, a quota lets more threads run at once than it has CPUs for.
+    let in_use = portion(tally.cpu, 95, 100).div_ceil(tally.wall.max(1));
+    let cpus = cpus.map(|cpus| cpus.max(in_use.try_into().unwrap_or(usize::MAX)));
+    let waited_for_hold_ups = waited_for_hold_ups(tally, cpus);
     let has_no_cpu_to_spare = cpus.is_some_and(|cpus| has_no_cpu_to_spare(tally, cpus));
     let (work, losses) = (tally.work.sum, &mut tally.assessment.losses);
 
@@ -28,6 +36,13 @@ pub(super) fn blame(tally: &mut Tally, cpus: Option<usize>, was_throttled: bool)
     losses[Cause::Lock] -= holder_queued;
     losses.add(Cause::Queued, holder_queued);
 
+    // A lack of CPUs also holds up the thread that ends the phase, which no worker sees.
+    let (queued, unseen) = (losses[Cause::Queued], tally.unattributed_off_cpu);
+    let is_overloaded = queued >= (losses.total.saturating_sub(unseen) / 2).max(unseen / 4);
+    if was_throttled || is_overloaded {
+        losses[Cause::Unattributed] = losses[Cause::Unattributed].saturating_sub(unseen);
+        losses.add(Cause::Queued, unseen);
+    }
     // The kernel says only whether a quota was hit. To a thread, it is like any lack of CPUs.
     if was_throttled {
         move_all(losses, [Cause::Queued, Cause::LateStart, Cause::OffCpu], Cause::Throttled);
@@ -37,18 +52,34 @@ pub(super) fn blame(tally: &mut Tally, cpus: Option<usize>, was_throttled: bool)
 /// Adds the CPU time that scanning took beyond what fewer workers needed.
 pub(super) fn add_slowdown(tally: &mut Tally, nanos: u64) {
     let losses = &mut tally.assessment.losses;
-    if tally.blocks > tally.work.sum / CPU_NANOS_FOR_EACH_BLOCK {
-        losses.add(Cause::LockContention, nanos);
+    // Faults get dearer when several threads take them at once.
+    let most_faulting = tally.minor_faults.saturating_mul(DEAREST_FIRST_TOUCH_NANOS);
+    let cause = if most_faulting >= nanos.saturating_add(losses[Cause::FirstTouch]) {
+        Cause::FirstTouch
+    } else if tally.blocks > tally.work.sum / CPU_NANOS_FOR_EACH_BLOCK {
+        Cause::LockContention
+    } else if !is_small(tally.system.saturating_sub(most_faulting), tally.work.sum) {
+        // A mutex that is freed before its waiter can fall asleep costs system calls, and no switch.
+        Cause::LockContention
     } else {
-        losses.add(Cause::Interference, nanos);
+        Cause::Interference
+    };
+    losses.add(cause, nanos);
+    let are_blocks_brief = losses[Cause::Lock] < tally.blocks.saturating_mul(BRIEF_BLOCK_NANOS);
+    if cause == Cause::LockContention && nanos > 0 && are_blocks_brief {
+        move_all(losses, [Cause::Lock], cause);
     }
 }
 
 /// How much of the workers' waiting would have gone, had no worker been held up.
-fn waited_for_hold_ups(tally: &Tally) -> u64 {
+fn waited_for_hold_ups(tally: &Tally, cpus: Option<usize>) -> u64 {
     let Tally { wall, work, held_up, held_up_at_work, workers, .. } = *tally;
     // The phase was delayed by one straggler, or by all in turn, each at the common rate.
-    let in_turn = portion(wall, held_up_at_work, held_up_at_work.saturating_add(work.sum));
+    let in_turn = match cpus {
+        // Workers that outnumber the CPUs wake one another in chains, where every delay counts.
+        Some(cpus) if workers > cpus && held_up_at_work >= work.sum / 2 => held_up_at_work,
+        _ => portion(wall, held_up_at_work, held_up_at_work.saturating_add(work.sum)),
+    };
     let delay = held_up.most.max(in_turn.min(held_up_at_work));
     // With CPUs to spare, it would still have lasted as long as its busiest worker ran.
     let delay = delay.min(wall.saturating_sub(work.most));
@@ -57,14 +88,16 @@ fn waited_for_hold_ups(tally: &Tally) -> u64 {
 
 /// Whether workers queued while every CPU had work, so that more work would only have queued too.
 fn has_no_cpu_to_spare(tally: &Tally, cpus: usize) -> bool {
-    // However narrow the heap, it has work for one.
-    let all_had_work =
-        cpus == 1 || is_nearly(tally.work.sum, tally.wall.saturating_mul(cpus as u64));
-    let queued = !is_small(tally.assessment.queued, tally.assessment.losses.total);
-    tally.workers > cpus && all_had_work && queued
+    let Assessment { queued, losses, .. } = &tally.assessment;
+    let is_notable = |nanos| !is_small(nanos, losses.total);
+    let all_had_work = is_nearly(tally.work.sum, tally.wall.saturating_mul(cpus as u64));
+    // The late may not have been woken yet, because the thread that wakes them was queued too.
+    let were_kept_out = all_had_work && is_notable(queued.saturating_add(losses[Cause::LateStart]));
+    // However narrow the heap, it has work for one CPU.
+    tally.workers > cpus && (were_kept_out || cpus == 1 && is_notable(*queued))
 }
 
-fn move_all(losses: &mut Losses, from: [Cause; 3], to: Cause) {
+fn move_all(losses: &mut Losses, from: impl IntoIterator<Item = Cause>, to: Cause) {
     for cause in from {
         let nanos = std::mem::take(&mut losses[cause]);
         losses.add(to, nanos);

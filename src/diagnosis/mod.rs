@@ -37,7 +37,7 @@ fn is_nearly(part: u64, whole: u64) -> bool {
     is_small(whole.saturating_sub(part), whole)
 }
 
-/// `amount` × `part` / `whole`, for a `part` no greater than the `whole`.
+/// `amount` × `part` / `whole`, and no more than `amount`.
 fn portion(amount: u64, part: u64, whole: u64) -> u64 {
     match (amount, part) {
         (0, _) | (_, 0) => 0,

@@ -9,10 +9,14 @@ use crate::record::{Cause, CycleRecord, Divisible, Figure, Figures, Idle, TickSc
 /// hardware, and up to this in a virtual machine. Only time beyond it shows a lack of CPUs.
 const WAKE_UP_NANOS: u64 = 100_000;
 
-/// The first touch of a page costs about this on hardware, and twice as much in a virtual machine.
-const FIRST_TOUCH_NANOS: u64 = 1_000;
+/// A wait on a condition variable may sleep on its mutex, on the variable, and on the mutex again.
+/// Only more sleeps than this show that a worker polls.
+const SLEEPS_IN_ONE_WAIT: u64 = 3;
+
+/// The first touch of a page costs about 1 µs on hardware, and 2 to 4 µs in a virtual machine.
+const FIRST_TOUCH_NANOS: u64 = 1_500;
 /// No more system time than this is put down to one fault: locks use system time too.
-const DEAREST_FIRST_TOUCH_NANOS: u64 = 10_000;
+pub(super) const DEAREST_FIRST_TOUCH_NANOS: u64 = 10_000;
 /// System time is sampled at ticks of up to 10 ms, so it means little in less CPU time than this.
 const SAMPLED_WELL_NANOS: u64 = 40_000_000;
 
@@ -31,8 +35,15 @@ pub(super) struct Tally {
     pub(super) held_up_at_work: u64,
     /// The part of that for which it was queued, in or between its scans.
     pub(super) queued_at_work: u64,
+    /// Unattributed time in which the worker didn't run, as after the last one has left.
+    pub(super) unattributed_off_cpu: u64,
     /// Voluntary switches outside waits.
     pub(super) blocks: u64,
+    /// All CPU time, in waits too.
+    pub(super) cpu: u64,
+    pub(super) minor_faults: u64,
+    /// That of the workers who ran for long enough to have it sampled well.
+    pub(super) system: u64,
     /// CPU time in scanning.
     scan_cpu: u64,
     lacks_scan_cpu: bool,
@@ -82,12 +93,18 @@ impl Tally {
         tally.assessment.has_clock_error = record.samples[phase].dropped > 0;
         tally.assessment.sees_idling = idle.is_some();
         let was_throttled = record.throttled == Some(true);
-        for row in record.rows[record.layout.rows_of(phase)].iter().flatten() {
+        let rows = record.rows[record.layout.rows_of(phase)].iter().flatten();
+        // Of workers that are woken together, only as many as there are CPUs find an idle one.
+        let wake_up = match record.cpus.filter(|&cpus| cpus < record.layout.workers) {
+            Some(cpus) => portion(WAKE_UP_NANOS, cpus as u64, rows.clone().count() as u64),
+            None => WAKE_UP_NANOS,
+        };
+        for row in rows {
             let figures = &row.figures;
             tally.assessment.has_clock_error |= figures.get(Figure::CLOCK_ERRORS).is_some();
             if let Some(time) = WorkerTime::of(figures, scale, idle) {
                 tally.add_counts(figures);
-                tally.add_time(&Worker { figures, time, idle, was_throttled });
+                tally.add_time(&Worker { figures, time, idle, was_throttled, wake_up });
             }
         }
         tally.present = scale.nanos(tally.present);
@@ -119,6 +136,11 @@ impl Tally {
         grow(objects, value(Figure::OBJECTS_CARD_CLEAN));
         grow(bytes, value(Figure::BYTES_SCANNED));
         grow(bytes, value(Figure::BYTES_CARD_CLEAN));
+        grow(&mut self.cpu, value(Figure::CPU_NANOS));
+        grow(&mut self.minor_faults, value(Figure::MINOR_FAULTS));
+        if value(Figure::CPU_NANOS) >= SAMPLED_WELL_NANOS {
+            grow(&mut self.system, value(Figure::SYSTEM_NANOS));
+        }
         grow(&mut self.joins, value(Figure::JOINS));
         grow(&mut self.present, value(Figure::PRESENT_TICKS));
         self.workers += 1;
@@ -188,14 +210,11 @@ impl Tally {
         losses.add(Cause::Barrier, barrier);
         losses.add(Cause::FirstTouch, worker.first_touches(scan_cpu.unwrap_or(0)));
 
-        // A quota also stops whoever wakes the workers or ends the phase, which no worker sees.
-        let untimed_cpu = time.working_cpu.map(|cpu| cpu - scan_cpu.unwrap_or(0));
-        let stopped = match untimed_cpu {
-            Some(cpu) if worker.was_throttled => unattributed.saturating_sub(cpu),
-            _ => 0,
-        };
-        losses.add(Cause::Queued, stopped);
-        losses.add(Cause::Unattributed, unattributed - stopped);
+        losses.add(Cause::Unattributed, unattributed);
+        if let Some(cpu) = time.working_cpu {
+            let between_bursts = cpu - scan_cpu.unwrap_or(0);
+            grow(&mut self.unattributed_off_cpu, unattributed.saturating_sub(between_bursts));
+        }
         self.held_up.add(held_up_at_work + late);
         grow(&mut self.held_up_at_work, held_up_at_work);
     }
@@ -207,6 +226,8 @@ struct Worker<'a> {
     time: WorkerTime,
     idle: Option<Idle>,
     was_throttled: bool,
+    /// How long it may be queued at the end of a wait, with no lack of CPUs.
+    wake_up: u64,
 }
 
 impl Worker<'_> {
@@ -255,7 +276,8 @@ impl Worker<'_> {
         let sleeps = self.value(Figure::WAIT_SWITCHES);
         // These are not counted apart for waits, so they are shared out as the time queued is.
         let others = self.value(Figure::INVOLUNTARY_SWITCHES).max(self.value(Figure::TIMESLICES));
-        let stretches = sleeps.saturating_add(portion(others, in_waits, queued));
+        let stretches =
+            sleeps.div_ceil(SLEEPS_IN_ONE_WAIT).saturating_add(portion(others, in_waits, queued));
         // A slot's wait that is still open has not been counted. A quota makes one long stretch.
         let last = match waits.max(1) {
             waits if stretches > waits && !self.was_throttled => {
@@ -263,7 +285,8 @@ impl Worker<'_> {
             }
             _ => in_waits,
         };
-        beyond_wake_ups(last, sleeps.min(waits)).min(self.blocked_in_waits())
+        last.saturating_sub(self.wake_up.saturating_mul(sleeps.min(waits)))
+            .min(self.blocked_in_waits())
     }
 
     /// Why it was off the CPU in its scans, when it was not queued for lack of one.

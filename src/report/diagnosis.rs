@@ -189,7 +189,8 @@ fn signs(f: &mut fmt::Formatter<'_>, subject: Subject<'_>, cause: Cause) -> fmt:
         }
         (Cause::Interference, Baseline::Compared(it)) => write!(f, ": {}", Cost(it)),
         (Cause::LockContention, Baseline::Compared(it)) => {
-            write!(f, ": {}, and they blocked {}", Cost(it), blocks())
+            let system = nanos(subject.figure(Figure::SYSTEM_NANOS));
+            write!(f, ": {}; they blocked {}, and had {system} in the kernel", Cost(it), blocks())
         }
         (Cause::OutOfWork | Cause::Barrier, _) => match busy_workers(subject) {
             Some(busy) => write!(f, ": on average {busy:.1} of {workers} scanned"),

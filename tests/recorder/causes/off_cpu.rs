@@ -48,6 +48,36 @@ fn equal_shares_that_run_in_turn_between_two_barriers_are_queued() {
 }
 
 #[test]
+fn workers_that_wake_one_another_in_a_chain_are_queued() {
+    // A barrier's mutex lets them out one by one, and each is queued behind the one that woke it.
+    let states: Vec<_> = (0..16)
+        .map(|turn| {
+            [
+                [Sleep(0), Sleep(turn * 500), Wake(500)],
+                [Sleep(0), Sleep((15 - turn) * 500), Wake(0)],
+            ]
+        })
+        .collect();
+    let steps: Vec<_> =
+        states.iter().map(|[turn, rest]| [Sync(turn), Scan(&[Run(500)]), Sync(rest)]).collect();
+    assert_reads(&on(2, &steps.iter().map(|steps| &steps[..]).collect::<Vec<_>>()), QUEUED);
+}
+
+#[test]
+fn workers_that_are_woken_late_because_the_only_cpu_is_at_work_are_queued() {
+    let workers = crew(&[Scan(&[Run(1000)])], 7, &[Away(&[Sleep(1050)]), Wait(&[])]);
+    assert_reads(&on(1, &workers), QUEUED);
+    assert_reads(&on(8, &workers), LATE);
+}
+
+#[test]
+fn a_late_end_to_the_phase_is_queued_only_where_the_workers_were() {
+    let ends_late = [Scan(&[Run(2000)]), Away(&[Queue(6000)])];
+    assert_reads(&on(2, &[&ends_late, &[Away(&[Wake(4000)]), Wait(&[])]]), QUEUED);
+    assert_reads(&on(2, &[&ends_late, &[Scan(&[Run(2000)]), Wait(&[])]]), UNKNOWN);
+}
+
+#[test]
 fn a_wait_for_one_straggler_is_put_down_to_what_held_it_up() {
     let others = [Scan(&[Run(5000)]), Sync(&[Sleep(5000)])];
     let cases = [
@@ -96,6 +126,10 @@ fn idle_workers_that_yield_or_nap_are_out_of_work_though_they_are_queued() {
         let idle = [Wait(idle)];
         assert_reads(&on(2, &crew(&[Scan(&[Run(10_000)])], 7, &idle)), OUT_OF_WORK);
     }
+
+    // The same under a quota of one CPU, which lets a brief phase use two.
+    let polls = [[Queue(85), Run(15)]; 100].concat();
+    assert_reads(&on(1, &crew(&[Scan(&[Run(10_000)])], 7, &[Wait(&polls)])), OUT_OF_WORK);
 
     // The same where the list passes from hand to hand, so that no one worker bounds the phase.
     let own = [Scan(&[Run(1000)]), Wait(&yields[..140])];

@@ -78,6 +78,10 @@ fn with_the_switches_of_a_mutex_it_is_a_lock() {
     assert_reads(&record, (Limit::SlowScan, Some(Reason::Lock)));
     assert_says(&record, "they blocked 200 times");
 
+    // Brief sleeps are part of the same cost, even where they are most of it.
+    let record = collector.play(2, HEAP, &[[Run(150), Sleep(100)]; 100].concat());
+    assert_reads(&record, (Limit::SlowScan, Some(Reason::Lock)));
+
     let stray_block = collector.play(2, HEAP, &[Run(30_000), Sleep(5)]);
     assert_reads(&stray_block, INTERFERENCE);
 }
@@ -91,7 +95,9 @@ fn first_touches_need_no_baseline_and_spoil_none() {
     assert_reads(&record, paging);
     assert_says(&record, "estimated from 10,000 minor faults");
 
-    assert_reads(&collector.play(1, HEAP, &[Run(30_000), Touch(20_000)]), paging);
+    assert_reads(&collector.play(1, HEAP, &[Run(25_000), Touch(10_000)]), paging);
+    // The same faults cost more when two workers take them at once.
+    assert_reads(&collector.play(2, HEAP, &[Run(30_000), Touch(5000)]), paging);
     assert_reads(&collector.mark(2, HEAP, 20_000), INTERFERENCE);
 }
 
