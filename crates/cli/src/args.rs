@@ -1,0 +1,165 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::run::Selection;
+
+/// Reports on, compares and converts the runs that a garbage collector stores with mark-stats.
+#[derive(Parser)]
+#[command(
+    name = "mark-stats",
+    version,
+    after_help = "\
+Examples:
+  MARK_STATS=run=gc.jsonl ./program            store a run
+  mark-stats report gc.jsonl --html gc.html    read it, and write a page
+  mark-stats record -- ./program               store and read in one step
+  mark-stats compare --old a/* --new b/*       did the change help?
+  mark-stats export gc.jsonl --jfr gc.jfr      for the JDK's tools"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Say what limited a run's collections, and which pauses were worst
+    Report(Report),
+    /// Say whether a change helped, and why, from several runs of each build
+    Compare(Compare),
+    /// Turn a run into a JFR file or a timeline
+    Export(Export),
+    /// Run a command with recording on, and report on it
+    Record(Record),
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mark-stats report gc.jsonl
+  mark-stats report gc.jsonl* --html gc.html          rotated files, as one page
+  mark-stats report gc.jsonl --cycle 412              one cycle in full
+  mark-stats report gc.jsonl --kind old --from 90s --to 2m
+  zcat gc.jsonl.gz | mark-stats report - --format line")]
+pub struct Report {
+    /// The files of one run, in any order; - is standard input
+    #[arg(value_name = "RUN", default_value = "-")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub view: View,
+    /// Show this cycle in full
+    #[arg(long, alias = "gc", value_name = "NUMBER")]
+    #[arg(conflicts_with_all = ["kind", "from", "to", "html"])]
+    pub cycle: Option<u64>,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+/// How a run is shown.
+#[derive(clap::Args)]
+pub struct View {
+    /// What to print
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Also write a page with charts, which needs no network
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Format {
+    /// Tables, for people
+    #[default]
+    Table,
+    /// key=value pairs, for programs
+    Line,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Each process is one sample. It takes 4 runs a side to judge, and 10 are better. Run old and new
+in turn, so that both meet the same load.
+
+Exit status: 1 for a slowdown shown to be above --fail-above, 2 if it can't judge, otherwise 0.
+
+Examples:
+  for i in $(seq 10); do
+    MARK_STATS=run=old-%p.jsonl ./before; MARK_STATS=run=new-%p.jsonl ./after
+  done
+  mark-stats compare --old old-* --new new-* --fail-above 5")]
+pub struct Compare {
+    /// Runs from before the change; rotated files are joined into their runs
+    #[arg(long, value_name = "RUN", num_args = 1.., required = true)]
+    pub old: Vec<PathBuf>,
+    /// Runs from after it
+    #[arg(long, value_name = "RUN", num_args = 1.., required = true)]
+    pub new: Vec<PathBuf>,
+    /// Exit with 1 if the new runs are shown to be more than this much slower
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub fail_above: Option<f64>,
+    /// The time to judge by [default: pause, or wall if nothing pauses]
+    #[arg(long, value_enum)]
+    pub figure: Option<Figure>,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Figure {
+    /// The time that the program was stopped
+    Pause,
+    /// Whole cycles, with their concurrent phases
+    Wall,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("output").required(true).multiple(true), after_help = "\
+Examples:
+  mark-stats export gc.jsonl --jfr gc.jfr && jfr view gc gc.jfr
+  mark-stats export gc.jsonl --trace gc.json --from 90s --to 91s")]
+pub struct Export {
+    /// The files of one run, in any order; - is standard input
+    #[arg(value_name = "RUN", default_value = "-")]
+    pub files: Vec<PathBuf>,
+    /// Write a Java Flight Recorder file
+    #[arg(long, value_name = "FILE", group = "output")]
+    pub jfr: Option<PathBuf>,
+    /// Write a timeline, for Perfetto or Chrome's DevTools
+    #[arg(long, value_name = "FILE", group = "output")]
+    pub trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+The report follows the command's own output. The exit status is the command's.
+
+Examples:
+  mark-stats record --run gc.jsonl -- ./program input.txt
+  mark-stats record --preload --html gc.html -- guile program.scm")]
+pub struct Record {
+    /// Preload libmark_stats_bdwgc.so, to record any program that uses libgc
+    ///
+    /// Without a path, it is looked for beside this program, in ../lib, and then wherever the
+    /// system's loader looks.
+    #[arg(long, value_name = "LIBRARY", num_args = 0..=1, require_equals = true)]
+    pub preload: Option<Option<PathBuf>>,
+    /// Keep the run in this file
+    #[arg(long, value_name = "FILE")]
+    pub run: Option<PathBuf>,
+    #[command(flatten)]
+    pub view: View,
+    /// The command and its arguments
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    number.filter(|it| it.is_finite() && *it >= 0.0).ok_or("expected a percentage such as 5 or 2.5")
+}

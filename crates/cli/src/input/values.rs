@@ -1,0 +1,169 @@
+//! Cuts a stream into JSON objects, however they are laid out, in bounded memory.
+
+use std::io::Read;
+
+use anyhow::{Result, anyhow, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::entry::Entry;
+
+/// The largest record that is read. 32 workers with 4096 spans each take about 10 MiB.
+const MAX_RECORD_BYTES: usize = 64 << 20;
+
+/// An object that straddles the end of the buffer is parsed again, so a read should hold many.
+const READ_BYTES: usize = 256 << 10;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// How files begin that are taken for runs, and what they are.
+const MISTAKES: [(&[u8], &str); 5] = [
+    (b"gc=", "this is a log of lines; store a run with MARK_STATS=run=FILE"),
+    (b"FLR\0", "this is a JFR file; store a run with MARK_STATS=run=FILE"),
+    (b"\x1f\x8b", "this is compressed; pipe it through zcat"),
+    (b"\x28\xb5\x2f\xfd", "this is compressed; pipe it through zstdcat"),
+    (b"[", "this is a JSON array, not a run; if it holds records, pipe it through jq -c '.[]'"),
+];
+
+pub struct Values {
+    reader: Box<dyn Read>,
+    buffer: Vec<u8>,
+    /// Where in `buffer` the next object is looked for, and that place in the input, from 1.
+    position: usize,
+    line: usize,
+    column: usize,
+    is_drained: bool,
+}
+
+impl Values {
+    pub fn new(reader: impl Read + 'static) -> Self {
+        let decoder =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
+        Self {
+            reader: Box::new(decoder),
+            buffer: Vec::new(),
+            position: 0,
+            line: 1,
+            column: 1,
+            is_drained: false,
+        }
+    }
+
+    /// The next entry, and the line that it begins on.
+    pub fn next(&mut self) -> Result<Option<(usize, Entry)>> {
+        loop {
+            self.skip_blanks();
+            let line = self.line;
+            if self.rest().len() < READ_BYTES / 16 && !self.is_drained {
+                self.read_more()?;
+                continue;
+            }
+            if self.rest().is_empty() {
+                return Ok(None);
+            }
+            self.check_opening()?;
+            let error = match Entry::parse(self.rest()) {
+                Ok((entry, length)) => {
+                    self.advance(length);
+                    return Ok(Some((line, entry)));
+                }
+                Err(error) if error.is_eof() && !self.is_drained => {
+                    self.read_more()?;
+                    continue;
+                }
+                Err(error) => error,
+            };
+            // Part of an object may look like a wrong one, so first see whether it is whole.
+            match first_value::<IgnoredAny>(without_padding(self.rest())) {
+                Ok(_) => return Err(self.placed(&error, "")),
+                Err(error) if !error.is_eof() => return Err(self.placed(&error, "not JSON: ")),
+                Err(_) if !self.is_drained => self.read_more()?,
+                // The rest of a cut record's line is gone, and it has swallowed the next line.
+                Err(_) if memchr::memmem::find(self.rest(), b"\n{\"").is_some() => {
+                    bail!("line {line}: this record is cut short, and more follows it")
+                }
+                Err(_) => {
+                    self.position = self.buffer.len();
+                    return Ok(Some((line, Entry::Cut)));
+                }
+            }
+        }
+    }
+
+    fn rest(&self) -> &[u8] {
+        &self.buffer[self.position..]
+    }
+
+    /// Files that were joined may each have brought a byte order mark, and a crash leaves zeros.
+    fn skip_blanks(&mut self) {
+        let mut rest = self.rest().trim_ascii_start();
+        while let Some(after) = rest.strip_prefix(BYTE_ORDER_MARK).or(rest.strip_prefix(b"\0")) {
+            rest = after.trim_ascii_start();
+        }
+        self.advance(self.rest().len() - rest.len());
+    }
+
+    fn advance(&mut self, length: usize) {
+        let passed = &self.buffer[self.position..][..length];
+        self.line += memchr::memchr_iter(b'\n', passed).count();
+        self.column = memchr::memrchr(b'\n', passed).map_or(self.column + length, |at| length - at);
+        self.position += length;
+    }
+
+    /// At least doubles what is held, so that parsing an object again and again stays linear.
+    fn read_more(&mut self) -> Result<()> {
+        self.buffer.drain(..self.position);
+        self.position = 0;
+        let held = self.buffer.len();
+        if held >= MAX_RECORD_BYTES {
+            bail!("line {}: this record is over the limit of {} MiB", self.line, held >> 20);
+        }
+        let wanted = held.max(READ_BYTES).min(MAX_RECORD_BYTES - held);
+        self.buffer.reserve_exact(wanted);
+        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)?;
+        self.is_drained = read < wanted;
+        Ok(())
+    }
+
+    fn check_opening(&self) -> Result<()> {
+        let rest = self.rest();
+        if rest.starts_with(b"{") {
+            return Ok(());
+        }
+        if let Some((_, mistake)) = MISTAKES.iter().find(|(start, _)| rest.starts_with(start)) {
+            bail!("line {}: {mistake}", self.line);
+        }
+        let found = rest.iter().take(20).take_while(|&&byte| byte != b'\n' && byte != b'\r');
+        let found = String::from_utf8_lossy(&found.copied().collect::<Vec<_>>()).into_owned();
+        bail!("line {}, column {}: expected a record, found {found:?}", self.line, self.column)
+    }
+
+    /// Moves the error's place from the object to the file.
+    fn placed(&self, error: &serde_json::Error, prefix: &str) -> anyhow::Error {
+        let (line, column) = (error.line(), error.column());
+        let message = error.to_string();
+        let cause = message.trim_end_matches(&format!(" at line {line} column {column}"));
+        let first = self.line;
+        match line {
+            0 => anyhow!("line {first}: {prefix}{cause}"),
+            1 => anyhow!("line {first}, column {}: {prefix}{cause}", self.column + column - 1),
+            _ => anyhow!(
+                "line {}, column {column}: {prefix}{cause}, in the record from line {first}",
+                first + line - 1
+            ),
+        }
+    }
+}
+
+/// An editor ends a cut line with a newline, and a crash may leave zeros after it.
+fn without_padding(bytes: &[u8]) -> &[u8] {
+    let last = bytes.iter().rposition(|&byte| byte != 0 && !byte.is_ascii_whitespace());
+    &bytes[..last.map_or(0, |last| last + 1)]
+}
+
+/// The value that `bytes` begin with, and its length.
+pub fn first_value<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<(T, usize)> {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter();
+    let value = values.next().unwrap_or_else(|| serde_json::from_slice(bytes))?;
+    Ok((value, values.byte_offset()))
+}

@@ -1,0 +1,48 @@
+//! Standard output, standard error, and files that are written.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::units::clipped;
+
+/// Room for two long paths and a cause. A message may quote input of any length.
+const MESSAGE_CHARS: usize = 1000;
+
+/// A reader that has closed its pipe has all that it wants, which is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("standard output"),
+    }
+}
+
+pub fn warn(warning: &str) {
+    say(&format!("warning: {warning}"));
+}
+
+pub fn complain(error: &anyhow::Error) {
+    say(&format!("{error:#}"));
+}
+
+fn say(message: &str) {
+    // If this fails, there is nowhere left to say so.
+    let _ = writeln!(io::stderr(), "mark-stats: {}", clipped(message, MESSAGE_CHARS));
+}
+
+/// Refuses to write over a file that is to be read.
+pub fn check_not_among(output: &Path, inputs: &[PathBuf]) -> Result<()> {
+    // Telling files apart opens them, which would wait on a named pipe or use it up.
+    let is_output = |input: &PathBuf| match input.to_str() {
+        Some("-") => same_file::Handle::stdin().ok() == same_file::Handle::from_path(output).ok(),
+        _ => input.is_file() && same_file::is_same_file(input, output).unwrap_or(false),
+    };
+    ensure!(
+        !(output.is_file() && inputs.iter().any(is_output)),
+        "{}: this is the run itself, so it can't be written to",
+        output.display()
+    );
+    Ok(())
+}

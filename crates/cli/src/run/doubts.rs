@@ -1,0 +1,59 @@
+//! What the recorder says that it lost, and what the input lacks.
+
+use std::ops::Range;
+
+use mark_stats::CycleRecord;
+
+use crate::input::Facts;
+use crate::units::{count, offset, plural};
+
+/// All but the first are running totals in each record.
+#[derive(Default)]
+pub struct Doubts {
+    clock_errors: u64,
+    clock_steps: u64,
+    calls_refused: u64,
+    threads_unmeasured: u64,
+    cycles_disturbed: u64,
+}
+
+impl Doubts {
+    pub fn add(&mut self, record: &CycleRecord) {
+        self.clock_errors = self.clock_errors.saturating_add(record.clock_errors());
+        self.clock_steps = self.clock_steps.max(record.clock_steps());
+        self.calls_refused = self.calls_refused.max(record.calls_refused());
+        self.threads_unmeasured = self.threads_unmeasured.max(record.threads_unmeasured());
+        self.cycles_disturbed = self.cycles_disturbed.max(record.cycles_disturbed());
+    }
+
+    pub fn warnings(&self, facts: &Facts, stretch: &Range<u64>) -> Vec<String> {
+        let coverage = &facts.coverage;
+        let mut warnings = facts.warnings.clone();
+        if coverage.skipped() > 0 && stretch.start == coverage.span().start {
+            warnings.push(format!(
+                "the input begins with cycle {}, so the figures leave out the first {}",
+                count(coverage.skipped() + 1),
+                offset(stretch.start)
+            ));
+        }
+        let counted = [
+            (coverage.missing_in(stretch), "cycle", "missing: lost, abandoned, or in another file"),
+            (self.clock_errors, "interval", "dropped as clock errors"),
+            (
+                self.clock_steps,
+                "step",
+                "of the clock against the calendar: starts may be misplaced",
+            ),
+            (self.calls_refused, "call", "refused by the recorder, whose work is not counted"),
+            (self.threads_unmeasured, "thread", "with no CPU time, for the limit max_threads"),
+            (
+                self.cycles_disturbed,
+                "cycle",
+                "lost figures to a thread stopped inside the recorder",
+            ),
+        ];
+        let counted = counted.into_iter().filter(|&(number, ..)| number > 0);
+        warnings.extend(counted.map(|(number, noun, rest)| plural(number, noun) + " " + rest));
+        warnings
+    }
+}

@@ -1,0 +1,57 @@
+use std::fs::File;
+
+use jfrs::reader::JfrReader;
+use mark_stats::export::TraceWriter;
+
+use crate::collector::{Collector, MS, Plan, line_of};
+use crate::{Folder, three_cycles};
+
+fn gc_ids(folder: &Folder) -> Vec<i32> {
+    let mut ids = Vec::new();
+    for chunk in JfrReader::new(File::open(folder.0.path().join("jfr")).unwrap()).chunks() {
+        let (mut reader, chunk) = chunk.unwrap();
+        let events = reader.events(&chunk).map(Result::unwrap);
+        for event in events.filter(|event| event.class.name() == "jdk.GarbageCollection") {
+            ids.push(event.value().get_field("gcId").unwrap().value.try_into().unwrap());
+        }
+    }
+    ids
+}
+
+#[test]
+fn exports_hold_every_cycle_in_order_as_the_library_would_write_them() {
+    let collector = Collector::new(2);
+    let records: Vec<_> = (0..300).map(|at| collector.collect(&Plan::pause(at * MS, 5))).collect();
+    let folder = Folder::with(records[100..].iter().map(line_of).collect::<String>());
+    folder.write("run.1", records[..100].iter().map(line_of).collect::<String>());
+    let outcome = folder.run("export run run.1 --jfr jfr --trace trace");
+    assert_eq!((outcome.code, &*outcome.err), (Some(0), ""));
+
+    assert_eq!(gc_ids(&folder), Vec::from_iter(1..=300));
+    let mut expected = TraceWriter::new(Vec::new()).unwrap();
+    expected.append(&records).unwrap();
+    assert!(folder.read("trace").as_bytes() == expected.finish().unwrap());
+
+    folder.run("export run run.1 --jfr jfr --from 99ms --to 102ms");
+    assert_eq!(gc_ids(&folder), [100, 101, 102]);
+}
+
+#[test]
+fn bad_input_leaves_an_earlier_output_as_it_was() {
+    let folder = Folder::with(three_cycles().concat() + "oops");
+    folder.write("out", "earlier");
+    for args in ["export run --jfr out", "export run --trace out", "report run --html out"] {
+        folder.run(args).refusal();
+        assert_eq!(folder.read("out"), "earlier");
+    }
+}
+
+#[test]
+fn the_run_itself_is_never_written_over() {
+    let run = three_cycles().concat();
+    let folder = Folder::with(&run);
+    for args in ["export run --jfr ./run", "export run --trace run", "report run --html run"] {
+        assert!(folder.run(args).refusal().contains("this is the run itself"));
+        assert_eq!(folder.read("run"), run);
+    }
+}
