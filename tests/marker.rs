@@ -5,7 +5,7 @@ mod support;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 use support::{GATE, marker, number, value};
 use tempfile::tempdir;
@@ -134,8 +134,9 @@ fn a_snapshot_is_marked_over_its_strong_edges() {
     fs::write(&path, SNAPSHOT).unwrap();
     let output = stdout(with("--format line --cycles 1").arg(&path));
     assert_eq!(
-        ["objects_marked", "bytes_scanned"].map(|key| number(cycle_lines(&output)[0], key)),
-        [2, 21]
+        ["objects_marked", "bytes_scanned", "heap_before_bytes", "heap_after_bytes"]
+            .map(|key| number(cycle_lines(&output)[0], key)),
+        [2, 21, 4321, 21]
     );
 }
 
@@ -190,6 +191,85 @@ fn every_one_of_many_quick_cycles_is_exported() {
     let path = folder.path().join("out.jfr");
     stdout(with("--objects 10 --cycles 300 --format line --jfr").arg(&path));
     assert_eq!(jfr_cycles(&path), 300);
+}
+
+#[test]
+fn a_flags_file_may_have_any_name() {
+    let folder = tempdir().unwrap();
+    for name in ["stderr", "a,b=%p 100%.jfr"] {
+        stdout(with("--objects 10 --jfr").arg(name).current_dir(&folder));
+        assert_eq!(jfr_cycles(&folder.path().join(name)), 3);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_fails_a_flag_but_not_the_variable() {
+    assert_refused(&mut with("--objects 10 --jfr /dev/full"), "can't write \"/dev/full\"");
+
+    let output = with("--objects 10 --format line").env("MARK_STATS", "jfr=/dev/full").output();
+    let Output { status, stdout, stderr } = output.unwrap();
+    assert!(status.success() && str::from_utf8(&stderr).unwrap().lines().count() == 1);
+    assert_eq!(cycle_lines(str::from_utf8(&stdout).unwrap()).len(), 3);
+}
+
+#[test]
+fn the_variable_adds_to_the_flags_and_logs_the_lines_that_are_printed() {
+    let folder = tempdir().unwrap();
+    for flags in ["", "--jfr gc.jfr"] {
+        let mut command = with(&format!("--objects 100 --cycles 100 --format line {flags}"));
+        let output = stdout(command.env("MARK_STATS", "log=gc.log").current_dir(&folder));
+        let log = fs::read_to_string(folder.path().join("gc.log")).unwrap();
+        assert_eq!(Vec::from_iter(log.lines()), cycle_lines(&output));
+    }
+    assert_eq!(jfr_cycles(&folder.path().join("gc.jfr")), 100);
+}
+
+#[test]
+fn a_program_that_inherits_the_variable_leaves_a_running_ones_file_alone() {
+    let folder = tempdir().unwrap();
+    let (first, lines) = endless(marker().env("MARK_STATS", "log=gc.log").current_dir(&folder));
+    let mut second = with("--objects 10");
+    second.env("MARK_STATS", "log=gc.log").current_dir(&folder).stdout(Stdio::null());
+    let second = second.stderr(Stdio::piped()).spawn().unwrap();
+    let own = format!("gc-{}.log", second.id());
+    assert!(String::from_utf8(second.wait_with_output().unwrap().stderr).unwrap().contains(&own));
+    drop(lines);
+    assert!(first.wait_with_output().unwrap().status.success());
+
+    for (name, objects) in [("gc.log", 2000), (&own, 10)] {
+        let log = fs::read_to_string(folder.path().join(name)).unwrap();
+        assert!(log.starts_with("gc=1 "));
+        assert!(log.lines().all(|line| number(line, "objects_marked") == objects));
+    }
+}
+
+#[test]
+fn a_plain_run_fits_on_a_screen() {
+    let output = stdout(&mut with("--objects 5000 --workers 2"));
+    let lines: Vec<_> = output.lines().collect();
+    assert!((1..=3).all(|cycle| lines[cycle].starts_with(&format!("gc {cycle}: paused "))));
+    assert_eq!(output.matches("\nlimit: ").count(), 1);
+    // About 40, as the verdict takes more lines or fewer.
+    assert!(lines.len() <= 48, "{output}");
+}
+
+#[test]
+fn scaling_takes_the_counts_in_turn() {
+    let output = stdout(&mut with("--objects 5000 --workers 5 --scaling --format line"));
+    let counts: Vec<_> = cycle_lines(&output).iter().map(|line| number(line, "workers")).collect();
+    assert_eq!(counts, [1, 2, 4, 5].repeat(5));
+    let table = stdout(&mut with("--objects 5000 --workers 2 --scaling"));
+    assert!(table.contains("speedup"), "{table}");
+}
+
+#[test]
+fn auto_tries_fewer_workers_than_the_cores_and_never_more() {
+    let output = stdout(&mut with("--objects 5000 --shape chain --workers auto --format line"));
+    let counts: Vec<_> = cycle_lines(&output).iter().map(|line| number(line, "workers")).collect();
+    let cores = std::thread::available_parallelism().unwrap().get() as u64;
+    assert!(counts.len() == 30 && counts.iter().all(|&count| count <= cores), "{counts:?}");
+    assert!(counts.iter().any(|&count| count < cores.max(2)), "{counts:?}");
 }
 
 #[test]

@@ -1,21 +1,27 @@
 //! The command line.
 
 use std::path::PathBuf;
-use std::process;
 use std::thread::available_parallelism;
+use std::{fmt, iter, process};
 
-use clap::builder::RangedU64ValueParser;
 use clap::{Parser, ValueEnum, value_parser};
 
 use crate::heap::{Heap, MAX_OBJECTS, Shape};
 
 const MAX_WORKERS: usize = 1024;
+const CYCLES: u64 = 3;
+/// Enough for the advice to settle.
+const ADVISED_CYCLES: u64 = 30;
+/// Enough that one odd cycle doesn't decide a row of the scaling table.
+const CYCLES_PER_COUNT: u64 = 5;
 
 /// Marks a heap on several threads, and reports what that did, what it cost and what held it back.
+///
+/// The variable MARK_STATS names more outputs, as in MARK_STATS=run=gc.jsonl,log=stderr.
 #[derive(Debug, Parser)]
 #[command(name = "parallel_mark", version, allow_negative_numbers = true)]
 pub struct Options {
-    /// A V8 heap snapshot from Node.js or Chrome; without one, a heap is generated
+    /// A V8 heap snapshot from Node.js, Chrome or Julia; without one, a heap is generated
     #[arg(value_name = "HEAP.heapsnapshot")]
     pub heap: Option<PathBuf>,
 
@@ -28,20 +34,25 @@ pub struct Options {
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_OBJECTS)))]
     pub objects: u32,
 
-    /// Marking threads, up to 1024; by default, the cores available
-    #[arg(long, value_name = "N", default_value_t = cores())]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_WORKERS as u64))]
-    pub workers: usize,
+    /// Marking threads, up to 1024; or `auto`, for as many of the cores as the recorder advises
+    #[arg(long, value_name = "N|auto", default_value_t = Workers::Fixed(cores()))]
+    #[arg(value_parser = Workers::parse)]
+    pub workers: Workers,
 
-    /// How many times to mark the heap; Ctrl-C stops after the current cycle
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u64).range(1..))]
-    pub cycles: u64,
+    /// Take turns with 1, 2, 4 and so on up to the workers, and print what each count gains
+    #[arg(long)]
+    pub scaling: bool,
+
+    /// How many times to mark the heap, with a summary after; Ctrl-C stops after the current cycle
+    /// [default: 3; with `auto`, 30; with --scaling, 5 for each count]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    cycles: Option<u64>,
 
     /// Mark beside a mutator thread, between two short pauses
     #[arg(long)]
     pub concurrent: bool,
 
-    /// How to print each cycle, and the summary at exit
+    /// How to print the cycles and the summary
     #[arg(long, default_value = "table")]
     pub format: Format,
 
@@ -60,10 +71,43 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
-    /// Tables for a person
+    /// For a person: a brief line for each cycle, then the last one's report
     Table,
     /// Lines of key=value pairs for a program
     Line,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workers {
+    Fixed(usize),
+    Auto,
+}
+
+impl Workers {
+    fn parse(text: &str) -> Result<Self, String> {
+        match text.parse() {
+            Ok(count @ 1..=MAX_WORKERS) => Ok(Self::Fixed(count)),
+            _ if text == "auto" => Ok(Self::Auto),
+            _ => Err(format!("it is neither `auto` nor in 1..={MAX_WORKERS}")),
+        }
+    }
+
+    /// The size of the pool.
+    pub fn most(self) -> usize {
+        match self {
+            Self::Fixed(count) => count,
+            Self::Auto => cores(),
+        }
+    }
+}
+
+impl fmt::Display for Workers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fixed(count) => count.fmt(f),
+            Self::Auto => f.write_str("auto"),
+        }
+    }
 }
 
 fn cores() -> usize {
@@ -84,11 +128,35 @@ impl Options {
         })
     }
 
+    /// The counts of workers that cycles take in turn; none where they follow the advice.
+    pub fn worker_counts(&self) -> Vec<usize> {
+        let most = self.workers.most();
+        let doubled = |&count: &usize| (count < most).then(|| most.min(2 * count));
+        match self.workers {
+            _ if self.scaling => iter::successors(Some(1), doubled).collect(),
+            Workers::Fixed(count) => vec![count],
+            Workers::Auto => Vec::new(),
+        }
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.cycles.unwrap_or_else(|| match self.workers {
+            _ if self.scaling => CYCLES_PER_COUNT * self.worker_counts().len() as u64,
+            Workers::Fixed(_) => CYCLES,
+            Workers::Auto => ADVISED_CYCLES,
+        })
+    }
+
+    /// The few cycles of a plain run need none, and without it they fit on a screen.
+    pub fn wants_summary(&self) -> bool {
+        self.cycles.is_some() || self.scaling || self.workers == Workers::Auto
+    }
+
     /// What is about to be marked, to head the tables.
     pub fn describe(&self, heap: &Heap) -> String {
         let source = if self.heap.is_some() { "a heap snapshot" } else { "a generated heap" };
         format!(
-            "Marking {source} of {} objects, live and dead. A dash means \"not measured\".\n",
+            "Marking {source} of {} objects, live and dead. A dash means \"not measured\".",
             heap.object_count()
         )
     }

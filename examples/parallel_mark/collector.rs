@@ -12,6 +12,8 @@ use crate::pool::Pool;
 
 pub struct Collector<'a> {
     recorder: &'a Recorder,
+    /// Nothing is allocated or freed, so every cycle begins with all of it in use.
+    heap_bytes: u64,
     plan: Plan,
     pool: Pool<'a>,
     mutator: Option<Mutator>,
@@ -27,24 +29,31 @@ impl<'a> Collector<'a> {
     ) -> Result<Self> {
         let is_concurrent = plan.steps.iter().any(|step| step.is_concurrent);
         let mutator = is_concurrent.then(|| Mutator::start(scope, marking)).transpose()?;
-        Ok(Self { recorder, plan, pool: Pool::start(scope, marking, recorder)?, mutator })
+        let (heap_bytes, pool) = (marking.heap.bytes(), Pool::start(scope, marking, recorder)?);
+        Ok(Self { recorder, heap_bytes, plan, pool, mutator })
     }
 
-    pub fn collect(&mut self) -> Result<FinishedCycle> {
+    /// Marks the heap with that many of the pool's threads.
+    pub fn collect(&mut self, workers: usize) -> Result<FinishedCycle> {
         // This thread does other things between cycles, so it only lends its time.
-        let _loan = self.recorder.cpu().lend(CpuGroup::GC_SERVICE)?;
-        let mut cycle = self.recorder.begin_cycle()?;
+        let _loan = self.recorder.cpu().lend(CpuGroup::GC_SERVICE);
+        let mut cycle = self.recorder.cycle();
         cycle.set_cause("requested");
+        cycle.set_heap_before(self.heap_bytes);
+        cycle.set_heap_capacity(self.heap_bytes);
+        // A mistake in the statistics is kept for the end, so that it can't cut the marking short.
+        let (mut recorded, mut live_bytes) = (Ok(()), 0);
         for step in &self.plan.steps {
-            cycle.repeat(step.phase)?;
+            recorded = recorded.and(cycle.repeat(step.phase));
             // Inside the phase, since the time that the mutator takes to stop is part of a pause.
             if let Some(mutator) = &mut self.mutator {
                 mutator.set_running(step.is_concurrent)?;
             }
-            self.pool.run(step.job)?;
-            cycle.end(step.phase)?;
+            live_bytes += self.pool.run(step.job, workers)?;
+            recorded = recorded.and(cycle.end(step.phase));
         }
-        Ok(cycle.finish()?)
+        cycle.set_heap_after(live_bytes);
+        Ok(recorded.and(cycle.finish())?)
     }
 }
 
@@ -57,7 +66,8 @@ mod tests {
     use super::*;
     use crate::heap::{self, Heap, Shape, arbitrary};
 
-    /// Objects marked, objects scanned and bytes scanned, in each of three cycles.
+    /// Objects marked, objects scanned and bytes scanned, in each of three cycles. The second has
+    /// half the workers.
     fn mark(heap: &Heap, workers: usize, concurrent: bool) -> [[Option<u64>; 3]; 3] {
         let mut builder = Recorder::builder(workers);
         let plan = Plan::declare(&mut builder, concurrent);
@@ -65,9 +75,11 @@ mod tests {
         let marking = Marking::new(heap, workers, plan.steals);
         thread::scope(|scope| {
             let mut collector = Collector::start(scope, &marking, &recorder, plan).unwrap();
-            std::array::from_fn(|_| {
-                let record = collector.collect().unwrap();
+            [workers, workers.div_ceil(2), workers].map(|workers| {
+                let record = collector.collect(workers).unwrap();
                 let work = record.work();
+                assert_eq!(record.workers().count(), workers);
+                assert_eq!(record.heap_after(), work.bytes_scanned());
                 [work.objects_marked(), work.objects_scanned(), work.bytes_scanned()]
             })
         })

@@ -6,10 +6,10 @@
 
 mod cli;
 mod collector;
-mod export;
 mod heap;
 mod mark;
 mod mutator;
+mod outputs;
 mod plan;
 mod pool;
 
@@ -19,11 +19,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use anyhow::Result;
-use mark_stats::Recorder;
+use mark_stats::{CycleRecord, Outputs, Recorder};
 
 use cli::{Format, Options};
 use collector::Collector;
-use export::Exports;
 use heap::Heap;
 use mark::Marking;
 use plan::Plan;
@@ -32,7 +31,7 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 fn main() -> ExitCode {
     match run(&Options::from_command_line()) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         Err(error) if error.is::<ReaderGone>() => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
@@ -41,55 +40,76 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(options: &Options) -> Result<()> {
-    export::check(options)?;
+fn run(options: &Options) -> Result<ExitCode> {
+    outputs::check(options)?;
     let heap = match &options.heap {
         Some(path) => heap::load(path)?,
         None => heap::generate(options.shape, options.objects),
     };
 
-    let mut builder = Recorder::builder(options.workers);
+    let mut builder = Recorder::builder(options.workers.most());
     let plan = Plan::declare(&mut builder, options.concurrent);
-    export::configure(&mut builder, options);
-    let recorder = builder.build()?;
-
     ctrlc::set_handler(|| INTERRUPTED.store(true, Relaxed))?;
-    let marking = Marking::new(&heap, options.workers, plan.steals);
+    // Dropping `outputs` completes the files, whatever becomes of the marking.
+    let (recorder, outputs) = outputs::start(&builder, options)?;
+    if !keep_up(&outputs, options) {
+        return Ok(ExitCode::FAILURE);
+    }
+
+    let marking = Marking::new(&heap, recorder.workers(), plan.steals);
     thread::scope(|scope| {
-        let mut collector = Collector::start(scope, &marking, &recorder, plan)?;
-        let mut exports = Exports::start(scope, &recorder, options)?;
-        let marked =
-            mark(options, &heap, &mut collector, &mut exports).and_then(|()| {
-                match options.format {
-                    Format::Table => print(recorder.summary()),
-                    Format::Line => print(recorder.summary().lines()),
-                }
-            });
-        // The files are closed first, whatever became of the marking.
-        exports.finish().and(marked)
-    })
+        let collector = Collector::start(scope, &marking, &recorder, plan)?;
+        mark(options, &heap, collector, &recorder, &outputs)
+    })?;
+    match options.format {
+        Format::Table if options.wants_summary() => {
+            print(format_args!("\n{}", recorder.summary()))?
+        }
+        Format::Table => {}
+        Format::Line => print(recorder.summary().lines())?,
+    }
+    Ok(if keep_up(&outputs, options) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn mark(
     options: &Options,
     heap: &Heap,
-    collector: &mut Collector<'_>,
-    exports: &mut Exports<'_>,
+    mut collector: Collector<'_>,
+    recorder: &Recorder,
+    outputs: &Outputs,
 ) -> Result<()> {
     if options.format == Format::Table {
         print(options.describe(heap))?;
     }
-    for _ in 0..options.cycles {
-        let record = collector.collect()?;
+    let (mut counts, cycles) = (options.worker_counts().into_iter().cycle(), options.cycles());
+    for cycle in 1..=cycles {
+        let workers = counts.next().unwrap_or_else(|| recorder.advised_workers());
+        let record = collector.collect(workers)?;
+        let is_last = cycle == cycles
+            || INTERRUPTED.load(Relaxed)
+            || (cycle.is_multiple_of(outputs::CYCLES_PER_FLUSH) && !keep_up(outputs, options));
         match options.format {
-            Format::Table => print(format_args!("{record}\n"))?,
+            Format::Table if is_last => print(format_args!("{}\n\n{record}", brief(&record)))?,
+            Format::Table => print(brief(&record))?,
             Format::Line => print(record.line())?,
         }
-        if !exports.keep_up() || INTERRUPTED.load(Relaxed) {
+        if is_last {
             break;
         }
     }
     Ok(())
+}
+
+/// Waits for the outputs. Returns false if a required one has failed, which it has said itself.
+fn keep_up(outputs: &Outputs, options: &Options) -> bool {
+    outputs.flush().is_ok() || !outputs::are_required(options)
+}
+
+fn brief(record: &CycleRecord) -> String {
+    let pause = record.pause_time().map_or("-".to_owned(), |pause| format!("{pause:.2?}"));
+    let (number, workers) = (record.number(), record.workers().count());
+    let plural = if workers == 1 { "" } else { "s" };
+    format!("gc {number}: paused {pause}, {workers} worker{plural}, limit {}", record.limit())
 }
 
 /// Standard output is a pipe that was closed, as by `head`.

@@ -2,7 +2,9 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Barrier};
 use std::thread::{self, Scope};
 
 use anyhow::{Context, Result};
@@ -13,8 +15,16 @@ use crate::plan::Job;
 
 pub struct Pool<'a> {
     marking: &'a Marking<'a>,
-    jobs: Vec<Sender<Job>>,
-    done: Receiver<()>,
+    /// Each job comes with the number of workers that share it.
+    jobs: Vec<Sender<(Job, usize)>>,
+    finish: Arc<Finish>,
+}
+
+/// Where the workers of a job meet the thread that handed it out.
+struct Finish {
+    /// One for each number of workers, from 1.
+    barriers: Vec<Barrier>,
+    bytes_scanned: AtomicU64,
 }
 
 impl<'a> Pool<'a> {
@@ -24,50 +34,49 @@ impl<'a> Pool<'a> {
         marking: &'a Marking<'a>,
         recorder: &'a Recorder,
     ) -> Result<Self> {
-        let (report_done, done) = mpsc::channel();
+        let barriers = (1..=recorder.workers()).map(|workers| Barrier::new(workers + 1)).collect();
+        let finish = Arc::new(Finish { barriers, bytes_scanned: AtomicU64::new(0) });
+        // Nothing is sent: the channel closes when every thread has dropped its end.
+        let (starting, all_started) = mpsc::channel::<()>();
         let start_thread = |tracer: Tracer<'a>| {
             let (send_job, jobs) = mpsc::channel();
-            let report_done = report_done.clone();
+            let (finish, starting) = (Arc::clone(&finish), starting.clone());
             let thread = thread::Builder::new().name(format!("gc-worker-{}", tracer.index()));
             thread.spawn_scoped(scope, move || {
+                // All that this thread does is GC work, waking up included. If that can't be
+                // measured, the records say so.
+                let _ = recorder.cpu().join(CpuGroup::GC_PARALLEL_WORKERS);
+                drop(starting);
                 // The others would wait for ever at a barrier that this thread never reaches.
-                let served = panic::catch_unwind(AssertUnwindSafe(|| {
-                    serve(tracer, recorder, &jobs, &report_done).expect("a marking thread failed");
-                }));
+                let serve = AssertUnwindSafe(|| serve(&tracer, recorder, &jobs, &finish));
+                let served = panic::catch_unwind(serve);
                 served.unwrap_or_else(|_| process::abort());
             })?;
             anyhow::Ok(send_job)
         };
         let jobs = marking.tracers().map(start_thread).collect::<Result<_>>();
-        let pool = Self { marking, jobs: jobs.context("can't start a marking thread")?, done };
-        pool.wait()?;
-        Ok(pool)
+        let jobs = jobs.context("can't start a marking thread")?;
+        drop(starting);
+        all_started.iter().for_each(drop);
+        Ok(Self { marking, jobs, finish })
     }
 
-    /// Returns when every worker has done `job` and left the phase.
-    pub fn run(&self, job: Job) -> Result<()> {
-        self.marking.rearm();
-        self.jobs.iter().try_for_each(|worker| worker.send(job))?;
-        self.wait()
-    }
-
-    fn wait(&self) -> Result<()> {
-        Ok(self.jobs.iter().try_for_each(|_| self.done.recv())?)
+    /// Has the first `workers` threads do `job`. Returns the bytes that they scanned, once they
+    /// have left the phase.
+    pub fn run(&self, job: Job, workers: usize) -> Result<u64> {
+        self.marking.rearm(workers);
+        self.jobs[..workers].iter().try_for_each(|worker| worker.send((job, workers)))?;
+        self.finish.barriers[workers - 1].wait();
+        Ok(self.finish.bytes_scanned.swap(0, Relaxed))
     }
 }
 
-fn serve(
-    mut tracer: Tracer<'_>,
-    recorder: &Recorder,
-    jobs: &Receiver<Job>,
-    done: &Sender<()>,
-) -> Result<()> {
-    // All that this thread does is GC work, waking up included.
-    recorder.cpu().join(CpuGroup::GC_PARALLEL_WORKERS)?;
-    while done.send(()).is_ok()
-        && let Ok(job) = jobs.recv()
-    {
-        tracer.run(job, &mut recorder.join(tracer.index())?)?;
+fn serve(tracer: &Tracer<'_>, recorder: &Recorder, jobs: &Receiver<(Job, usize)>, finish: &Finish) {
+    for (job, workers) in jobs {
+        let mut worker = recorder.worker(tracer.index());
+        tracer.run(job, workers, &mut worker);
+        finish.bytes_scanned.fetch_add(worker.stats().bytes_scanned(), Relaxed);
+        // Whoever passes this barrier may end the phase, so the worker leaves before it waits.
+        worker.last_sync(|| finish.barriers[workers - 1].wait());
     }
-    Ok(())
 }

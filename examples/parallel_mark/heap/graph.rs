@@ -71,6 +71,11 @@ impl Heap {
         self.objects.len()
     }
 
+    /// The sizes of all objects together.
+    pub fn bytes(&self) -> u64 {
+        self.objects.iter().map(|object| object.size).sum()
+    }
+
     /// The object's own size in bytes.
     #[inline]
     pub fn size(&self, id: ObjectId) -> u64 {

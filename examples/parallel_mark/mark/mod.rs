@@ -21,8 +21,8 @@ pub struct Marking<'a> {
     bits: MarkBits,
     cards: CardTable,
     market: Market,
-    barrier: Barrier,
-    workers: usize,
+    /// One for each number of workers, from 1.
+    barriers: Vec<Barrier>,
     steals: Counter,
 }
 
@@ -33,8 +33,7 @@ impl<'a> Marking<'a> {
             bits: MarkBits::new(heap.object_count()),
             cards: CardTable::new(heap.object_count()),
             market: Market::new(workers),
-            barrier: Barrier::new(workers),
-            workers,
+            barriers: (1..=workers).map(Barrier::new).collect(),
             steals,
         }
     }
@@ -45,9 +44,9 @@ impl<'a> Marking<'a> {
         queues.map(|(index, queue)| Tracer::new(self, index, queue))
     }
 
-    /// To be called before each job, while no worker runs.
-    pub fn rearm(&self) {
-        self.market.rearm();
+    /// To be called before each job, while no worker runs, with the number that will share it.
+    pub fn rearm(&self, workers: usize) {
+        self.market.rearm(workers);
     }
 
     /// The mutator's write barrier: stores into a reference of `holder`, and dirties its card.

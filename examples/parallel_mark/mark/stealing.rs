@@ -51,22 +51,22 @@ impl Market {
         std::mem::take(&mut self.unclaimed_queues.lock().expect("nothing panics under this lock"))
     }
 
-    pub fn rearm(&self) {
-        self.busy.store(self.stealers.len(), SeqCst);
+    pub fn rearm(&self, workers: usize) {
+        self.busy.store(workers, SeqCst);
     }
 
-    /// Waits until worker `thief` has stolen into its empty `queue`, or all workers are out of
+    /// Waits until worker `thief` has stolen into its empty `queue`, or all `workers` are out of
     /// work.
-    pub fn steal_or_terminate(&self, thief: usize, queue: &Deque<Task>) -> bool {
+    pub fn steal_or_terminate(&self, thief: usize, workers: usize, queue: &Deque<Task>) -> bool {
         // Each thief starts at its neighbour, so that they don't all rob the same victim.
-        let victims = || self.stealers[thief + 1..].iter().chain(&self.stealers[..thief]);
+        let victims = || self.stealers[thief + 1..workers].iter().chain(&self.stealers[..thief]);
         let backoff = Backoff::new();
         while self.busy.fetch_sub(1, SeqCst) > 1 {
             while victims().all(Stealer::is_empty) {
                 if self.busy.load(SeqCst) == 0 {
                     return false;
                 } else if backoff.is_completed() {
-                    thread::sleep(NAP_PER_WORKER * self.stealers.len() as u32);
+                    thread::sleep(NAP_PER_WORKER * workers as u32);
                 } else {
                     backoff.snooze();
                 }

@@ -1,7 +1,7 @@
 //! One worker's marking, and all of its statistics.
 
 use crossbeam_deque::Worker as Deque;
-use mark_stats::{Burst, RecordError, Worker};
+use mark_stats::{Burst, Part, Worker};
 
 use super::Marking;
 use super::stealing::Task;
@@ -26,24 +26,19 @@ impl<'a> Tracer<'a> {
         self.index
     }
 
-    pub fn run(&mut self, job: Job, worker: &mut Worker<'_>) -> Result<(), RecordError> {
-        let Marking { bits, barrier, workers, .. } = self.marking;
+    /// Does its share of `job`, as one of `workers`.
+    pub fn run(&self, job: Job, workers: usize, worker: &mut Worker<'_>) {
+        let (bits, barrier) = (&self.marking.bits, &self.marking.barriers[workers - 1]);
         match job.seed {
             Some(Seed::Roots { clear, roots }) => {
-                worker.begin(clear)?;
-                bits.clear(self.index, *workers);
-                worker.end(clear)?;
+                timed(worker, clear, |_| bits.clear(self.index, workers));
                 worker.sync(|| barrier.wait());
                 if self.index == 0 {
-                    worker.begin(roots)?;
-                    worker.scan(|burst| self.mark_root(burst));
-                    worker.end(roots)?;
+                    timed(worker, roots, |worker| worker.scan(|burst| self.mark_root(burst)));
                 }
             }
             Some(Seed::Cards { find }) => {
-                worker.begin(find)?;
-                worker.scan(|_| self.queue_dirty_cards());
-                worker.end(find)?;
+                timed(worker, find, |worker| worker.scan(|_| self.queue_dirty_cards(workers)));
                 // An unmarked object on a cleaned card is left to whoever marks it, who must see
                 // the store that dirtied the card. So nobody marks until all cards are cleaned.
                 worker.sync(|| barrier.wait());
@@ -51,11 +46,8 @@ impl<'a> Tracer<'a> {
             None => {}
         }
         if let Some(trace) = job.trace {
-            worker.begin(trace)?;
-            self.trace(worker);
-            worker.end(trace)?;
+            timed(worker, trace, |worker| self.trace(workers, worker));
         }
-        Ok(())
     }
 
     fn mark_root(&self, burst: &mut Burst<'_>) {
@@ -63,14 +55,14 @@ impl<'a> Tracer<'a> {
         self.queue.push(Task::new(ObjectId::ROOT));
     }
 
-    fn queue_dirty_cards(&self) {
-        let Marking { bits, cards, workers, .. } = self.marking;
-        for object in cards.clean(self.index, *workers).filter(|&object| bits.is_marked(object)) {
+    fn queue_dirty_cards(&self, workers: usize) {
+        let Marking { bits, cards, .. } = self.marking;
+        for object in cards.clean(self.index, workers).filter(|&object| bits.is_marked(object)) {
             self.queue.push(Task { from_card: true, ..Task::new(object) });
         }
     }
 
-    fn trace(&self, worker: &mut Worker<'_>) {
+    fn trace(&self, workers: usize, worker: &mut Worker<'_>) {
         loop {
             worker.scan(|burst| {
                 let mut next = None;
@@ -78,9 +70,8 @@ impl<'a> Tracer<'a> {
                     next = self.scan(task, burst).map(Task::new);
                 }
             });
-            if !worker
-                .wait_for_work(|| self.marking.market.steal_or_terminate(self.index, &self.queue))
-            {
+            let steal = || self.marking.market.steal_or_terminate(self.index, workers, &self.queue);
+            if !worker.wait_for_work(steal) {
                 return;
             }
             worker.add(self.marking.steals, 1);
@@ -130,6 +121,13 @@ impl<'a> Tracer<'a> {
     }
 }
 
+/// Does `work` as a part of the phase. A part that can't be timed is still done.
+fn timed<'w>(worker: &mut Worker<'w>, part: Part, work: impl FnOnce(&mut Worker<'w>)) {
+    let _ = worker.begin(part);
+    work(worker);
+    let _ = worker.end(part);
+}
+
 #[cfg(test)]
 mod tests {
     use mark_stats::Recorder;
@@ -151,8 +149,8 @@ mod tests {
         let _cycle = recorder.begin_cycle().unwrap();
         let mut worker = recorder.join(0).unwrap();
         let trace = |worker: &mut Worker<'_>| {
-            marking.rearm();
-            tracer.trace(worker);
+            marking.rearm(1);
+            tracer.trace(1, worker);
             worker.stats().objects_marked()
         };
 
@@ -169,7 +167,7 @@ mod tests {
         assert_eq!(heap.reachable(), live, "the mutator changed what is live in {shape:?}");
 
         let before = trace(&mut worker);
-        tracer.queue_dirty_cards();
+        tracer.queue_dirty_cards(1);
         (before, trace(&mut worker))
     }
 

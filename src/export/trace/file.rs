@@ -7,6 +7,9 @@ use super::drawing::Drawing;
 use crate::export::file::OutputFile;
 use crate::record::CycleRecord;
 
+/// A cycle can have thousands of spans, so this many make a write of a few megabytes at most.
+const RECORDS_PER_WRITE: usize = 16;
+
 pub(crate) struct TraceFile {
     file: OutputFile,
     drawing: Drawing,
@@ -22,6 +25,12 @@ impl TraceFile {
 
     pub(crate) fn append(&mut self, records: &[CycleRecord]) -> io::Result<()> {
         self.file.refresh()?;
+        let mut batches = records.chunks(RECORDS_PER_WRITE);
+        self.write(batches.next().unwrap_or_default())?;
+        batches.try_for_each(|batch| self.write(batch))
+    }
+
+    fn write(&mut self, records: &[CycleRecord]) -> io::Result<()> {
         let mut text = Vec::new();
         if self.file.len() == 0 {
             self.is_closed = false;
