@@ -15,12 +15,15 @@ use crate::{CycleRecord, Recorder};
 const WRITE_PERIOD: Duration = Duration::from_millis(200);
 /// This many are written at once, so that the thread is soon back at the queue.
 const BATCH_RECORDS: usize = 64;
+/// How many queues' worth of records the thread may hold while it catches up. Its copies take only
+/// the room that they use, and only then, so this is cheaper than a longer queue.
+const BACKLOG_QUEUES: usize = 4;
 
 /// Opens the outputs, feeds them until told to stop, and closes them.
 pub(super) fn run(recorder: &Recorder, capacity: usize, settings: Settings, control: &Control) {
     let mut exporter = Exporter::open(recorder, settings, control);
     if !exporter.feeds.is_empty() {
-        exporter.serve(recorder, Nap::new(capacity));
+        exporter.serve(recorder, capacity);
         exporter.each(&|output| output.close());
         if let lost @ 1.. = recorder.records_lost() {
             say(format_args!("cycles came faster than they could be written; {lost} are missing"));
@@ -54,24 +57,42 @@ impl<'a> Exporter<'a> {
         Self { feeds, control }
     }
 
-    fn serve(&mut self, recorder: &Recorder, mut nap: Nap) {
-        let (mut batch, mut found) = (Vec::<CycleRecord>::new(), 0);
+    fn serve(&mut self, recorder: &Recorder, capacity: usize) {
+        let (mut backlog, mut nap, mut found) = (Vec::new(), Nap::new(capacity), 0);
         let mut last_write = Instant::now();
         loop {
             let order = self.control.nap(nap.after(found));
-            let queued = recorder.take_queued();
-            found = queued.len();
-            batch.extend(queued);
-            let is_due = batch.len() >= BATCH_RECORDS || last_write.elapsed() >= WRITE_PERIOD;
+            let left_over = backlog.len();
+            backlog.extend(recorder.take_queued());
+            found = backlog.len() - left_over;
+            let is_due = backlog.len() >= BATCH_RECORDS || last_write.elapsed() >= WRITE_PERIOD;
             if is_due || !matches!(order, Order::CarryOn) {
                 last_write = Instant::now();
-                self.each(&|output| output.write(&batch));
-                batch.clear();
+                self.write_all(&mut backlog, recorder, BACKLOG_QUEUES * capacity);
+                found += backlog.len();
             }
             match order {
                 Order::CarryOn => {}
                 Order::Flush(request) => self.control.report_served(request),
                 Order::Stop => return,
+            }
+        }
+    }
+
+    /// Writes the records now in `backlog`. Between batches it refills that from the queue, up to
+    /// about `limit`, for the next round.
+    fn write_all(&mut self, backlog: &mut Vec<CycleRecord>, recorder: &Recorder, limit: usize) {
+        let mut owed = backlog.len();
+        loop {
+            let batch = owed.min(BATCH_RECORDS);
+            self.each(&|output| output.write(&backlog[..batch]));
+            backlog.drain(..batch);
+            owed -= batch;
+            if owed == 0 {
+                return;
+            }
+            if backlog.len() < limit {
+                backlog.extend(recorder.take_queued());
             }
         }
     }

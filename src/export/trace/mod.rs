@@ -34,6 +34,8 @@ use crate::record::CycleRecord;
 ///
 /// The output is whole JSON only after [`finish`](Self::finish). Dropping the writer does the same,
 /// but can't report an error. In a forked child every call fails, and dropping writes nothing.
+/// To mend the output after a crash, remove any half-written last line and the comma before it, and
+/// add `]`.
 ///
 /// ```
 /// use mark_stats::Recorder;
