@@ -67,6 +67,12 @@ pub(super) fn headline(subject: Subject<'_>) -> &'static str {
     }
     match subject.finding().outcome {
         _ if subject.is_serial_collector() => "There is nothing to judge",
+        outcome => outcome_headline(outcome),
+    }
+}
+
+pub(super) fn outcome_headline(outcome: Outcome) -> &'static str {
+    match outcome {
         Outcome::SmallLosses => "Workers kept busy",
         Outcome::LostTo(cause) => match cause {
             Cause::OutOfWork => "Workers ran out of work",

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::cycle_table::counts;
+use super::diagnosis::outcome_headline;
 use super::grid::{Grid, list};
 use super::losses::Losses;
 use super::units::{bytes, count, or_dash, percent, plural, text, time};
@@ -16,6 +17,7 @@ impl Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for kind in self.kinds().filter(|kind| kind.cycles() > 0) {
             writeln!(f, "{} of kind {}", plural(kind.cycles(), "cycle"), text(kind.name()))?;
+            verdict(f, kind)?;
             write!(f, "{}", times(kind))?;
             totals(f, kind)?;
             if let Some(scaling) = kind.scaling() {
@@ -32,6 +34,16 @@ impl Display for Summary {
             count(self.abandoned())
         )
     }
+}
+
+/// Limits are about parallel phases, so it also says when those are the lesser part of a pause.
+fn verdict(f: &mut fmt::Formatter<'_>, kind: KindSummary<'_>) -> fmt::Result {
+    if let Some(share) = kind.parallel_share().filter(|&share| share < 0.5) {
+        writeln!(f, "Most pause time was serial: parallel phases took {} of it.", percent(share))?;
+    }
+    let Some((outcome, cycles)) = kind.usual_outcome() else { return Ok(()) };
+    let all = plural(kind.cycles(), "cycle");
+    writeln!(f, "{} ({} of {all}).", outcome_headline(outcome), count(cycles))
 }
 
 /// What holds for all kinds together.

@@ -94,6 +94,10 @@ impl Output for FinalSummary {
     }
 
     fn close(&mut self) -> io::Result<()> {
-        os::write_to_stderr(format!("{}\n", self.0.summary()).as_bytes())
+        let warning = match self.0.calls_refused() {
+            0 => String::new(),
+            calls => format!("warning: figures may be missing; calls refused: {calls}\n"),
+        };
+        os::write_to_stderr(format!("{}\n{warning}", self.0.summary()).as_bytes())
     }
 }

@@ -86,6 +86,9 @@ impl Settings {
             "run" | "jfr" | "trace" if text == "stderr" => {
                 return Err("only the log can go to stderr".to_owned());
             }
+            "log" | "run" | "jfr" | "trace" if matches!(text, "stdout" | "-") => {
+                return Err("standard output is the program's; name a file".to_owned());
+            }
             #[cfg(feature = "setup")]
             "run" => Wanted::Run(file()?),
             "log" => Wanted::Log(file()?),
@@ -183,6 +186,7 @@ mod tests {
             ("jfr", "it needs `=FILE`"),
             ("log=", "it needs `=FILE`"),
             ("jfr=stderr", "only the log"),
+            ("log=stdout", "standard output is"),
             ("summary=no", "it takes no value"),
             ("log=gc-%t", "write %p for the process id"),
             ("jfr=a", "another output has that file"),

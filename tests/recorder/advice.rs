@@ -280,3 +280,16 @@ fn any_cycles_at_all_leave_it_between_1_and_the_cpus() {
 fn a_recorder_that_is_off_advises_all_its_workers() {
     assert_eq!(Recorder::builder(300).enabled(false).build().unwrap().advised_workers(), 300);
 }
+
+#[test]
+fn a_cycle_with_a_refused_call_teaches_nothing() {
+    let collector = Collector::new(4, 4);
+    for _ in 0..40 {
+        let cycle = collector.recorder.cycle();
+        drop(collector.recorder.worker(4));
+        scan(&collector.clocks, &collector.recorder, 3, 64.0, 1000);
+        cycle.finish().unwrap();
+        assert_eq!(collector.recorder.advised_workers(), 4);
+    }
+    assert_eq!(settled(&collector.run(100, CHAIN)[30..]), 1);
+}

@@ -172,3 +172,31 @@ fn what_was_not_watched_has_no_share_of_cpu_time() {
     assert_eq!([recorder.summary().gc_cpu_share(), of_record.gc_cpu_share()], [None; 2]);
     assert_eq!(utilisation(&of_record), [None; 4]);
 }
+
+#[test]
+fn a_table_leads_with_the_usual_verdict_and_says_when_most_of_the_pause_was_serial() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(1);
+    let pause = builder.phase(PhaseSpec::pause("pause"));
+    let mark = builder.phase(PhaseSpec::pause("mark").parallel().within(pause));
+    let recorder = builder.build().unwrap();
+    let collect = |scan, wait, serial| {
+        let mut cycle = recorder.cycle();
+        cycle.begin(pause).and(cycle.begin(mark)).unwrap();
+        let mut worker = recorder.worker(0);
+        worker.scan(|_| clocks.busy(scan * MS));
+        worker.wait_for_work(|| clocks.busy(wait * MS));
+        drop(worker);
+        cycle.end(mark).unwrap();
+        clocks.busy(serial * MS);
+        cycle.end(pause).unwrap();
+        cycle.finish().unwrap();
+    };
+    let lead = || recorder.summary().to_string().lines().skip(1).take(2).collect::<String>();
+
+    [(10, 0), (2, 8), (2, 8)].into_iter().for_each(|(scan, wait)| collect(scan, wait, 0));
+    let is_judged = lead().starts_with("Workers ran out of work (2 of 3 cycles).in each cycle");
+    assert_eq!(is_judged, cfg!(feature = "parallel-stats"), "{}", lead());
+    collect(10, 0, 60);
+    assert!(lead().starts_with("Most pause time was serial: parallel phases took 40.0% of it."));
+}

@@ -56,6 +56,21 @@ impl Series {
         (*limits, *causes) = Default::default();
     }
 
+    /// The outcome that most cycles had, and how many had it, of those that could be judged.
+    pub(super) fn usual_outcome(&self) -> Option<(Outcome, u64)> {
+        let of_limit = |limit| self.limits[limit as usize];
+        let cycles = |cause: Cause| match cause.reason() {
+            Some(_) => self.causes[cause as usize],
+            // A cause with no reason has what is left of its limit.
+            None => (self.reasons().filter(|it| it.0 == cause.limit()))
+                .fold(of_limit(cause.limit()), |rest, it| rest.saturating_sub(it.2)),
+        };
+        let causes = Cause::ALL.into_iter().filter(|cause| cause.limit() != Limit::Unknown);
+        let outcomes = causes.map(|cause| (Outcome::LostTo(cause), cycles(cause)));
+        let outcomes = outcomes.chain([(Outcome::SmallLosses, of_limit(Limit::None))]);
+        outcomes.filter(|it| it.1 > 0).max_by_key(|it| it.1)
+    }
+
     pub(super) fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
         Limit::ALL.into_iter().zip(self.limits)
     }

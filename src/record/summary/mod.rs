@@ -22,8 +22,8 @@ pub use self::scaling::{Scaling, ScalingRow};
 pub(crate) use self::worst::Worst;
 pub use self::worst::WorstCycle;
 pub(crate) use self::worst::WorstList;
-use super::{CycleRecord, Figures, KindSpec, Layout, Limit, Reason, Work};
-use crate::phase::{PhaseNode, Shape};
+use super::{CycleRecord, Figures, KindSpec, Layout, Limit, Outcome, Reason, Work};
+use crate::phase::{Mode, PhaseNode, Shape};
 use crate::stats::Distribution;
 use crate::tick::TickRate;
 
@@ -224,6 +224,22 @@ impl<'a> KindSummary<'a> {
     /// Each limit and reason that can go together, with the number of cycles that named both.
     pub fn reasons(&self) -> impl Iterator<Item = (Limit, Reason, u64)> + use<> {
         self.totals.whole.reasons()
+    }
+
+    pub(crate) fn usual_outcome(&self) -> Option<(Outcome, u64)> {
+        self.totals.whole.usual_outcome()
+    }
+
+    /// The fraction of pause time that parallel phases took, if any ran, even concurrently.
+    pub(crate) fn parallel_share(&self) -> Option<f64> {
+        let phases = self.layout.phases.nodes().iter().zip(&self.totals.phases);
+        let parallel = phases
+            .filter(|(node, _)| node.is_parallel())
+            .filter_map(|(node, series)| Some((node.decl.mode, series.times.sum()?)))
+            .map(|(mode, time)| if mode == Mode::Pause { time } else { Duration::ZERO })
+            .reduce(Duration::saturating_add)?;
+        let paused = self.totals.pauses.sum().filter(|time| !time.is_zero())?;
+        Some(parallel.div_duration_f64(paused))
     }
 
     /// How the pause changed with the number of workers that took part in it; `None` until there

@@ -1,5 +1,6 @@
 //! What is remembered from one cycle to the next, and the advice that follows from it.
 
+use std::mem;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,11 +12,18 @@ use crate::record::{CycleRecord, Layout};
 /// The atomics are relaxed: each is a whole answer, and one that is a cycle old does no harm.
 pub(in crate::recorder) struct History {
     /// Only ever tried. Of two cycles that finish at once, one does without.
-    remembered: Mutex<(CostHistory, Advisor)>,
+    remembered: Mutex<Remembered>,
     /// By [`position`](crate::advice::position).
     advice: Box<[AtomicUsize]>,
     /// Caps them all, so that a loss of CPUs also reaches the kinds that have not run since.
     most: AtomicUsize,
+}
+
+struct Remembered {
+    costs: CostHistory,
+    advisor: Advisor,
+    /// The recorder's total when the last cycle finished.
+    calls_refused: u64,
 }
 
 impl History {
@@ -24,7 +32,11 @@ impl History {
         let history = Self {
             advice: (0..positions(layout)).map(|_| usize::MAX.into()).collect(),
             most: advisor.most().into(),
-            remembered: Mutex::new((CostHistory::new(layout), advisor)),
+            remembered: Mutex::new(Remembered {
+                costs: CostHistory::new(layout),
+                advisor,
+                calls_refused: 0,
+            }),
         };
         // Where `std` boxes a mutex, it does so at the first lock.
         drop(history.remembered.lock());
@@ -34,8 +46,12 @@ impl History {
     /// Judges a cycle that has just finished, and learns from it.
     pub(in crate::recorder) fn add(&self, record: &mut CycleRecord) {
         let Ok(mut remembered) = self.remembered.try_lock() else { return judge(record, None) };
-        let (costs, advisor) = &mut *remembered;
+        let Remembered { costs, advisor, calls_refused } = &mut *remembered;
         judge(record, Some(costs));
+        // A worker that was refused still marked, so the record may have too few workers.
+        if record.calls_refused > mem::replace(calls_refused, record.calls_refused) {
+            return;
+        }
         advisor.observe(record, |position, workers| self.advice[position].store(workers, Relaxed));
         self.most.store(advisor.most(), Relaxed);
     }
