@@ -254,6 +254,7 @@ fn sum(rows: &[Row]) -> [f64; 2] {
 /// The largest change comes first. Each is given as a part of the old total, so they add up.
 fn split(heading: &str, mut rows: Vec<Row>) -> Table {
     let change = |[old, new]: [f64; 2]| new - old;
+    rows.retain(|(_, means)| *means != [0.0; 2]);
     rows.sort_by(|(_, a), (_, b)| change(*b).abs().total_cmp(&change(*a).abs()));
     let total = sum(&rows);
     if rows.len() > SPLIT_ROWS {

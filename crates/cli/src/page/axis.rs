@@ -29,6 +29,10 @@ impl Axis {
         Self { title, range: range.start..end, unit: Some(size), is_whole: false }
     }
 
+    pub fn counting(title: &str, range: Range<f64>) -> Self {
+        Self { title: title.to_owned(), range, unit: Some(1.0), is_whole: true }
+    }
+
     /// Over nanoseconds, from 1 up.
     pub fn log_time(quantity: &str, range: Range<f64>) -> Self {
         let start = range.start.max(1.0);

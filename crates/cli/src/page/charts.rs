@@ -94,7 +94,8 @@ pub fn heap(run: &Run, series: &Series) -> Option<Plot> {
     let largest = series.heap.iter().flat_map(|cycle| cycle.sizes).max()?? as f64;
     let y = Axis::linear("Heap", 0.0..largest * HEADROOM, BYTE_UNITS);
     let mut plot = Plot::new(time_axis(run), y);
-    for (index, (ink, label)) in LINES.into_iter().enumerate() {
+    // A full heap's line lies on the capacity's, so that is drawn first, and shaded to show still.
+    for (index, (ink, label)) in LINES.into_iter().enumerate().rev() {
         let place = |cycle: &HeapPoint| Some((cycle.at as f64, cycle.sizes[index]? as f64));
         let measured: Vec<_> = series.heap.iter().filter(|cycle| place(cycle).is_some()).collect();
         let kept = thin::line(&fractions(&plot, measured.iter().filter_map(|cycle| place(cycle))));
@@ -108,7 +109,7 @@ pub fn heap(run: &Run, series: &Series) -> Option<Plot> {
         if points.is_empty() {
             continue;
         }
-        if ink == Ink::Blue {
+        if ink != Ink::Orange {
             plot.marks.push(Mark::Shade(ink, points.clone()));
         }
         if points.len() <= FEW_POINTS {

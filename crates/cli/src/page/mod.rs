@@ -7,6 +7,7 @@ mod bars;
 mod charts;
 mod ink;
 mod plot;
+mod scaling;
 mod thin;
 
 use std::cmp::Reverse;
@@ -48,6 +49,7 @@ struct Page {
     windows: Table,
     why_no_utilisation: String,
     shares: Option<Bars>,
+    scalings: Vec<scaling::Section>,
     phases: Table,
     worst: Vec<Cycle>,
 }
@@ -104,6 +106,7 @@ pub fn render(run: &Run) -> Result<String> {
             Ok(_) => "No pause took any of the program's time.".to_owned(),
         },
         shares: bars::of_phases(&run.cycles.shares, &series.shares),
+        scalings: scaling::sections(run)?,
         phases: parts::phases(run, PHASE_ROWS),
         worst: run.cycles.worst.iter().map(|record| cycle(run, record)).collect(),
     };

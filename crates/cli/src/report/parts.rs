@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use mark_stats::{CycleRecord, KindSummary, Work};
+use mark_stats::{CycleRecord, KindSummary, Scaling, Work};
 
 use crate::run::{Finding, Pauses, Run};
 use crate::table::Table;
@@ -10,6 +10,14 @@ use crate::units::{self, count, dash_or, duration, name, nanos, offset, percent,
 
 /// A cycle's work is named as a cause from this many times its kind's mean. Heaps vary by less.
 const UNUSUAL_WORK: f64 = 1.5;
+
+/// Where no work is counted, numbers of workers are compared only if they changed this often. A
+/// pool that started late would set a young heap against a grown one.
+const ALTERNATING: u64 = 4;
+
+/// Ways to count work, the best first.
+const MEASURES: [fn(&Work<'_>) -> Option<u64>; 3] =
+    [|work| work.bytes_scanned(), |work| work.objects_scanned(), |work| work.objects_marked()];
 
 pub fn title(run: &Run) -> String {
     let program = run.facts.header.as_ref().and_then(|header| header.program.as_deref());
@@ -89,10 +97,8 @@ pub fn worst(run: &Run) -> Table {
 pub fn why(run: &Run, record: &CycleRecord) -> String {
     let headline = record.verdict().headline();
     let kind = run.cycles.summary.as_ref().and_then(|summary| summary.kind(record.kind()));
-    let measures: [fn(&Work<'_>) -> Option<u64>; 3] =
-        [|work| work.bytes_scanned(), |work| work.objects_scanned(), |work| work.objects_marked()];
     let times_usual = kind.and_then(|kind| {
-        let (own, all) = measures.iter().find_map(|of| of(&record.work()).zip(of(&kind.work())))?;
+        let (own, all) = MEASURES.iter().find_map(|of| of(&record.work()).zip(of(&kind.work())))?;
         let others = all.checked_sub(own).filter(|&others| others > 0)?;
         Some(own as f64 * kind.cycles().saturating_sub(1) as f64 / others as f64)
     });
@@ -107,6 +113,17 @@ pub fn why(run: &Run, record: &CycleRecord) -> String {
 /// The kinds that ran.
 pub fn kinds(run: &Run) -> impl Iterator<Item = KindSummary<'_>> {
     run.cycles.summary.iter().flat_map(|summary| summary.kinds()).filter(|kind| kind.cycles() > 0)
+}
+
+/// The kinds that ran with several numbers of workers, the one that paused longest first.
+pub fn scalings(run: &Run) -> Vec<(String, Scaling<'_>)> {
+    let counts_work = |work: Work<'_>| MEASURES.iter().any(|of| of(&work).is_some());
+    let is_fair = |kind: &KindSummary<'_>| {
+        counts_work(kind.work()) || run.cycles.worker_changes >= ALTERNATING
+    };
+    let mut kinds: Vec<_> = kinds(run).filter(is_fair).collect();
+    kinds.sort_by_key(|kind| Reverse(kind.pause_times().sum()));
+    kinds.into_iter().filter_map(|kind| Some((name(kind.name()), kind.scaling()?))).collect()
 }
 
 /// The kinds share `most` rows, which go to their longest phases.

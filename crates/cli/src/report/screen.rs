@@ -24,7 +24,14 @@ impl Display for Screen<'_> {
         writeln!(f, "{}", paragraph(&verdict(run)))?;
         writeln!(f, "{}{}", parts::pauses(run), paragraph(&time_left(run)))?;
         writeln!(f, "{}", parts::worst(run))?;
-        write!(f, "{}", parts::phases(run, PHASE_ROWS))
+        write!(f, "{}", parts::phases(run, PHASE_ROWS))?;
+        match &parts::scalings(run)[..] {
+            [] => Ok(()),
+            [(kind, scaling), others @ ..] => {
+                let hint = if others.is_empty() { "" } else { " (--kind shows the others)" };
+                write!(f, "\nFor {kind} cycles{hint}:\n{scaling}")
+            }
+        }
     }
 }
 

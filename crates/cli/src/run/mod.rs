@@ -60,6 +60,9 @@ pub struct Cycles {
     pub shares: Shares,
     /// The fewest and the most that took part in a cycle.
     pub workers: Option<(usize, usize)>,
+    /// How many took part in the last cycle, and how often that number has changed.
+    last_workers: usize,
+    pub worker_changes: u64,
     pub series: Option<Series>,
 }
 
@@ -151,6 +154,9 @@ impl Cycles {
             series.add(record, finding, kind);
         }
         if let workers @ 1.. = record.workers().count() {
+            self.worker_changes +=
+                u64::from(self.workers.is_some() && workers != self.last_workers);
+            self.last_workers = workers;
             let (fewest, most) = self.workers.unwrap_or((workers, workers));
             self.workers = Some((fewest.min(workers), most.max(workers)));
         }

@@ -92,7 +92,9 @@ impl Collector {
             worker.scan(|burst| {
                 let bytes =
                     (u128::from(plan.bytes) * u128::from(scan) / u128::from(all_scans)) as u64;
-                burst.add_scanned(bytes / 64, bytes);
+                if plan.bytes > 0 {
+                    burst.add_scanned(bytes / 64, bytes);
+                }
                 self.cpu.advance_thread(Duration::from_nanos(scan).mul_f64(1.0 - plan.off_cpu));
                 self.at(marking + scan);
             });

@@ -32,7 +32,8 @@ fn hostile_run() -> String {
 #[test]
 fn the_verdict_comes_first_and_each_section_follows() {
     let page = page_of(&run_of(&Collector::new(4), "demo", workload(40).take(40)));
-    let sections = ["verdict", "pauses", "heap", "utilisation", "shares", "worst", "phases"];
+    let sections =
+        ["verdict", "pauses", "heap", "utilisation", "shares", "scaling", "worst", "phases"];
     assert!(sections.map(|id| page.find(&format!("<section id=\"{id}\"")).unwrap()).is_sorted());
     for axis in ["Pause (", "Time in the run (s)", "Heap (MiB)", "Left to the program (%)"] {
         assert!(page.contains(axis), "{axis}");

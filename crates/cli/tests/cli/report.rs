@@ -61,6 +61,29 @@ fn a_serial_phase_or_unusual_work_is_named_as_the_cause() {
 }
 
 #[test]
+fn cycles_with_different_numbers_of_workers_give_the_librarys_scaling_table() {
+    let collector = Collector::new(2);
+    let plans = [Plan { scans: vec![8 * MS], ..Plan::pause(0, 0) }, Plan::pause(10 * MS, 5 * MS)];
+    let folder = Folder::with(plans.map(|plan| collector.line(&plan)).concat());
+    let table = collector.recorder.summary().kind("young").unwrap().scaling().unwrap().to_string();
+    assert!(folder.run("report run --html page").says("1.60").out.contains(table.trim_end()));
+    assert!(folder.read("page").contains("0.40 slow scan"));
+}
+
+#[test]
+fn with_no_work_counted_only_numbers_of_workers_that_alternate_are_compared() {
+    let has_scaling = |counts: [usize; 6]| {
+        let plan = |(at, workers): (u64, usize)| Plan {
+            at: at * 10 * MS,
+            scans: vec![MS; workers],
+            ..Plan::default()
+        };
+        run_of((0..).zip(counts).map(plan)).run("report run").out.contains("speedup")
+    };
+    assert_eq!([[1, 1, 1, 2, 2, 2], [1, 2, 1, 2, 1, 2]].map(has_scaling), [false, true]);
+}
+
+#[test]
 fn a_varied_run_fits_one_screen() {
     let out = run_of(workload(400).take(400)).run("report run").out;
     assert!(out.lines().count() <= 50, "{out}");
