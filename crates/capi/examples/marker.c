@@ -111,8 +111,7 @@ static void mark(uint32_t worker, struct stack *own) {
         }
         while (own->length > 0) {
             struct object *object = own->objects[--own->length];
-            counts.objects_scanned++;              /* stats */
-            counts.bytes_scanned += object->bytes; /* stats */
+            mark_stats_count_scanned(&counts, object->bytes); /* stats */
             for (int field = 0; field < FIELDS; field++) {
                 if (try_mark(object->fields[field])) {
                     counts.objects_marked++; /* stats */

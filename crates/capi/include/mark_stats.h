@@ -537,6 +537,18 @@ const char *mark_stats_message(int status);
 #endif  // __cplusplus
 
 /**
+ * Counts one scanned object of `bytes`.
+ */
+static inline void mark_stats_count_scanned(mark_stats_counts *counts, uint64_t bytes) {
+    counts->objects_scanned++;
+    counts->bytes_scanned += bytes;
+#if defined(__GNUC__) && !defined(__clang__)
+    /* No instruction. GCC would otherwise recast the field as a loop counter, at a cost of two. */
+    __asm__("" : "+r"(counts->objects_scanned));
+#endif
+}
+
+/**
  * Ends the burst that `mark_stats_begin_scan` began, and adds its counts.
  *
  * They are passed by value, so that the compiler can keep them in registers while the burst runs.

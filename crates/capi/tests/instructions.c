@@ -18,9 +18,11 @@ mark_stats_recorder *recorder;
 uint64_t totals[3];
 
 #ifdef BY_HAND
-#define COUNT(name) name
+#define MARKED() objects_marked++
+#define SCANNED(bytes) objects_scanned++, bytes_scanned += (bytes)
 #else
-#define COUNT(name) counts.name
+#define MARKED() counts.objects_marked++
+#define SCANNED(bytes) mark_stats_count_scanned(&counts, bytes)
 #endif
 
 __attribute__((noinline)) void drain(struct object **stack, size_t length) {
@@ -32,12 +34,11 @@ __attribute__((noinline)) void drain(struct object **stack, size_t length) {
 #endif
     while (length > 0) {
         struct object *object = stack[--length];
-        COUNT(objects_scanned)++;
-        COUNT(bytes_scanned) += object->bytes;
+        SCANNED(object->bytes);
         for (int field = 0; field < 2; field++) {
             struct object *child = object->fields[field];
             if (child && !__atomic_exchange_n(&child->is_marked, 1, __ATOMIC_RELAXED)) {
-                COUNT(objects_marked)++;
+                MARKED();
                 stack[length++] = child;
             }
         }
