@@ -111,7 +111,9 @@ impl Figures {
     }
 
     pub(crate) fn get(&self, figure: Figure) -> Option<u64> {
-        self.measured.contains(figure).then(|| self.values[figure.0])
+        // Read eagerly: compilers compute ahead with a `None`'s contents, and Valgrind reports
+        // that as an error if they are undefined.
+        self.measured.contains(figure).then_some(self.values[figure.0])
     }
 
     pub(crate) fn ticks(&self, figure: Figure) -> Option<Ticks> {
