@@ -28,115 +28,120 @@
 /**
  * In place of a kind or a phase, where a call allows it.
  */
-#define MARK_STATS_ANY 4294967295
+#define MARK_STATS_ANY UINT32_MAX
 
 /**
  * A flag of a phase: workers join it and count in it, even if there is only one.
  */
-#define MARK_STATS_PARALLEL 1
+#define MARK_STATS_PHASE_PARALLEL 1
 
 /**
  * A flag of a phase: it runs beside the mutators. Any other is a pause, or part of one.
  */
-#define MARK_STATS_CONCURRENT 2
+#define MARK_STATS_PHASE_CONCURRENT 2
 
 /**
  * A flag of a kind of cycle: it collects only the young generation.
  */
-#define MARK_STATS_YOUNG 4
+#define MARK_STATS_KIND_YOUNG 4
 
 /**
  * A flag of a configuration: record even with no output, for the advice or to read the figures.
  */
-#define MARK_STATS_ALWAYS_ON 8
+#define MARK_STATS_CONFIG_ALWAYS_ON 8
 
 /**
  * No CPU group.
  */
-#define MARK_STATS_GROUP_NONE 0
+#define MARK_STATS_GROUP_NONE 100
 
 /**
  * The CPU group of workers in pauses. A joined worker is in it, or in the next, by itself.
  */
-#define MARK_STATS_GROUP_GC_PARALLEL_WORKERS 1
+#define MARK_STATS_GROUP_GC_PARALLEL_WORKERS 101
 
 /**
  * The CPU group of concurrent marking.
  */
-#define MARK_STATS_GROUP_GC_CONC_MARK 2
+#define MARK_STATS_GROUP_GC_CONC_MARK 102
 
 /**
  * The CPU group of concurrent refinement of remembered sets.
  */
-#define MARK_STATS_GROUP_GC_CONC_REFINE 3
+#define MARK_STATS_GROUP_GC_CONC_REFINE 103
 
 /**
  * The CPU group of the collector's other work.
  */
-#define MARK_STATS_GROUP_GC_SERVICE 4
+#define MARK_STATS_GROUP_GC_SERVICE 104
 
 /**
  * The CPU group of safepoint operations, which doesn't count as GC.
  */
-#define MARK_STATS_GROUP_VM 5
+#define MARK_STATS_GROUP_VM 105
 
 /**
  * The CPU group of string deduplication, which doesn't count as GC.
  */
-#define MARK_STATS_GROUP_CONC_DEDUP 6
+#define MARK_STATS_GROUP_CONC_DEDUP 106
 
 /**
  * Bytes of the heap in use when the cycle began.
  */
-#define MARK_STATS_HEAP_BEFORE 1
+#define MARK_STATS_HEAP_BEFORE 201
 
 /**
  * Bytes of the heap in use when it ended.
  */
-#define MARK_STATS_HEAP_AFTER 2
+#define MARK_STATS_HEAP_AFTER 202
 
 /**
  * Bytes that the heap can hold.
  */
-#define MARK_STATS_HEAP_CAPACITY 3
+#define MARK_STATS_HEAP_CAPACITY 203
 
 /**
  * A wait for work: stealing, or agreeing that none is left.
  */
-#define MARK_STATS_WAIT_FOR_WORK 1
+#define MARK_STATS_WAIT_FOR_WORK 301
 
 /**
  * A wait at a sync point, such as a barrier.
  */
-#define MARK_STATS_WAIT_AT_SYNC 2
+#define MARK_STATS_WAIT_AT_SYNC 302
 
 /**
  * Text: the last cycle's verdict, with its evidence and one thing to try.
  */
-#define MARK_STATS_TEXT_VERDICT 1
+#define MARK_STATS_TEXT_VERDICT 401
 
 /**
  * Text: the last cycle's report, for people.
  */
-#define MARK_STATS_TEXT_REPORT 2
+#define MARK_STATS_TEXT_REPORT 402
 
 /**
  * Text: every figure of the last cycle, as key=value pairs.
  */
-#define MARK_STATS_TEXT_LINE 3
+#define MARK_STATS_TEXT_LINE 403
 
 /**
  * Text: the summary, for people.
  */
-#define MARK_STATS_TEXT_SUMMARY 4
+#define MARK_STATS_TEXT_SUMMARY 404
 
 /**
  * Text: every figure of the summary, as lines of key=value pairs.
  */
-#define MARK_STATS_TEXT_SUMMARY_LINES 5
+#define MARK_STATS_TEXT_SUMMARY_LINES 405
 
 /**
- * What a call returns. Later versions may add values. See `mark_stats_message`.
+ * The most counters that can be declared.
+ */
+#define MARK_STATS_MAX_COUNTERS 16
+
+/**
+ * What a call returns. Later versions may add values. See `mark_stats_status_message`.
  */
 typedef enum mark_stats_status {
     MARK_STATS_OK = 0,
@@ -185,11 +190,11 @@ typedef struct mark_stats_config {
      */
     uint32_t workers;
     /**
-     * 0, or `MARK_STATS_ALWAYS_ON`.
+     * 0, or `MARK_STATS_CONFIG_ALWAYS_ON`.
      */
     uint32_t flags;
     /**
-     * Text to use in place of the variable MARK_STATS, such as "run=gc.jsonl,summary".
+     * The outputs if the variable MARK_STATS is not set, such as "run=gc.jsonl,summary".
      */
     const char *outputs;
     /**
@@ -336,7 +341,7 @@ typedef struct mark_stats_figures {
     /**
      * The declared counters, in their order.
      */
-    struct mark_stats_figure counters[16];
+    struct mark_stats_figure counters[MARK_STATS_MAX_COUNTERS];
 } mark_stats_figures;
 
 #ifdef __cplusplus
@@ -359,7 +364,7 @@ enum mark_stats_status mark_stats_start(struct mark_stats_recorder **recorder,
 /**
  * Writes the remaining cycles, completes the outputs and frees the recorder. Not in a pause.
  *
- * Call it before the program exits. Later calls on the recorder fail, and do no harm.
+ * Call it before the program exits. If any call failed, it says why on standard error.
  */
 enum mark_stats_status mark_stats_stop(struct mark_stats_recorder *recorder);
 
@@ -377,7 +382,7 @@ enum mark_stats_status mark_stats_set_thread_group(struct mark_stats_recorder *r
                                                    uint32_t group);
 
 /**
- * Sets `*workers` to how many to use in the next cycle of `kind`, which is 0 if none is declared.
+ * Sets `*workers` to how many to use in the next cycle of `kind`; `MARK_STATS_ANY` is the first.
  *
  * `phase` is a parallel phase, or `MARK_STATS_ANY` for the whole cycle. If the recorder is off or
  * the call fails, `*workers` keeps its value, so set it to your own default first.
@@ -495,10 +500,10 @@ enum mark_stats_status mark_stats_end_wait(struct mark_stats_recorder *recorder,
 /**
  * Adds to a declared counter of the worker. For frequent events, count in a local first.
  */
-enum mark_stats_status mark_stats_add(struct mark_stats_recorder *recorder,
-                                      uint32_t worker,
-                                      uint32_t counter,
-                                      uint64_t amount);
+enum mark_stats_status mark_stats_add_to_worker(struct mark_stats_recorder *recorder,
+                                                uint32_t worker,
+                                                uint32_t counter,
+                                                uint64_t amount);
 
 /**
  * Gives the figures of the cycle that finished last.
@@ -516,7 +521,7 @@ enum mark_stats_status mark_stats_read_summary(struct mark_stats_recorder *recor
                                                size_t figures_size);
 
 /**
- * Writes one of the `MARK_STATS_TEXT_`s, as `snprintf` would. Not in a pause.
+ * Writes one of the `MARK_STATS_TEXT_`s, or what fits and `MARK_STATS_TRUNCATED`. Not in a pause.
  *
  * `*length`, unless that is null, becomes the length of the whole text, without its NUL. The text
  * is empty if the recorder is off, or if it is about the last cycle and none has finished.
@@ -530,7 +535,7 @@ enum mark_stats_status mark_stats_format(struct mark_stats_recorder *recorder,
 /**
  * Says what a status means, in a string that lasts for ever.
  */
-const char *mark_stats_message(int status);
+const char *mark_stats_status_message(int status);
 
 #ifdef __cplusplus
 }  // extern "C"

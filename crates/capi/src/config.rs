@@ -11,16 +11,16 @@ use crate::boundary::Growing;
 use crate::session::Names;
 
 /// In place of a kind or a phase, where a call allows it.
-pub const MARK_STATS_ANY: u32 = 0xFFFF_FFFF;
+pub const MARK_STATS_ANY: u32 = u32::MAX;
 
 /// A flag of a phase: workers join it and count in it, even if there is only one.
-pub const MARK_STATS_PARALLEL: u32 = 1;
+pub const MARK_STATS_PHASE_PARALLEL: u32 = 1;
 /// A flag of a phase: it runs beside the mutators. Any other is a pause, or part of one.
-pub const MARK_STATS_CONCURRENT: u32 = 2;
+pub const MARK_STATS_PHASE_CONCURRENT: u32 = 2;
 /// A flag of a kind of cycle: it collects only the young generation.
-pub const MARK_STATS_YOUNG: u32 = 4;
+pub const MARK_STATS_KIND_YOUNG: u32 = 4;
 /// A flag of a configuration: record even with no output, for the advice or to read the figures.
-pub const MARK_STATS_ALWAYS_ON: u32 = 8;
+pub const MARK_STATS_CONFIG_ALWAYS_ON: u32 = 8;
 
 /// A kind of cycle, a phase, a cause or a counter. It will never grow.
 #[repr(C)]
@@ -38,9 +38,9 @@ pub struct Declaration {
 pub struct Config {
     /// The most GC threads in one phase, from 1 to 4096.
     pub workers: u32,
-    /// 0, or `MARK_STATS_ALWAYS_ON`.
+    /// 0, or `MARK_STATS_CONFIG_ALWAYS_ON`.
     pub flags: u32,
-    /// Text to use in place of the variable MARK_STATS, such as "run=gc.jsonl,summary".
+    /// The outputs if the variable MARK_STATS is not set, such as "run=gc.jsonl,summary".
     pub outputs: *const c_char,
     /// Up to 8. With none there is one, "full".
     pub kinds: *const Declaration,
@@ -75,14 +75,14 @@ impl Config {
     /// Each pointer is null, or valid for its count.
     #[allow(clippy::multiple_unsafe_ops_per_block, reason = "one argument serves them all")]
     pub(crate) unsafe fn declare(&self) -> Result<(RecorderBuilder, Names), String> {
-        if self.flags & !MARK_STATS_ALWAYS_ON != 0 {
+        if self.flags & !MARK_STATS_CONFIG_ALWAYS_ON != 0 {
             return Err("the configuration has a flag that is not for it".to_owned());
         }
-        let phase_flags = MARK_STATS_PARALLEL | MARK_STATS_CONCURRENT;
+        let phase_flags = MARK_STATS_PHASE_PARALLEL | MARK_STATS_PHASE_CONCURRENT;
         // SAFETY: the caller vouches for the lists.
         let [kinds, phases, causes, counters] = unsafe {
             [
-                read_list("kinds", self.kinds, self.kind_count, MARK_STATS_YOUNG)?,
+                read_list("kinds", self.kinds, self.kind_count, MARK_STATS_KIND_YOUNG)?,
                 read_list("phases", self.phases, self.phase_count, phase_flags)?,
                 read_list("causes", self.causes, self.cause_count, 0)?,
                 read_list("counters", self.counters, self.counter_count, 0)?,
@@ -100,10 +100,10 @@ impl Config {
         }
         for (position, &(path, flags)) in phases.iter().enumerate() {
             let (parent, name) = path.rsplit_once('/').map_or((None, path), |(a, b)| (Some(a), b));
-            let is_pause = flags & MARK_STATS_CONCURRENT == 0;
+            let is_pause = flags & MARK_STATS_PHASE_CONCURRENT == 0;
             let mut spec =
                 if is_pause { PhaseSpec::pause(name) } else { PhaseSpec::concurrent(name) };
-            if flags & MARK_STATS_PARALLEL != 0 {
+            if flags & MARK_STATS_PHASE_PARALLEL != 0 {
                 spec = spec.parallel();
             }
             if let Some(parent) = parent {

@@ -14,11 +14,11 @@ use crate::status::Status::*;
 use crate::status::{Outcome, Status};
 
 /// Bytes of the heap in use when the cycle began.
-pub const MARK_STATS_HEAP_BEFORE: u32 = 1;
+pub const MARK_STATS_HEAP_BEFORE: u32 = 201;
 /// Bytes of the heap in use when it ended.
-pub const MARK_STATS_HEAP_AFTER: u32 = 2;
+pub const MARK_STATS_HEAP_AFTER: u32 = 202;
 /// Bytes that the heap can hold.
-pub const MARK_STATS_HEAP_CAPACITY: u32 = 3;
+pub const MARK_STATS_HEAP_CAPACITY: u32 = 203;
 
 /// Begins a cycle of the first kind, and sets `*cycle` to its number, or to 0 if none is recorded.
 ///
@@ -136,6 +136,10 @@ struct Place {
 }
 
 impl OpenCycles {
+    pub(crate) fn abandon_all(&self) {
+        self.0.iter().for_each(|place| drop(self.remove(place.number.load(Relaxed))));
+    }
+
     fn insert(&self, cycle: Cycle) -> Outcome<u64> {
         let (place, mut empty) =
             self.0.iter().find_map(|place| place.lock_if(0)).ok_or(MarkStatsNoRoom)?;

@@ -50,7 +50,7 @@ pub(crate) fn remove(handle: *mut Handle) -> Outcome {
     let entry = entry(hold.handle);
     let invalidated = entry.handle.compare_exchange(hold.handle, 0, Relaxed, Relaxed);
     invalidated.or(Err(MarkStatsNoSuchRecorder))?;
-    drop(hold.outputs.try_lock().ok().and_then(|mut outputs| outputs.take()));
+    hold.close();
     drop(hold);
     // If a thread still holds the session, it is freed when the entry is next used.
     drop(entry.vacant().and_then(|mut place| place.take()));
@@ -64,7 +64,7 @@ pub(crate) fn with_session(handle: *mut Handle, call: impl FnOnce(&Session) -> O
     }
     guarded(|| {
         let session = Hold::new(handle)?;
-        call(&session).inspect_err(|_| session.count_refusal())
+        call(&session).inspect_err(|&status| session.count_refusal(status))
     })
 }
 

@@ -16,15 +16,18 @@ use crate::status::Status::*;
 use crate::status::{Outcome, Status};
 
 /// Text: the last cycle's verdict, with its evidence and one thing to try.
-pub const MARK_STATS_TEXT_VERDICT: u32 = 1;
+pub const MARK_STATS_TEXT_VERDICT: u32 = 401;
 /// Text: the last cycle's report, for people.
-pub const MARK_STATS_TEXT_REPORT: u32 = 2;
+pub const MARK_STATS_TEXT_REPORT: u32 = 402;
 /// Text: every figure of the last cycle, as key=value pairs.
-pub const MARK_STATS_TEXT_LINE: u32 = 3;
+pub const MARK_STATS_TEXT_LINE: u32 = 403;
 /// Text: the summary, for people.
-pub const MARK_STATS_TEXT_SUMMARY: u32 = 4;
+pub const MARK_STATS_TEXT_SUMMARY: u32 = 404;
 /// Text: every figure of the summary, as lines of key=value pairs.
-pub const MARK_STATS_TEXT_SUMMARY_LINES: u32 = 5;
+pub const MARK_STATS_TEXT_SUMMARY_LINES: u32 = 405;
+
+/// The most counters that can be declared.
+pub const MARK_STATS_MAX_COUNTERS: usize = 16;
 
 /// A number that may not have been measured. It will never grow.
 #[repr(C)]
@@ -77,12 +80,13 @@ pub struct Figures {
     #[allow(missing_docs)]
     pub split_arrays_processed: Figure,
     /// The declared counters, in their order.
-    pub counters: [Figure; 16],
+    pub counters: [Figure; MARK_STATS_MAX_COUNTERS],
 }
 
 // SAFETY: it holds only integers, and booleans for which zero is false.
 unsafe impl Growing for Figures {
-    const FIRST_SIZE: usize = offset_of!(Self, counters) + size_of::<[Figure; 16]>();
+    const FIRST_SIZE: usize =
+        offset_of!(Self, counters) + size_of::<[Figure; MARK_STATS_MAX_COUNTERS]>();
 }
 
 /// Gives the figures of the cycle that finished last.
@@ -115,7 +119,7 @@ pub unsafe extern "C" fn mark_stats_read_summary(
     unsafe { give(recorder, figures, figures_size, &read) }
 }
 
-/// Writes one of the `MARK_STATS_TEXT_`s, as `snprintf` would. Not in a pause.
+/// Writes one of the `MARK_STATS_TEXT_`s, or what fits and `MARK_STATS_TRUNCATED`. Not in a pause.
 ///
 /// `*length`, unless that is null, becomes the length of the whole text, without its NUL. The text
 /// is empty if the recorder is off, or if it is about the last cycle and none has finished.

@@ -2,32 +2,32 @@
 
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
-use std::ptr;
+use std::{env, ptr};
 
 use mark_stats::CpuGroup;
 
 use crate::boundary::{Growing, guarded, write_text};
-use crate::config::{Config, MARK_STATS_ALWAYS_ON};
+use crate::config::{Config, MARK_STATS_CONFIG_ALWAYS_ON};
 use crate::handles::{self, with_session};
-use crate::session::{Session, pick, pick_or_any};
+use crate::session::{Session, pick_or_any};
 use crate::status::Status;
 use crate::status::Status::*;
 use crate::worker;
 
 /// No CPU group.
-pub const MARK_STATS_GROUP_NONE: u32 = 0;
+pub const MARK_STATS_GROUP_NONE: u32 = 100;
 /// The CPU group of workers in pauses. A joined worker is in it, or in the next, by itself.
-pub const MARK_STATS_GROUP_GC_PARALLEL_WORKERS: u32 = 1;
+pub const MARK_STATS_GROUP_GC_PARALLEL_WORKERS: u32 = 101;
 /// The CPU group of concurrent marking.
-pub const MARK_STATS_GROUP_GC_CONC_MARK: u32 = 2;
+pub const MARK_STATS_GROUP_GC_CONC_MARK: u32 = 102;
 /// The CPU group of concurrent refinement of remembered sets.
-pub const MARK_STATS_GROUP_GC_CONC_REFINE: u32 = 3;
+pub const MARK_STATS_GROUP_GC_CONC_REFINE: u32 = 103;
 /// The CPU group of the collector's other work.
-pub const MARK_STATS_GROUP_GC_SERVICE: u32 = 4;
+pub const MARK_STATS_GROUP_GC_SERVICE: u32 = 104;
 /// The CPU group of safepoint operations, which doesn't count as GC.
-pub const MARK_STATS_GROUP_VM: u32 = 5;
+pub const MARK_STATS_GROUP_VM: u32 = 105;
 /// The CPU group of string deduplication, which doesn't count as GC.
-pub const MARK_STATS_GROUP_CONC_DEDUP: u32 = 6;
+pub const MARK_STATS_GROUP_CONC_DEDUP: u32 = 106;
 
 /// Records the cycles of one collector. Any thread may use it.
 #[derive(Debug)]
@@ -72,7 +72,7 @@ pub unsafe extern "C" fn mark_stats_start(
 unsafe fn start(config: &Config) -> Result<Session, String> {
     // SAFETY: the caller vouches for the lists.
     let (builder, names) = unsafe { config.declare() }?;
-    let started = if config.outputs.is_null() {
+    let started = if config.outputs.is_null() || env::var_os("MARK_STATS").is_some() {
         builder.start_from_env()
     } else {
         // SAFETY: it is a C string.
@@ -80,7 +80,7 @@ unsafe fn start(config: &Config) -> Result<Session, String> {
         builder.start(text.or(Err("`outputs` is not UTF-8; write other bytes as %XX"))?)
     };
     let (mut recorder, outputs) = started.map_err(|error| error.to_string())?;
-    if !recorder.is_enabled() && config.flags & MARK_STATS_ALWAYS_ON != 0 {
+    if !recorder.is_enabled() && config.flags & MARK_STATS_CONFIG_ALWAYS_ON != 0 {
         recorder = builder.build().map_err(|error| error.to_string())?;
     }
     Ok(Session::new(recorder, names, outputs))
@@ -88,7 +88,7 @@ unsafe fn start(config: &Config) -> Result<Session, String> {
 
 /// Writes the remaining cycles, completes the outputs and frees the recorder. Not in a pause.
 ///
-/// Call it before the program exits. Later calls on the recorder fail, and do no harm.
+/// Call it before the program exits. If any call failed, it says why on standard error.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_stop(recorder: *mut Handle) -> Status {
     if recorder.is_null() { MarkStatsOk } else { guarded(|| handles::remove(recorder)) }
@@ -127,7 +127,7 @@ pub extern "C" fn mark_stats_set_thread_group(recorder: *mut Handle, group: u32)
     })
 }
 
-/// Sets `*workers` to how many to use in the next cycle of `kind`, which is 0 if none is declared.
+/// Sets `*workers` to how many to use in the next cycle of `kind`; `MARK_STATS_ANY` is the first.
 ///
 /// `phase` is a parallel phase, or `MARK_STATS_ANY` for the whole cycle. If the recorder is off or
 /// the call fails, `*workers` keeps its value, so set it to your own default first.
@@ -139,7 +139,7 @@ pub extern "C" fn mark_stats_advise_workers(
     workers: Option<&mut MaybeUninit<u32>>,
 ) -> Status {
     with_session(recorder, |Session { recorder, names, .. }| {
-        let kind = pick(&names.kinds, kind)?;
+        let kind = pick_or_any(&names.kinds, kind)?.unwrap_or(names.kinds[0]);
         let advised = match pick_or_any(&names.phases, phase)? {
             Some(phase) => recorder.advised_workers_for_phase(kind, phase),
             None => recorder.advised_workers_for_kind(kind),

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 
 use mark_stats::{CpuError, RecordError};
 
-/// What a call returns. Later versions may add values. See `mark_stats_message`.
+/// What a call returns. Later versions may add values. See `mark_stats_status_message`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each has its message below")]
@@ -44,7 +44,10 @@ const MESSAGES: [(Status, &CStr); 16] = [
     (MarkStatsWorkerInUse, c"that worker has already joined, and not left"),
     (MarkStatsStillWorking, c"a worker had not left when its phase ended, so the cycle is lost"),
     (MarkStatsOutOfOrder, c"a phase, scan or wait can't begin, end or stay open at this point"),
-    (MarkStatsNoRoom, c"too many recorders, open cycles, measured threads or joins by one thread"),
+    (
+        MarkStatsNoRoom,
+        c"too many open cycles (is mark_stats_finish_cycle missing?), threads or recorders",
+    ),
     (MarkStatsBusy, c"another thread is using it"),
     (MarkStatsTruncated, c"the text was cut to fit the buffer"),
     (MarkStatsFailed, c"the library could not record this"),
@@ -52,9 +55,13 @@ const MESSAGES: [(Status, &CStr); 16] = [
 
 /// Says what a status means, in a string that lasts for ever.
 #[unsafe(no_mangle)]
-pub extern "C" fn mark_stats_message(status: c_int) -> *const c_char {
+pub extern "C" fn mark_stats_status_message(status: c_int) -> *const c_char {
+    message(status).as_ptr()
+}
+
+pub(crate) fn message(status: c_int) -> &'static CStr {
     let known = MESSAGES.iter().find(|&&(known, _)| known as c_int == status);
-    known.map_or(c"unknown status", |&(_, message)| message).as_ptr()
+    known.map_or(c"unknown status", |&(_, message)| message)
 }
 
 impl From<RecordError> for Status {

@@ -15,9 +15,9 @@ use crate::status::Status::*;
 use crate::status::{Outcome, Status};
 
 /// A wait for work: stealing, or agreeing that none is left.
-pub const MARK_STATS_WAIT_FOR_WORK: u32 = 1;
+pub const MARK_STATS_WAIT_FOR_WORK: u32 = 301;
 /// A wait at a sync point, such as a barrier.
-pub const MARK_STATS_WAIT_AT_SYNC: u32 = 2;
+pub const MARK_STATS_WAIT_AT_SYNC: u32 = 302;
 
 /// What one burst did. Make it a local that starts at zero, and add to its fields.
 ///
@@ -130,7 +130,7 @@ pub extern "C" fn mark_stats_end_wait(recorder: *mut Handle, worker: u32) -> Sta
 
 /// Adds to a declared counter of the worker. For frequent events, count in a local first.
 #[unsafe(no_mangle)]
-pub extern "C" fn mark_stats_add(
+pub extern "C" fn mark_stats_add_to_worker(
     recorder: *mut Handle,
     worker: u32,
     counter: u32,

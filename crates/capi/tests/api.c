@@ -25,17 +25,17 @@ static void check(bool holds, const char *code, const char *found, int line) {
 }
 
 static void gives(mark_stats_status expected, mark_stats_status found, const char *code, int line) {
-    check(found == expected, code, mark_stats_message(found), line);
+    check(found == expected, code, mark_stats_status_message(found), line);
 }
 
 enum { OLD, YOUNG, KINDS };
 enum { PAUSE, MARK, TRACE, PHASES };
 enum { STEALS, SWEPT, COUNTERS };
-static const mark_stats_declaration kinds[] = {{"old", 0}, {"young", MARK_STATS_YOUNG}};
+static const mark_stats_declaration kinds[] = {{"old", 0}, {"young", MARK_STATS_KIND_YOUNG}};
 static const mark_stats_declaration phases[] = {
     {"pause", 0},
-    {"pause/mark", MARK_STATS_PARALLEL},
-    {"trace", MARK_STATS_PARALLEL | MARK_STATS_CONCURRENT},
+    {"pause/mark", MARK_STATS_PHASE_PARALLEL},
+    {"trace", MARK_STATS_PHASE_PARALLEL | MARK_STATS_PHASE_CONCURRENT},
 };
 static const mark_stats_declaration causes[] = {{"heap full", 0}};
 static const mark_stats_declaration counters[] = {{"steals", 0}, {"swept", 0}};
@@ -46,7 +46,7 @@ static char text[16384];
 static mark_stats_config plain(void) {
     mark_stats_config config;
     memset(&config, 0, sizeof config);
-    config.workers = 2, config.flags = MARK_STATS_ALWAYS_ON, config.outputs = "";
+    config.workers = 2, config.flags = MARK_STATS_CONFIG_ALWAYS_ON, config.outputs = "";
     return config;
 }
 
@@ -112,7 +112,7 @@ static void full_cycle(uint32_t kind) {
         OK(mark_stats_begin_scan(r, 0));
         mark_stats_counts counts = {1, 2, 3, 4, 5, 6};
         OK(mark_stats_end_scan(r, 0, counts));
-        OK(mark_stats_add(r, 0, STEALS, 7));
+        OK(mark_stats_add_to_worker(r, 0, STEALS, 7));
         OK(mark_stats_begin_wait(r, 0, MARK_STATS_WAIT_FOR_WORK));
         OK(mark_stats_end_wait(r, 0));
         if (round == 0) {
@@ -194,7 +194,7 @@ static void a_wrong_configuration_is_refused_with_its_cause(void) {
     GIVES(BAD_ARGUMENT, mark_stats_start(&r, NULL, sizeof config, NULL, 0));
     GIVES(BAD_ARGUMENT, mark_stats_start(NULL, &config, sizeof config, NULL, 0));
     config.workers = 0, refused(config, "workers");
-    config = plain(), config.flags = MARK_STATS_YOUNG, refused(config, "flag");
+    config = plain(), config.flags = MARK_STATS_KIND_YOUNG, refused(config, "flag");
     config = plain(), config.phase_count = 1, refused(config, "`phases` is null");
     config = declared(), config.kind_count = 0, refused(config, "`kinds` is set");
     config = declared(), config.cause_count = SIZE_MAX, refused(config, "`causes` is set");
@@ -222,8 +222,8 @@ static void a_wrong_index_changes_nothing_and_is_counted(void) {
     GIVES(BAD_ARGUMENT, mark_stats_begin_cycle(r, NULL));
     GIVES(NO_SUCH_WORKER, mark_stats_join(r, 2, TRACE));
     OK(mark_stats_join(r, 0, TRACE));
-    GIVES(NOT_DECLARED, mark_stats_add(r, 0, COUNTERS, 1));
-    GIVES(BAD_ARGUMENT, mark_stats_begin_wait(r, 0, 0));
+    GIVES(NOT_DECLARED, mark_stats_add_to_worker(r, 0, COUNTERS, 1));
+    GIVES(BAD_ARGUMENT, mark_stats_begin_wait(r, 0, MARK_STATS_HEAP_BEFORE));
     OK(mark_stats_leave(r, 0));
     work(1, TRACE, 4);
     OK(mark_stats_end_phase(r, cycle, TRACE));
@@ -345,7 +345,7 @@ static void text_that_does_not_fit_is_cut_and_its_length_given(void) {
     GIVES(TRUNCATED, mark_stats_format(r, MARK_STATS_TEXT_LINE, text, length, NULL));
     OK(mark_stats_format(r, MARK_STATS_TEXT_LINE, text, length + 1, NULL));
     CHECK(strcmp(small, "gc=1") == 0 && strlen(text) == length && last().calls_refused == 0);
-    CHECK(strcmp(mark_stats_message(-1), "unknown status") == 0);
+    CHECK(strcmp(mark_stats_status_message(-1), "unknown status") == 0);
 }
 
 static void *read_until_stopped(void *unused) {

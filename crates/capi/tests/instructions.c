@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
         if (index > 0) heap[(index - 1) / 2].fields[index % 2] = &heap[index];
     }
 
-    mark_stats_config config = {.workers = 1, .flags = MARK_STATS_ALWAYS_ON};
+    mark_stats_config config = {.workers = 1, .flags = MARK_STATS_CONFIG_ALWAYS_ON};
     uint64_t cycle;
     mark_stats_figures last;
     mark_stats_start(&recorder, &config, sizeof config, NULL, 0);
