@@ -47,7 +47,7 @@ fn every_new_figure_is_stored_and_reaches_the_line_under_its_own_key() {
     let record = round_trip(&changed(|file| {
         file["figures"] = figures.clone();
         file["labels"] = json!({"idle": "leave"});
-        file["start_time"] = json!({"seconds": 86_400, "nanos": 9});
+        file["start_time"] = json!({"seconds": 86_400, "nanos": 900});
         file["phases"][1]["workers"][0]["work"]["figures"] = json!({
             "queued_ns": 10, "voluntary_switches": 11, "involuntary_switches": 12,
             "minor_faults": 13, "major_faults": 14, "estimated_cpu_ns": 15,
@@ -58,7 +58,7 @@ fn every_new_figure_is_stored_and_reaches_the_line_under_its_own_key() {
     }
     assert_has_pairs(
         &record,
-        "time=1970-01-02T00:00:00.000000009Z queued_ns=10 voluntary_switches=11
+        "time=1970-01-02T00:00:00.000000900Z queued_ns=10 voluntary_switches=11
          involuntary_switches=12 minor_faults=13 major_faults=14 worker_cpu_estimated_ns=15",
     );
     let work = record.work();
