@@ -196,7 +196,8 @@ impl View<'_> {
     fn steepest_after(&self, index: usize) -> f32 {
         let point = self.points[index];
         let slopes = self.points[..index].iter().map(|earlier| {
-            (earlier.cost - point.cost + self.noise) / distance(point.workers, earlier.workers)
+            (earlier.cost - point.cost + 2.0 * self.noise)
+                / distance(point.workers, earlier.workers)
         });
         slopes.fold(1.0, f32::min).max(f32::EPSILON)
     }
@@ -207,7 +208,11 @@ impl View<'_> {
         let margin = |(index, point): (usize, &Point)| {
             let gap = match index {
                 _ if index == self.choice || point.samples >= MOST_SAMPLES => return None,
-                _ if distance(point.workers, choice.workers).abs() < LEAST_SAVING => return None,
+                _ if (-LEAST_SAVING..RESOLUTION)
+                    .contains(&distance(point.workers, choice.workers)) =>
+                {
+                    return None;
+                }
                 _ if index < self.choice => point.cost - self.good_enough,
                 _ => point.cost - (choice.cost - TOLERANCE),
             };

@@ -14,6 +14,8 @@ const MEMORY: f32 = 20.0;
 const FIRST_NOISE: (f32, f32) = (0.04, 2.0);
 /// Time is taken to be proportional to work until work has varied by about this much, squared.
 const PROPORTION_PRIOR: f32 = 0.05;
+/// Work always takes some time, which fewer workers would show.
+const LEAST_ELASTICITY: f32 = 0.1;
 /// A smaller error is never a surprise, since it could hardly change the best count.
 const LEAST_SURPRISE: f32 = 0.1;
 /// Nor is one within this many times the noise.
@@ -44,9 +46,12 @@ impl Level {
     }
 
     /// Moves on by a cycle, and gives what is left of its time for its worker count to explain.
-    pub(super) fn advance(&mut self, time: f32, work: f32) -> f32 {
+    /// It had `ratio` times the usual workers.
+    pub(super) fn advance(&mut self, time: f32, work: f32, ratio: f32) -> f32 {
         let (elasticity, extra_work) = (self.elasticity(), work - self.work);
-        let cost = time - elasticity * extra_work - (self.time + self.trend);
+        // With more workers, less of the time is the work's, and more is waking them.
+        let own = elasticity / (elasticity + (1.0 - elasticity) * ratio.powi(2));
+        let cost = time - own * extra_work - (self.time + self.trend);
         self.work += WORK_GAIN * extra_work;
         self.time += self.trend + elasticity * WORK_GAIN * extra_work;
         cost
@@ -81,6 +86,6 @@ impl Level {
     /// How time grows with work: 1 in proportion, and 0 where fixed costs are all that counts.
     fn elasticity(&self) -> f32 {
         let [mixed, squared] = self.products.map(|sum| sum + PROPORTION_PRIOR);
-        (mixed / squared).clamp(0.0, 1.0)
+        (mixed / squared).clamp(LEAST_ELASTICITY, 1.0)
     }
 }

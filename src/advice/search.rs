@@ -15,6 +15,8 @@ const TRIAL_INTERVAL: u32 = 25;
 const FEWER_INTERVAL: u32 = 6 * TRIAL_INTERVAL;
 /// The most trials that one search may take.
 const SEARCH_TRIALS: u8 = 14;
+/// The same after a rare trial that did well, but on a machine too noisy to call it a surprise.
+const CONFIRMING_TRIALS: u8 = 2;
 /// The choice's cost is fixed after this many cycles, so that noise alone never moves the advice.
 const SETTLED_SAMPLES: f32 = 6.0;
 /// A trial outweighs older ones at its count by counting as one of at most this many.
@@ -110,7 +112,11 @@ impl Search {
         self.is_ignored = is_usual && (self.is_ignored || was_asked_otherwise);
         self.settled_for = self.settled_for.wrapping_add(1);
 
-        let cost = self.level.advance(sample.time, sample.work);
+        let cost = self.level.advance(
+            sample.time,
+            sample.work,
+            sample.workers as f32 / self.choice as f32,
+        );
         let has_news = if most != self.most || self.curve.is_empty() {
             self.fewer_first &= most <= self.most;
             self.most = most;
@@ -173,13 +179,19 @@ impl Search {
             self.curve.retain(|workers| workers == choice);
             (self.trials_left, self.fewer_first) = (SEARCH_TRIALS, workers < choice);
         }
+        let is_promising =
+            self.trials_left == 0 && cost < to_beat - (surprise / 2.0).max(2.0 * TOLERANCE);
+        if is_promising {
+            self.trials_left = CONFIRMING_TRIALS;
+        }
         match self.curve.get(workers) {
             // Noise makes a cycle much slower far more often than much faster.
             Some(point) if cost < point.cost - 2.0 * surprise => {
                 (point.cost, point.samples) = (cost, 1.0)
             }
             Some(point) => {
-                point.samples = (point.samples + 1.0).min(TRIAL_MEMORY);
+                point.samples =
+                    (point.samples + 1.0).min(if is_promising { 2.0 } else { TRIAL_MEMORY });
                 point.cost += (cost - point.cost) / point.samples;
             }
             None => self.curve.insert(Point { workers, cost, samples: 1.0 }, choice),

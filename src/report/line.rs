@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::fields::{self, Field, Value};
-use crate::record::{CycleRecord, KindSummary, Scaling, ScalingRow, Summary, UTILISATION_WINDOWS};
+use crate::record::{CycleRecord, KindSummary, ScalingRow, Summary, UTILISATION_WINDOWS};
 use crate::stats::Distribution;
 
 /// What could end a key, a value or a line, or start a quote. Non-ASCII is always encoded.
@@ -89,10 +89,13 @@ impl Display for SummaryLines<'_> {
             if is_first {
                 append_overview(f, self.0)?;
             }
-            kind.scaling()
-                .iter()
-                .flat_map(Scaling::rows)
-                .try_for_each(|row| append_scaling(f, row))?;
+            if let Some(scaling) = kind.scaling() {
+                append(
+                    f,
+                    Field::unless_zero("scaling.uncounted", (!scaling.is_work_counted()).into()),
+                )?;
+                scaling.rows().try_for_each(|row| append_scaling(f, row))?;
+            }
 
             begin_line(f, "\n", "pauses", kind, kind.pause_times())?;
             for phase in kind.phases() {

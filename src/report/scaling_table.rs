@@ -27,7 +27,14 @@ impl Display for Scaling<'_> {
                 causes(row),
             ]);
         }
-        grid.fmt(f)
+        grid.fmt(f)?;
+        if !self.is_work_counted() {
+            writeln!(
+                f,
+                "warning: no work was counted, so this holds only if each count met the same heaps"
+            )?;
+        }
+        Ok(())
     }
 }
 

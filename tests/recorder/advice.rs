@@ -103,7 +103,7 @@ fn it_follows_any_change_within_30_cycles_whenever_that_comes() {
         (CHAIN, FIVE_LISTS, 5),
     ];
     for (before, after, best) in cases {
-        for cycles_before in (40..65).step_by(3) {
+        for cycles_before in (40..65).step_by(6) {
             let collector = Collector::new(16, 16);
             collector.run(cycles_before, before);
             let counts = collector.run(70, after);

@@ -106,15 +106,19 @@ fn a_larger_heap_is_not_taken_for_slower_scanning_and_the_lowest_count_need_not_
     collector.collect(2, 400, [0, 40, 0, 0]);
     collector.collect(8, 1200, [0, 30, 0, 0]);
     assert_eq!(rows(&collector.recorder.summary()), ["2: 1.00", "8: 4.00"]);
+    assert!(!collector.recorder.summary().to_string().contains("warning"));
 }
 
 #[test]
-fn with_nothing_counted_cycles_are_taken_as_equal() {
+fn with_nothing_counted_cycles_are_taken_as_equal_with_a_warning() {
     let collector = Collector::new();
     for workers in [1, 2, 2, 2] {
         collector.collect(workers, 0, [0, 40 / workers as u64, 0, 0]);
     }
     assert_eq!(rows(&collector.recorder.summary()), ["1: 1.00", "2: 2.00"]);
+    let summary = collector.recorder.summary();
+    assert!(summary.to_string().contains("warning: no work was counted"));
+    assert!(summary.lines().to_string().contains(" scaling.uncounted=1 "));
 }
 
 #[test]

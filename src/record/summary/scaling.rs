@@ -130,6 +130,12 @@ impl<'a> Scaling<'a> {
         (totals.0.len() > 1).then_some(Self(&totals.0))
     }
 
+    /// Whether work was counted at every count. If not, cycles are taken as equal, and a heap that
+    /// changed between the counts shows as a speedup or a loss.
+    pub fn is_work_counted(&self) -> bool {
+        self.0.iter().all(|row| row.work > 0)
+    }
+
     /// A row for each count, from the lowest. Of more than 32 counts, the rarest are left out.
     pub fn rows(&self) -> impl Iterator<Item = ScalingRow<'a>> + use<'a> {
         let rows = self.0;

@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 
-use serde::de::{MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::invalid::Invalid;
@@ -11,13 +12,20 @@ use super::versioned::{FIRST, Version};
 
 /// A map that keeps its order and, unlike the standard ones, doesn't hide a repeated name.
 #[derive(Default)]
-pub(super) struct Named<T = u64>(Vec<(String, T)>);
+pub(super) struct Named<T = u64> {
+    /// All of them, end to end. Most of a record is such names, so none gets an allocation.
+    names: String,
+    /// Where each name lies, and its value.
+    entries: Vec<(Range<usize>, T)>,
+}
 
 impl<T> Named<T> {
     /// Leaves out the names that have no value.
     pub(super) fn of<'a>(entries: impl IntoIterator<Item = (&'a str, Option<T>)>) -> Self {
-        let measured = |(name, value): (&str, Option<T>)| value.map(|it| (name.to_owned(), it));
-        Self(entries.into_iter().filter_map(measured).collect())
+        let mut names = String::new();
+        let entries = entries.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let entries = entries.map(|(name, value)| (Name(&mut names).push(name), value)).collect();
+        Self { names, entries }
     }
 
     /// The value of each of the `known` names, in their order. `what` is what they name.
@@ -30,7 +38,8 @@ impl<T> Named<T> {
         version: Version,
     ) -> Result<[Option<T>; N], Invalid> {
         let mut values = [const { None }; N];
-        for (name, value) in self.0 {
+        for (name, value) in self.entries {
+            let name = &self.names[name];
             match known.clone().take(N).position(|known| known == name) {
                 Some(position) if values[position].is_some() => {
                     return Err(format!("the {what} {name:?} stands twice").into());
@@ -46,7 +55,9 @@ impl<T> Named<T> {
 
 impl<T: Serialize> Serialize for Named<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+        serializer.collect_map(
+            self.entries.iter().map(|(name, value)| (&self.names[name.clone()], value)),
+        )
     }
 }
 
@@ -67,6 +78,40 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for NamedVisitor<T> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Named<T>, A::Error> {
         // The length that the input claims is not trusted with memory.
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Named)
+        let (mut names, mut entries) = (String::new(), Vec::new());
+        while let Some(name) = map.next_key_seed(Name(&mut names))? {
+            entries.push((name, map.next_value()?));
+        }
+        Ok(Named { names, entries })
+    }
+}
+
+/// Adds a name to the end of a string, and gives its place.
+struct Name<'a>(&'a mut String);
+
+impl Name<'_> {
+    fn push(self, name: &str) -> Range<usize> {
+        self.0.push_str(name);
+        self.0.len() - name.len()..self.0.len()
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Name<'_> {
+    type Value = Range<usize>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Name<'_> {
+    type Value = Range<usize>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a name")
+    }
+
+    fn visit_str<E: Error>(self, name: &str) -> Result<Self::Value, E> {
+        Ok(self.push(name))
     }
 }
