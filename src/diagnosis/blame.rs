@@ -1,7 +1,7 @@
 //! Moves lost time from its symptom to its cause.
 
 use super::conclude::Assessment;
-use super::tally::{DEAREST_FIRST_TOUCH_NANOS, Tally};
+use super::tally::{Amount, DEAREST_FIRST_TOUCH_NANOS, Tally};
 use super::{is_nearly, is_small, portion};
 use crate::record::{Cause, Losses};
 
@@ -36,7 +36,11 @@ pub(super) fn blame(tally: &mut Tally, cpus: Option<usize>, was_throttled: bool)
     losses[Cause::Lock] -= holder_queued;
     losses.add(Cause::Queued, holder_queued);
 
-    // A lack of CPUs also holds up the thread that ends the phase, which no worker sees.
+    // A lack of CPUs also holds up the thread that wakes the workers and ends the phase, which none
+    // of them sees.
+    if cpus.is_some_and(|cpus| tally.workers > cpus) && losses[Cause::Queued] > work {
+        move_all(losses, [Cause::LateStart], Cause::Queued);
+    }
     let (queued, unseen) = (losses[Cause::Queued], tally.unattributed_off_cpu);
     let is_overloaded = queued >= (losses.total.saturating_sub(unseen) / 2).max(unseen / 4);
     if was_throttled || is_overloaded {
@@ -46,6 +50,20 @@ pub(super) fn blame(tally: &mut Tally, cpus: Option<usize>, was_throttled: bool)
     // The kernel says only whether a quota was hit. To a thread, it is like any lack of CPUs.
     if was_throttled {
         move_all(losses, [Cause::Queued, Cause::LateStart, Cause::OffCpu], Cause::Throttled);
+    }
+    excuse_serial_step(tally);
+}
+
+/// What one worker did outside any burst while the others waited at a barrier was a serial step.
+/// Their wait is the loss, and its own time must not make the limit unknown.
+fn excuse_serial_step(tally: &mut Tally) {
+    let (Amount { sum, most }, others) =
+        (tally.unattributed, tally.workers.saturating_sub(1) as u64);
+    let losses = &mut tally.assessment.losses;
+    if others > 0 && !is_small(losses[Cause::Barrier], losses.total) {
+        let alone = most.saturating_sub((sum - most) / others);
+        let step = alone.min(losses[Cause::Barrier] / others);
+        losses[Cause::Unattributed] = losses[Cause::Unattributed].saturating_sub(step);
     }
 }
 

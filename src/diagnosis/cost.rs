@@ -6,7 +6,9 @@
 //! 1. The baseline, a cycle with fewer workers, did about as much work by every count.
 //! 2. The rise is more than the growth of any count explains.
 //! 3. It was there as soon as the workers were added. One that comes later is the heap's.
-//! 4. If the heap grew meanwhile, and may have outgrown a cache, it was there before too.
+//! 4. It was there before the baseline too, if that many workers ran then. Otherwise the machine
+//!    has changed speed, as a shared one does. If none ran, the heap must not have grown at all,
+//!    since it may have outgrown a cache.
 
 use crate::record::{Baseline, Comparison, Layout};
 
@@ -138,10 +140,15 @@ impl Pairing {
         let is_slower = now.cost.is_slower_than(baseline);
         if self.was_slower.is_none() && (is_slower || !now.cost.was_held_up) {
             let is_soon = now.cycle - self.baseline.cycle <= FRESH_CYCLES;
-            let was_before =
-                earlier.cycle < self.baseline.cycle && earlier.cost.is_slower_than(baseline);
-            let is_not_the_heap = now.cost.is_within(SAME_WORK, baseline) || was_before;
-            self.was_slower = Some(is_slower && is_soon && is_not_the_heap);
+            let tells_of_before = earlier.cycle < self.baseline.cycle
+                && self.baseline.cycle - earlier.cycle <= STALE_CYCLES
+                && earlier.cost.is_within(LIKE_WORK, baseline)
+                && !earlier.cost.was_held_up;
+            let is_the_workers = match tells_of_before {
+                true => earlier.cost.is_slower_than(baseline),
+                false => now.cost.is_within(SAME_WORK, baseline),
+            };
+            self.was_slower = Some(is_slower && is_soon && is_the_workers);
         }
         match self.was_slower {
             Some(false) if is_slower => Baseline::Unlike,

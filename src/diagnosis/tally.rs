@@ -35,6 +35,7 @@ pub(super) struct Tally {
     pub(super) held_up_at_work: u64,
     /// The part of that for which it was queued, in or between its scans.
     pub(super) queued_at_work: u64,
+    pub(super) unattributed: Amount,
     /// Unattributed time in which the worker didn't run, as after the last one has left.
     pub(super) unattributed_off_cpu: u64,
     /// Voluntary switches outside waits.
@@ -211,6 +212,7 @@ impl Tally {
         losses.add(Cause::FirstTouch, worker.first_touches(scan_cpu.unwrap_or(0)));
 
         losses.add(Cause::Unattributed, unattributed);
+        self.unattributed.add(unattributed);
         if let Some(cpu) = time.working_cpu {
             let between_bursts = cpu - scan_cpu.unwrap_or(0);
             grow(&mut self.unattributed_off_cpu, unattributed.saturating_sub(between_bursts));
@@ -293,7 +295,8 @@ impl Worker<'_> {
     fn cause_of_blocking(&self) -> Cause {
         let (blocks, reads) = (self.blocks(), self.value(Figure::MAJOR_FAULTS));
         if self.is_only_seen_awake() {
-            Cause::LateStart
+            // This is the time that its wake-ups took. With few CPUs, most found none idle.
+            if self.wake_up < WAKE_UP_NANOS { Cause::Queued } else { Cause::LateStart }
         } else if reads > 0 && reads >= blocks / 2 {
             Cause::Disk
         } else if blocks > 0 {

@@ -8,10 +8,12 @@ use super::grid::{Grid, list, paragraph};
 use super::losses::Losses;
 use super::units::{byte_rate, bytes, count, or_dash, percent, plural, text, time};
 use super::verdict::{children, own_time, workers_in};
-use crate::record::{Baseline, CycleRecord, Limit, PhaseRecord, Share, TimeSplit, Work};
+use crate::record::{Baseline, Cause, CycleRecord, Limit, PhaseRecord, Share, TimeSplit, Work};
 use crate::recorder::FinishedCycle;
 
 const BAR_COLUMNS: f64 = 50.0;
+const MOVED_WAITS: &str =
+    "(In the verdict, time spent waiting for a CPU, or for a worker with none, counts as off CPU.)";
 
 /// A report within 100 columns: the verdict, the workers, the phases, and where the time went.
 ///
@@ -30,6 +32,9 @@ impl Display for CycleRecord {
         }
         if let Some(shares) = shares(self) {
             write!(f, "\n{shares}")?;
+            if has_moved_waits(self) {
+                writeln!(f, "{MOVED_WAITS}")?;
+            }
         }
         writeln!(f)?;
         cpu(f, self)?;
@@ -209,6 +214,15 @@ fn shares(record: &CycleRecord) -> Option<Grid> {
         grid.row([label(share).to_owned(), time(length), or_dash(fraction, percent), bar]);
     }
     Some(grid)
+}
+
+/// Whether the verdict's figures differ visibly from the shares.
+fn has_moved_waits(record: &CycleRecord) -> bool {
+    let losses = &record.judgement.cycle.losses;
+    let waits = [Share::OutOfWork, Share::Barrier].map(|share| record.split()?.get(share));
+    let shown: u128 = waits.into_iter().flatten().map(|time| time.as_nanos()).sum();
+    let blamed = losses.sum([Cause::OutOfWork, Cause::Barrier]);
+    shown.saturating_sub(blamed.into()) > u128::from(losses.total / 200)
 }
 
 fn label(share: Share) -> &'static str {

@@ -7,7 +7,7 @@ use super::units::{Count, Percent, Plural, Text, Time};
 use super::verdict::{children, workers_in};
 use crate::mark::gate;
 use crate::record::{
-    Baseline, Cause, Comparison, CycleRecord, Figure, Finding, Missing, Outcome, PhaseRecord,
+    Baseline, Cause, Comparison, CycleRecord, Figure, Finding, Missing, Outcome, PhaseRecord, Share,
 };
 
 /// What the words are about.
@@ -207,11 +207,13 @@ fn signs(f: &mut fmt::Formatter<'_>, subject: Subject<'_>, cause: Cause) -> fmt:
 }
 
 fn busy_workers(subject: Subject<'_>) -> Option<f64> {
-    let losses = &subject.finding().losses;
-    let idle =
-        losses.sum([Cause::OutOfWork, Cause::Barrier, Cause::LateStart, Cause::Unattributed]);
-    let busy = losses.total.checked_sub(idle)? as f64 / losses.total.max(1) as f64;
-    Some(busy * subject.workers() as f64)
+    let split = match subject {
+        Subject::Serial(phase, _) | Subject::Pause(phase) => phase.split(),
+        Subject::Parallel(record) => record.split(),
+    }?;
+    // An inferred share of scanning also holds the time that idle workers spent waking.
+    let share = if split.is_inferred() { Share::OnCpu } else { Share::Scanning };
+    Some(split.fraction(share)? * subject.workers() as f64)
 }
 
 pub(super) struct Cost(pub(super) Comparison);
@@ -249,9 +251,13 @@ impl Display for Advice<'_> {
             (Subject::Serial(..), _) => "Shorten that phase, or share it among the workers.",
             _ if subject.is_serial_collector() => "See the phases for where the time went.",
             (_, Outcome::SmallLosses) => match finding.baseline {
-                _ if subject.workers() == 1 => "Try more workers, if there are free CPUs.",
-                Baseline::Compared(_) => "Try more workers, if there are free CPUs.",
-                Baseline::Absent | Baseline::Unlike => HOW_TO_GET_A_BASELINE,
+                Baseline::Absent | Baseline::Unlike if subject.workers() > 1 => {
+                    HOW_TO_GET_A_BASELINE
+                }
+                _ if subject.record().cpus.is_some_and(|cpus| cpus <= subject.workers()) => {
+                    "Every CPU has a worker, so a shorter pause takes more CPUs or less work."
+                }
+                _ => "Try more workers, if there are free CPUs.",
             },
             (_, Outcome::LostTo(cause)) => remedy(subject, cause),
             (_, Outcome::Lacks(missing)) => way_to_measure(missing),
@@ -260,10 +266,21 @@ impl Display for Advice<'_> {
 }
 
 pub(super) const HOW_TO_GET_A_BASELINE: &str =
-    "To find out, run a cycle with fewer workers on the same heap, as `advised_workers` does.";
+    "To find out, run a cycle with fewer workers on the same heap, or follow the advised count.";
 
 fn remedy(subject: Subject<'_>, cause: Cause) -> &'static str {
+    let is_alone = subject.workers() == 1;
     match cause {
+        Cause::OutOfWork | Cause::Barrier if is_alone => {
+            "It was the only one: see what it waits for."
+        }
+        Cause::OffCpu if is_alone => "Check for other load, quotas, locks and paging.",
+        Cause::Queued if is_alone => {
+            "Other threads held the CPUs: keep a core free for the worker."
+        }
+        Cause::LateStart if is_alone => {
+            "Wake it sooner, or mark on the thread that begins the phase."
+        }
         Cause::OutOfWork => {
             "Share work sooner or in smaller pieces, or use fewer workers on a heap this narrow."
         }
@@ -283,25 +300,25 @@ fn remedy(subject: Subject<'_>, cause: Cause) -> &'static str {
         Cause::LockContention => "Take the lock less often, or give each worker its own data.",
         Cause::FirstTouch => "Touch mark bits and work queues before the pause, and keep them.",
         Cause::Unattributed => {
-            "Wrap more of it in `scan`, `wait_for_work` and `sync`, or declare `idle_workers`."
+            "Wrap more of it in timed scans and waits, or declare what idle workers do."
         }
     }
 }
 
 fn way_to_measure(missing: Missing) -> &'static str {
     match missing {
-        Missing::Workers => "Have each GC thread join the phase, or count into a slot.",
+        Missing::Workers => "Have each GC thread join the phase, or count its work there.",
         Missing::SoundClock => "If it recurs, supply another clock.",
         Missing::Waits if gate::ENABLED => {
-            "Wrap waits in `wait_for_work` and `sync`, or say what idle workers do: `idle_workers`."
+            "Time the waits for work and at sync points, or declare what idle workers do."
         }
         Missing::Waits => "This build times none: turn on the feature `parallel-stats`.",
         Missing::CpuTime => {
-            "Attach each slot's thread; on a coarse CPU clock, only long phases show."
+            "Have each thread join or attach; on a coarse CPU clock, only long phases show."
         }
-        Missing::SomeCpuTime => "Attach every thread that scans to its slot, or let it join.",
+        Missing::SomeCpuTime => "Attach every thread that scans, or have it join the phase.",
         Missing::QueuedTime => {
-            "Leave `scheduler_evidence` on, which needs Linux, or time the waits."
+            "Leave the scheduler's evidence on, which needs Linux, or time the waits."
         }
     }
 }

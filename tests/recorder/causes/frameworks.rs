@@ -67,7 +67,7 @@ fn parked_slots_get_a_split_from_cpu_time_and_time_queued() {
     let undeclared = Machine::with_cpus(4).play_slots(None, 0, &slots);
     assert_reads(&undeclared, UNKNOWN);
     assert!(!undeclared.split().unwrap().is_inferred());
-    assert_says(&undeclared, "idle_workers");
+    assert_says(&undeclared, "declare what idle workers do");
 }
 
 #[test]
@@ -82,6 +82,13 @@ fn parked_slots_that_count_nothing_are_judged_too() {
         let slots = [&steps[..]; 4];
         assert_inferred(&Machine::with_cpus(4).play_slots(SLEEP, 0, &slots), answer);
     }
+}
+
+#[test]
+fn parked_slots_that_share_cpus_in_brief_turns_are_queued_and_not_late() {
+    let turns = [[Sleep(10), Wake(80), Run(40)]; 100].concat();
+    let steps = [Away(&turns)];
+    assert_inferred(&Machine::with_cpus(2).play_slots(SLEEP, 0, &[&steps[..]; 4]), QUEUED);
 }
 
 #[test]

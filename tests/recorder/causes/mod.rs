@@ -220,6 +220,13 @@ fn assert_reads(record: &CycleRecord, (limit, reason): Answer) {
     let keys = ["limit", "reason"].map(|key| crate::support::value(&line, key));
     assert_eq!(keys, [Some(limit.name()), reason.map(Reason::name)]);
 
+    #[cfg(feature = "serde")]
+    {
+        let stored = serde_json::to_value(record).unwrap();
+        assert_eq!(stored["verdict"]["sentence"], verdict.to_string());
+        assert_eq!(&serde_json::from_value::<CycleRecord>(stored).unwrap(), record);
+    }
+
     let split = record.split().unwrap();
     assert_eq!(split.shares().map(|(_, time)| time).sum::<Duration>(), split.total());
     assert!(report.lines().nth(2).unwrap().starts_with(verdict.headline()), "{report}");

@@ -68,6 +68,10 @@ fn workers_that_are_woken_late_because_the_only_cpu_is_at_work_are_queued() {
     let workers = crew(&[Scan(&[Run(1000)])], 7, &[Away(&[Sleep(1050)]), Wait(&[])]);
     assert_reads(&on(1, &workers), QUEUED);
     assert_reads(&on(8, &workers), LATE);
+
+    // Here other programs have the CPUs, and keep both the waker and the woken waiting.
+    let woken = [Away(&[Sleep(9000), Wake(1000)]), Scan(&[Run(100)]), Wait(&[])];
+    assert_reads(&on(2, &[&woken[..]; 8]), QUEUED);
 }
 
 #[test]
@@ -109,6 +113,30 @@ fn a_hold_up_that_nobody_waited_for_is_not_blamed_for_the_waits() {
     let mut workers = crew(&busy, 2, &[Wait(&[Sleep(10_000)])]);
     workers.push(&[Scan(&[Run(100), Queue(6000)]), Wait(&[Sleep(3900)])]);
     assert_reads(&on(4, &workers), OUT_OF_WORK);
+}
+
+#[test]
+fn a_hold_up_that_is_not_the_largest_loss_changes_the_verdicts_figure_but_not_who_scanned() {
+    let record = on(2, &[&[Scan(&[Run(8000), Queue(2000)])], &[Wait(&[Sleep(10_000)])]]);
+    assert_reads(&record, OUT_OF_WORK);
+    assert_says(&record, "40.0% of their time (8.00 ms of 20.0 ms): on average 1.0 of 2 workers");
+    assert!(record.to_string().contains("(In the verdict, time spent waiting for a CPU"));
+}
+
+#[test]
+fn a_serial_step_outside_any_burst_is_a_barrier_if_the_others_waited_for_it() {
+    let serial = [Untimed(&[Run(6100)]), Sync(&[]), Scan(&[Run(4000)])];
+    let waits = [Untimed(&[Run(100)]), Sync(&[Sleep(6000)]), Scan(&[Run(4000)])];
+    assert_reads(&on(2, &[&serial, &waits]), BARRIER);
+    assert_reads(&on(2, &[&serial, &serial]), UNKNOWN);
+}
+
+#[test]
+fn one_worker_is_not_told_to_use_fewer_nor_one_cpu_to_take_more() {
+    let record = on(2, &[&[Scan(&[Run(1000), Queue(1000)]), Wait(&[])]]);
+    assert_says(&record, "keep a core free for the worker");
+    assert_says(&on(1, &[&[Scan(&[Run(1000)]), Wait(&[])]]), "Every CPU has a worker");
+    assert_says(&on(2, &[&[Scan(&[Run(1000)]), Wait(&[])]]), "Try more workers");
 }
 
 #[test]

@@ -97,8 +97,8 @@ fn first_touches_need_no_baseline_and_spoil_none() {
 
     assert_reads(&collector.play(1, HEAP, &[Run(25_000), Touch(10_000)]), paging);
     // The same faults cost more when two workers take them at once.
-    assert_reads(&collector.play(2, HEAP, &[Run(30_000), Touch(5000)]), paging);
-    assert_reads(&collector.mark(2, HEAP, 20_000), INTERFERENCE);
+    assert_reads(&collector.play(4, HEAP, &[Run(15_000), Touch(2500)]), paging);
+    assert_reads(&collector.mark(8, HEAP, 20_000), INTERFERENCE);
 }
 
 #[test]
@@ -148,6 +148,17 @@ fn a_cost_that_rises_while_the_workers_stay_the_same_is_the_heaps() {
     assert_not_measured(&collector.mark(2, HEAP, 30_000));
     collector.mark(1, HEAP, 30_000);
     assert_says(&collector.mark(2, HEAP, 30_000), "1.00×");
+}
+
+#[test]
+fn a_machine_that_slows_down_just_after_a_baseline_raises_no_alarm() {
+    let mut collector = Collector::new();
+    collector.mark(2, HEAP, 10_000);
+    collector.mark(1, HEAP, 10_000);
+    assert_not_measured(&collector.mark(2, HEAP, 18_000));
+    // One worker is as quick as before, so it is the workers after all.
+    collector.mark(1, HEAP, 10_000);
+    assert_reads(&collector.mark(2, HEAP, 18_000), INTERFERENCE);
 }
 
 #[test]
