@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
-use mark_stats::{CpuGroup, FinishedCycle, Recorder};
+use mark_stats::{CpuGroup, FinishedCycle, Idle, Recorder};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 const LIVE_OBJECTS: usize = 4_000_000;
@@ -19,7 +19,9 @@ const ROOT: usize = 0;
 
 fn main() -> Result<()> {
     let pool = ThreadPoolBuilder::new().build()?;
-    let recorder = Recorder::new(pool.current_num_threads())?;
+    // A thread that is outside any task runs none of our code, and soon sleeps.
+    let recorder =
+        Recorder::builder(pool.current_num_threads()).idle_workers(Idle::Sleep).build()?;
     attach(&pool, &recorder)?;
     println!("{}", collect(&pool, &recorder, &Heap::new(LIVE_OBJECTS))?);
     Ok(())
@@ -33,14 +35,15 @@ fn attach(pool: &ThreadPool, recorder: &Recorder) -> Result<()> {
 
 fn collect(pool: &ThreadPool, recorder: &Recorder, heap: &Heap) -> Result<FinishedCycle> {
     heap.clear_marks();
-    let cycle = recorder.begin_cycle()?;
+    let cycle = recorder.cycle();
     pool.install(|| trace(recorder, heap, &[ROOT]));
     Ok(cycle.finish()?)
 }
 
 /// One task: marks and scans those of `objects` that are not yet marked, and all that they reach.
 fn trace(recorder: &Recorder, heap: &Heap, objects: &[usize]) {
-    // A task never changes threads, so it is the slot's only writer.
+    // A task never changes threads, so it is the slot's only writer. Neither look-up can fail: the
+    // recorder was built with the pool's size.
     let thread = rayon::current_thread_index().expect("tasks run in the pool");
     let slot = recorder.slot(thread).expect("each thread has a slot");
 

@@ -18,6 +18,13 @@ pub fn build(mutator: &mut Mutator) {
     }
 }
 
+/// As many objects in one list, which only one worker at a time can trace.
+pub fn build_list(mutator: &mut Mutator) {
+    for object in 0..LAYERS * ROOT_COUNT {
+        mutator.push(0, 2 + object % 4, &[0]);
+    }
+}
+
 /// Makes some garbage and runs the write barrier, and leaves the live objects as they are.
 pub fn churn(mutator: &mut Mutator) {
     for root in 0..ROOT_COUNT {

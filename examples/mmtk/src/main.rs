@@ -4,9 +4,11 @@
 
 mod binding;
 mod heap;
+#[cfg_attr(feature = "no-stats", path = "no_stats.rs")]
 mod stats;
 
 use std::process::{self, ExitCode};
+use std::time::Instant;
 use std::{env, panic};
 
 use binding::Mutator;
@@ -20,10 +22,16 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_str()).collect();
     match arguments[..] {
-        [Some(plan)] if PLANS.contains(&plan) => run(plan, Mutator::collect),
-        [Some(plan @ "ConcurrentImmix"), Some("--concurrent")] => run(plan, heap::churn),
+        [Some(plan)] if PLANS.contains(&plan) => run(plan, heap::build, Mutator::collect),
+        [Some(plan), Some("--list")] if PLANS.contains(&plan) => {
+            run(plan, heap::build_list, Mutator::collect)
+        }
+        [Some(plan), Some("--time")] if PLANS.contains(&plan) => time_pauses(plan),
+        [Some(plan @ "ConcurrentImmix"), Some("--concurrent")] => {
+            run(plan, heap::build, heap::churn)
+        }
         _ => {
-            eprintln!("usage: mark-stats-mmtk PLAN");
+            eprintln!("usage: mark-stats-mmtk PLAN [--list | --time]");
             eprintln!("       mark-stats-mmtk ConcurrentImmix --concurrent");
             eprintln!("PLAN is one of {}", PLANS.join(", "));
             return ExitCode::from(2);
@@ -33,10 +41,10 @@ fn main() -> ExitCode {
 }
 
 /// `provoke` is called until enough cycles have finished.
-fn run(plan: &str, provoke: fn(&mut Mutator)) {
+fn run(plan: &str, build: fn(&mut Mutator), provoke: fn(&mut Mutator)) {
     exit_on_panic();
     let mut mutator = binding::start(plan);
-    heap::build(&mut mutator);
+    build(&mut mutator);
 
     print_cycles(CYCLES / 2, &mut mutator, provoke);
     print_cpu("before_respawn");
@@ -49,11 +57,33 @@ fn run(plan: &str, provoke: fn(&mut Mutator)) {
     println!("{}", STATS.recorder.summary().lines());
 }
 
+/// Prints the median pause in nanoseconds, as the mutator sees it.
+fn time_pauses(plan: &str) {
+    exit_on_panic();
+    let mut mutator = binding::start(plan);
+    heap::build(&mut mutator);
+    if cfg!(feature = "work-packet-stats") {
+        mutator.begin_harness()
+    } else {
+        mutator.collect()
+    }
+
+    let mut pauses = [(); 2 * CYCLES + 1].map(|()| {
+        drop(STATS.recorder.take_queued());
+        let start = Instant::now();
+        mutator.collect();
+        start.elapsed()
+    });
+    pauses.sort_unstable();
+    println!("{}", pauses[CYCLES].as_nanos());
+    binding::stop(mutator);
+}
+
 fn print_cycles(count: usize, mutator: &mut Mutator, provoke: fn(&mut Mutator)) {
     let mut printed = 0;
     while printed < count {
         provoke(mutator);
-        for record in STATS.recorder.drain_queue() {
+        for record in STATS.recorder.take_queued() {
             println!("{}", record.line());
             printed += 1;
         }

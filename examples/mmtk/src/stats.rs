@@ -1,15 +1,18 @@
-//! All of the binding's statistics.
+//! All of the binding's statistics. Errors are ignored, since statistics must never stop a
+//! collection: at worst a cycle is lost, which later records count.
 
 #![forbid(unsafe_code)]
 
 use std::sync::{LazyLock, Mutex};
 
-use mark_stats::{CpuGroup, Cycle, Phase, PhaseSpec, RecordError, Recorder};
+use mark_stats::{CpuGroup, Cycle, Idle, Phase, PhaseSpec, Recorder};
 
 pub static STATS: LazyLock<Stats> = LazyLock::new(|| {
     let mut builder = Recorder::builder(crate::binding::WORKERS);
     let pause = builder.phase(PhaseSpec::pause("pause").parallel());
     let concurrent = builder.phase(PhaseSpec::concurrent("concurrent").parallel());
+    // MMTk parks a worker that has no packet, and offers no callback for that.
+    builder.idle_workers(Idle::Sleep);
     // Records wait in the queue, so that the mutator prints them outside the pause.
     Stats { recorder: builder.queue(8).build().expect("valid declarations"), pause, concurrent }
 });
@@ -25,29 +28,29 @@ pub struct Stats {
 
 impl Stats {
     /// A respawned worker takes over the slot, and the CPU time goes on from where it was.
-    pub fn worker_started(&self, worker: usize) -> Result<(), Box<dyn std::error::Error>> {
-        Ok(self.recorder.slot(worker)?.attach(CpuGroup::GC_PARALLEL_WORKERS)?)
+    pub fn worker_started(&self, worker: usize) {
+        _ = self.recorder.slot(worker).map(|slot| slot.attach(CpuGroup::GC_PARALLEL_WORKERS));
     }
 
-    pub fn object_scanned(&self, worker: usize, bytes: usize) -> Result<(), RecordError> {
-        self.recorder.slot(worker).map(|slot| slot.add_scanned(1, bytes as u64))
+    pub fn object_scanned(&self, worker: usize, bytes: usize) {
+        _ = self.recorder.slot(worker).map(|slot| slot.add_scanned(1, bytes as u64));
     }
 
     /// Begins a cycle, unless this is the pause that follows concurrent marking.
-    pub fn pause_began(&self, cause: &'static str) -> Result<(), RecordError> {
+    pub fn pause_began(&self, cause: &'static str) {
         let mut open = CYCLE.lock().unwrap();
         match &mut *open {
-            Some(cycle) => cycle.end(self.concurrent)?,
-            None => open.insert(self.recorder.begin_cycle()?).set_cause(cause),
+            Some(cycle) => _ = cycle.end(self.concurrent),
+            None => open.insert(self.recorder.cycle()).set_cause(cause),
         }
-        open.as_mut().map_or(Ok(()), |cycle| cycle.repeat(self.pause))
+        _ = open.as_mut().map(|cycle| cycle.repeat(self.pause));
     }
 
-    /// Finishes the cycle, unless MMTk `marks_on` beside the mutator.
-    pub fn pause_ended(&self, marks_on: bool) -> Result<(), RecordError> {
+    /// Finishes the cycle, unless MMTk `goes_on` marking beside the mutator.
+    pub fn pause_ended(&self, goes_on: bool) {
         let mut open = CYCLE.lock().unwrap();
-        let mut cycle = open.take().expect("a pause ends only after it began");
-        cycle.end(self.pause)?;
-        if marks_on { open.insert(cycle).repeat(self.concurrent) } else { cycle.finish().map(drop) }
+        _ = open.as_mut().map(|cycle| cycle.end(self.pause));
+        _ = open.take_if(|_| !goes_on).map(Cycle::finish);
+        _ = open.as_mut().map(|cycle| cycle.repeat(self.concurrent));
     }
 }

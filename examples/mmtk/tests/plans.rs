@@ -38,6 +38,7 @@ impl Run {
         let run = Self(String::from_utf8(output.stdout).unwrap());
         run.assert_exact_counts();
         run.assert_nothing_unseen_is_reported();
+        run.assert_nine_in_ten_have_an_inferred_limit();
         run.assert_cpu_time_survives_the_respawn();
         run
     }
@@ -65,7 +66,20 @@ impl Run {
         for line in self.0.lines() {
             assert_eq!(UNSEEN.map(|key| value(line, key)), [None; UNSEEN.len()], "{line}");
         }
-        assert!(self.cycles().iter().all(|line| value(line, "limit") == Some("unknown")));
+    }
+
+    /// Which limit it is depends on the machine and its load.
+    fn assert_nine_in_ten_have_an_inferred_limit(&self) {
+        assert!(
+            self.cycles().iter().all(|line| value(line, "inferred") == Some("1")),
+            "{}",
+            self.0
+        );
+        assert!(self.cycles_limited_by("unknown") <= 2, "{}", self.0);
+    }
+
+    fn cycles_limited_by(&self, limit: &str) -> usize {
+        self.cycles().iter().filter(|line| value(line, "limit") == Some(limit)).count()
     }
 
     fn assert_cpu_time_survives_the_respawn(&self) {
@@ -134,6 +148,18 @@ fn two_pauses_and_the_marking_between_them_are_one_cycle() {
     let scanned = |line| value(line, "objects_scanned").map_or(0, |count| count.parse().unwrap());
     assert!(scanned(concurrent) > 0, "{concurrent}");
     assert_eq!(scanned(pause) + scanned(concurrent), 20 * OBJECTS);
+}
+
+#[test]
+fn a_list_is_out_of_work_unless_its_worker_had_no_cpu() {
+    let run = Run::checked(&["Immix", "--list"]);
+    // Beside other programs, the one busy worker may be queued for so long that this is the larger
+    // loss. The kernel's own figure says when that can be so.
+    let is_right = |line: &&str| match value(line, "limit") {
+        Some("off_cpu") => number(line, "queued_ns") > number(line, "wall_ns") / 3,
+        limit => limit == Some("out_of_work"),
+    };
+    assert!(run.cycles().into_iter().filter(is_right).count() >= 18, "{}", run.0);
 }
 
 #[test]

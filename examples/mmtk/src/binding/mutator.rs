@@ -71,6 +71,11 @@ impl Mutator {
         );
     }
 
+    /// Collects, and turns on whatever statistics MMTk itself was built with.
+    pub fn begin_harness(&mut self) {
+        memory_manager::harness_begin(instance(), tls());
+    }
+
     /// Allocates nothing until any concurrent marking, and the pause that ends it, is over.
     pub fn wait_for_marking(&mut self) {
         while instance().get_gc_status() == GcStatus::InConcurrentGC {

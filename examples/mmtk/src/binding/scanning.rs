@@ -23,7 +23,7 @@ impl Scanning<Vm> for Vm {
     ) {
         // ConcurrentImmix's write barrier calls this on the mutator too, which is not marking.
         if let Some(worker) = workers::ordinal(tls) {
-            STATS.object_scanned(worker, object::size(object)).expect("each worker has a slot");
+            STATS.object_scanned(worker, object::size(object));
         }
         object::fields(object).for_each(|field| visitor.visit_slot(field));
     }

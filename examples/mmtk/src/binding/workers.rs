@@ -23,7 +23,7 @@ pub fn ordinal(VMWorkerThread(VMThread(handle)): VMWorkerThread) -> Option<usize
 
 pub fn spawn(worker: Box<GCWorker<Vm>>) {
     let thread = thread::spawn(move || {
-        STATS.worker_started(worker.ordinal).expect("each worker has a slot");
+        STATS.worker_started(worker.ordinal);
         let handle = OpaquePointer::from_address(Address::from_ref(&IDENTITIES[worker.ordinal]));
         memory_manager::start_worker(instance(), VMWorkerThread(VMThread(handle)), worker);
     });
