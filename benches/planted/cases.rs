@@ -1,0 +1,255 @@
+//! The causes, their healthy twins, and how each is run.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use mark_stats::{CycleRecord, Idle, Limit, Reason, Recorder};
+
+use crate::crew::{Crew, Rest};
+use crate::jobs::{self, Job, Memory, Round};
+use crate::machine::{Confinement, Neighbours, Quota, cores, time_queued};
+use crate::score::{CYCLES, FEWEST_RIGHT, MOST_FALSE_ALARMS, Score, median};
+
+const PAUSE_MILLIS: [u64; 3] = [1, 10, 100];
+/// A cycle with one worker comes this often, as it would under `advised_workers`.
+const CYCLES_FOR_EACH_BASELINE: usize = 10;
+const PATIENCE: Duration = Duration::from_secs(15);
+/// A cycle is not the one that was planted if other programs kept it waiting for this much of it.
+const DISTURBING_FRACTION: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+enum Load {
+    None,
+    Neighbours,
+    /// Milliseconds in each 100.
+    Quota(u64),
+}
+
+#[derive(Clone, Copy)]
+struct Setup {
+    job: Job,
+    workers: usize,
+    cores: usize,
+    /// Worker 0 has the first core to itself, and the others share the second.
+    is_pinned: bool,
+    rest: Rest,
+    idle: Option<Idle>,
+    memory: Memory,
+    load: Load,
+    /// The factor by which the heap grows in each cycle.
+    growth: f64,
+}
+
+const HEALTHY: Setup = Setup {
+    job: jobs::tree,
+    workers: 2,
+    cores: 2,
+    is_pinned: true,
+    rest: Rest::Spin,
+    idle: None,
+    memory: Memory::None,
+    load: Load::None,
+    growth: 1.0,
+};
+
+/// With no reason, any will do: a mutex whose waiters never sleep is only a shared cache line.
+type Answer = (Limit, Option<Reason>);
+
+struct Case {
+    name: &'static str,
+    answer: Answer,
+    planted: Setup,
+    twin: Setup,
+    /// Other programs' load only adds to this cause.
+    holds_when_busy: bool,
+}
+
+fn cases() -> Vec<Case> {
+    use Reason::{Interference, LateStart, Lock, Paging, Queued, Throttled};
+    let (out_of_work, barrier) = ((Limit::OutOfWork, None), (Limit::Barrier, None));
+    let off_cpu = |reason| (Limit::OffCpu, Some(reason));
+    let slow = |reason| (Limit::SlowScan, Some(reason));
+
+    let two = |job| Setup { job, ..HEALTHY };
+    let many = |workers, job| Setup { workers, is_pinned: false, rest: Rest::Sleep, ..two(job) };
+    let pinned = |setup| Setup { is_pinned: true, ..setup };
+    let leaving = |setup| Setup { idle: Some(Idle::Leave), ..setup };
+    let parked = |setup| Setup { idle: Some(Idle::Sleep), ..setup };
+    let on_one_core = |setup| Setup { cores: 1, ..setup };
+    let loaded = |load| Setup { load, ..HEALTHY };
+    let file = |memory| Setup { memory, ..two(jobs::read_file) };
+    let pages = |memory| Setup { memory, ..two(jobs::write_pages) };
+    let (parked_tree, padded) = (parked(two(jobs::tree_parked)), two(jobs::padded_counters));
+
+    #[rustfmt::skip]
+    let cases = [
+        ("a list, 2 workers that spin", out_of_work, two(jobs::list_spinning), HEALTHY),
+        ("a list, 8 workers that yield", out_of_work, pinned(many(8, jobs::list_yielding)), HEALTHY),
+        ("a list, 8 workers that nap", out_of_work, pinned(many(8, jobs::list_napping)), HEALTHY),
+        ("a list, 8 workers that leave", out_of_work, leaving(many(8, jobs::list_leaving)), leaving(HEALTHY)),
+        ("a list, 8 parked slots", out_of_work, parked(many(8, jobs::list_parked)), parked_tree),
+        ("a serial step", barrier, two(jobs::serial_step), HEALTHY),
+        ("8 workers on 1 core", off_cpu(Queued), on_one_core(many(8, jobs::tree)), on_one_core(many(1, jobs::tree))),
+        ("8 equal shares on 2 cores", off_cpu(Queued), many(8, jobs::equal_shares), HEALTHY),
+        ("16 equal shares on 2 cores", off_cpu(Queued), many(16, jobs::equal_shares), HEALTHY),
+        ("64 equal shares on 2 cores", off_cpu(Queued), many(64, jobs::equal_shares), HEALTHY),
+        ("8 parked slots on 1 core", off_cpu(Queued), on_one_core(parked(many(8, jobs::tree_parked))), parked_tree),
+        ("a busy neighbour on each core", off_cpu(Queued), loaded(Load::Neighbours), HEALTHY),
+        ("a quota of 20 ms in 100", off_cpu(Throttled), loaded(Load::Quota(20)), loaded(Load::Quota(400))),
+        ("a mutex held for long", off_cpu(Lock), two(jobs::one_long_lock), two(jobs::own_long_locks)),
+        ("a heap on disk", off_cpu(Paging), file(Memory::OnDisk), file(Memory::Cached)),
+        ("a worker woken late", off_cpu(LateStart), two(jobs::tree_woken_late), HEALTHY),
+        ("one shared counter", slow(Interference), two(jobs::one_counter), padded),
+        ("counters on one cache line", slow(Interference), two(jobs::counters_on_one_line), Setup { growth: 1.04, ..padded }),
+        ("a mutex for each object", (Limit::SlowScan, None), two(jobs::one_brief_lock), two(jobs::own_brief_locks)),
+        ("a mutex that puts waiters to sleep", slow(Lock), two(jobs::one_sleepy_lock), two(jobs::own_sleepy_locks)),
+        ("first touches of memory", slow(Paging), pages(Memory::Fresh), pages(Memory::Touched)),
+    ];
+    let case = |(name, answer, planted, twin): (_, Answer, Setup, _)| {
+        let holds_when_busy = answer.1 == Some(Queued) && planted.workers > planted.cores;
+        Case { name, answer, planted, twin, holds_when_busy }
+    };
+    cases.map(case).into()
+}
+
+pub fn run(score: &mut Score) {
+    for case in cases() {
+        for millis in PAUSE_MILLIS {
+            let name = format!("{}, {millis} ms", case.name);
+            // In a brief cycle, what other programs do to the waking of many threads is most of it.
+            let is_long = millis >= case.planted.workers as u64;
+            if score.wants(&name, case.holds_when_busy && is_long)
+                && let Err(why) = check(score, &name, &case, Duration::from_millis(millis))
+            {
+                let text = format!("{name}: can't be planted here: {why:#}");
+                if score.is_busy { score.report(false, &text) } else { println!("     {text}") }
+            }
+        }
+    }
+}
+
+fn check(score: &mut Score, name: &str, case: &Case, pause: Duration) -> Result<()> {
+    let answer = |record: &CycleRecord| (record.limit(), case.answer.1.and(record.reason()));
+    let (planted, rerun) = cycles(case.planted, pause, score.is_busy)?;
+    let (twin, twin_rerun) = cycles(case.twin, pause, score.is_busy)?;
+    let wrong: Vec<_> = planted.iter().filter(|it| answer(it) != case.answer).collect();
+    // Beside other programs, a healthy twin does lack CPUs, and may lose time in any way that
+    // follows from that. It still never takes a lock or faults.
+    let is_false_alarm = |record: &&CycleRecord| match score.is_busy {
+        true => matches!(record.reason(), Some(Reason::Lock | Reason::Paging)),
+        false => record.limit() != Limit::None,
+    };
+    let false_alarms: Vec<_> = twin.iter().filter(is_false_alarm).collect();
+
+    let right = planted.len() - wrong.len();
+    let (limit, reason) = case.answer;
+    let text = format!(
+        "{name}: {limit}{} in {right} of {CYCLES} cycles of {:.1} ms; {} false alarms; {} rerun",
+        reason.map(|reason| format!(", {reason}")).unwrap_or_default(),
+        median(planted.iter().map(seconds)) * 1e3,
+        false_alarms.len(),
+        rerun + twin_rerun
+    );
+    score.report(right >= FEWEST_RIGHT && false_alarms.len() <= MOST_FALSE_ALARMS, &text);
+    if score.is_verbose {
+        wrong.iter().for_each(|record| println!("  planted: {}", record.line()));
+        false_alarms.iter().for_each(|record| println!("  twin: {}", record.line()));
+    }
+    Ok(())
+}
+
+fn seconds(record: &CycleRecord) -> f64 {
+    record.wall().expect("the clock is sound").as_secs_f64()
+}
+
+/// A thread of its own owns the cycles, so that what it attaches to ends with it.
+fn on_a_crew<R: Send>(setup: Setup, work: impl FnOnce(&Crew) -> Result<R> + Send) -> Result<R> {
+    let mut builder = Recorder::builder(setup.workers);
+    if let Some(idle) = setup.idle {
+        builder.idle_workers(idle);
+    }
+    let recorder = builder.build()?;
+    let own = || {
+        let own_cores = if setup.is_pinned { cores(2)? } else { Vec::new() };
+        let crew = Crew::start(recorder, setup.job, setup.rest, own_cores.get(1).copied());
+        let _here = own_cores.first().map(|&core| Confinement::to(&[core])).transpose()?;
+        work(&crew)
+    };
+    thread::scope(|scope| scope.spawn(own).join().expect("no case panics"))
+}
+
+/// How many objects make a cycle last for about `pause`.
+fn calibrate(setup: Setup, pause: Duration) -> Result<f64> {
+    on_a_crew(setup, |crew| {
+        let time = |objects: f64| {
+            let round = || Round::new(setup.workers, objects as usize, pause, setup.memory);
+            let times = (0..3).map(|_| {
+                // Other programs stretch the wall time, but not the CPU time.
+                let record = crew.collect(round()?);
+                Ok(seconds(&record)
+                    .min(record.work().cpu_time().map_or(f64::MAX, |it| it.as_secs_f64())))
+            });
+            anyhow::Ok(times.collect::<Result<Vec<_>>>()?.into_iter().fold(f64::MAX, f64::min))
+        };
+        // Waking many threads may take all of a short pause, so the work adds at least half of one.
+        let (empty, pause) = (time(0.0)?, pause.as_secs_f64());
+        let wanted = pause.max(empty + pause / 2.0);
+        let mut objects = 2.0;
+        loop {
+            match time(objects)? {
+                taken if taken < empty + (wanted - empty) / 2.0 => objects *= 2.0,
+                taken => return Ok(objects * (wanted - empty) / (taken - empty)),
+            }
+        }
+    })
+}
+
+/// Also gives how many cycles were run again, because other programs had disturbed them.
+fn cycles(setup: Setup, pause: Duration, is_busy: bool) -> Result<(Vec<CycleRecord>, usize)> {
+    let cores = cores(setup.cores)?;
+    let _confinement = Confinement::to(&cores)?;
+    let (objects, mut size) = (calibrate(setup, pause)?, 1.0);
+    // A neighbour or a quota strikes some brief cycles and spares others. A cycle that took little
+    // longer than without them has no cause to find.
+    let (_neighbours, _quota, shortest) = match setup.load {
+        Load::None => (None, None, Duration::ZERO),
+        Load::Neighbours => (Some(Neighbours::on(&cores)), None, pause * 3 / 2),
+        Load::Quota(millis @ 200..) => (None, Some(Quota::of(millis)?), Duration::ZERO),
+        Load::Quota(millis) => (None, Some(Quota::of(millis)?), pause + Duration::from_millis(30)),
+    };
+
+    on_a_crew(setup, |crew| {
+        let mut collect = |workers| {
+            // It starts again before the pause has doubled.
+            size = if size < 2.0 { size * setup.growth } else { 1.0 };
+            let round = Round::new(workers, (objects * size) as usize, pause, setup.memory)?;
+            let before = time_queued()?;
+            anyhow::Ok((crew.collect(round), time_queued()? - before))
+        };
+        // The first cycle starts the threads and touches their stacks.
+        collect(setup.workers)?;
+        let (mut records, mut rerun, start) = (Vec::new(), 0, Instant::now());
+        // With a core for each worker and no load planted, only other programs make workers queue.
+        let has_own_cores = setup.workers <= setup.cores && shortest.is_zero();
+        while records.len() < CYCLES {
+            ensure!(
+                is_busy || start.elapsed() < PATIENCE,
+                "too few cycles had the load that was wanted"
+            );
+            let needs_baseline = (records.len() + rerun) % CYCLES_FOR_EACH_BASELINE == 0;
+            if needs_baseline && has_own_cores && setup.idle.is_none() {
+                collect(1)?;
+            }
+            let (record, queued) = collect(setup.workers)?;
+            if has_own_cores && !is_busy && queued > seconds(&record) * DISTURBING_FRACTION {
+                rerun += 1;
+            } else if record.wall() >= Some(shortest) {
+                records.push(record);
+            }
+        }
+        let has_read = records.iter().all(|it| it.work().major_faults() > Some(0));
+        ensure!(has_read || !matches!(setup.memory, Memory::OnDisk), "the file stays in memory");
+        Ok((records, rerun))
+    })
+}

@@ -1,0 +1,114 @@
+//! The same on a real work-stealing marker, `parallel_mark`, and checks of its times against the
+//! kernel's. It needs `taskset` and `bash`.
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use std::process::Command;
+
+use crate::machine::cores;
+use crate::score::{CYCLES, FEWEST_RIGHT, MOST_FALSE_ALARMS, Score, median};
+use support::{number, value};
+
+/// What a run of the marker printed.
+struct Run {
+    lines: Vec<String>,
+}
+
+impl Run {
+    fn of(core_count: usize, cycles: usize, arguments: &str) -> Self {
+        let cores = cores(core_count).expect("there are cores to run on");
+        let cores = &cores.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
+        let mut command = Command::new("taskset");
+        command.args(["--cpu-list", cores]).arg(support::marker().get_program());
+        command.args(["--format", "line", "--cycles", &cycles.to_string()]);
+        Self::from_output(command.args(arguments.split(' '))).0
+    }
+
+    /// Also gives the last line, for a command that adds its own.
+    fn from_output(command: &mut Command) -> (Self, String) {
+        let output = command.output().expect("the command starts");
+        assert!(output.status.success(), "{output:?}");
+        let text = String::from_utf8_lossy(&output.stdout);
+        let lines =
+            text.lines().filter(|line| line.starts_with("gc=")).map(str::to_owned).collect();
+        (Self { lines }, text.lines().last().unwrap_or_default().to_owned())
+    }
+
+    fn values(&self, key: &str) -> impl Iterator<Item = f64> {
+        self.lines.iter().map(move |line| number(line, key) as f64)
+    }
+
+    fn median_wall(&self) -> f64 {
+        median(self.values("wall_ns"))
+    }
+}
+
+/// The median over pairs of runs, since a shared machine's speed drifts from second to second.
+fn speedup() -> f64 {
+    let wall = |workers| {
+        Run::of(2, 3, &format!("--shape tree --objects 10000000 --workers {workers}")).median_wall()
+    };
+    median((0..11).map(|_| wall(1) / wall(2)))
+}
+
+/// The cycles' `gc_cpu_ns` over what the kernel charged a process that did little else.
+fn gc_cpu_over_kernels() -> f64 {
+    // The shell's `times` ends with the user and system time of its children, as `1m2.345s`.
+    let script = r#""$0" --objects 500000 --workers 2 --cycles 1000 --format line && times"#;
+    let (run, times) = Run::from_output(
+        Command::new("bash")
+            .args(["-c", script])
+            .arg(support::marker().get_program())
+            .env("LC_ALL", "C"),
+    );
+    let seconds = |time: &str| {
+        time.trim_end_matches('s')
+            .split('m')
+            .fold(0.0, |sum, part| sum * 60.0 + part.parse::<f64>().unwrap())
+    };
+    run.values("gc_cpu_ns").sum::<f64>() / 1e9 / times.split(' ').map(seconds).sum::<f64>()
+}
+
+pub fn run(score: &mut Score) {
+    let cases = [
+        ("chain", 2, 2, "out_of_work", None),
+        ("chain", 8, 2, "out_of_work", None),
+        ("tree", 8, 1, "off_cpu", Some("queued")),
+        ("tree", 1, 2, "none", None),
+        ("tree", 2, 2, "none", None),
+    ];
+    for (shape, workers, cores, limit, reason) in cases {
+        for objects in [100_000, 1_000_000, 10_000_000] {
+            let name = format!("parallel_mark, {shape} of {objects}, {workers} workers on {cores}");
+            if !score.wants(&name, reason.is_some() && objects >= 1_000_000) {
+                continue;
+            }
+            // The first cycle touches the mark bits and the queues for the first time.
+            let arguments = format!("--shape {shape} --objects {objects} --workers {workers}");
+            let mut run = Run::of(cores, CYCLES + 1, &arguments);
+            run.lines.remove(0);
+            let is_wrong = |line: &&String| {
+                (value(line, "limit"), value(line, "reason")) != (Some(limit), reason)
+            };
+            let wrong: Vec<_> = run.lines.iter().filter(is_wrong).collect();
+            let (right, wall) = (run.lines.len() - wrong.len(), run.median_wall() / 1e6);
+            let fewest = if limit == "none" { CYCLES - MOST_FALSE_ALARMS } else { FEWEST_RIGHT };
+            let text = format!("{name}: {limit} in {right} of {CYCLES} cycles of {wall:.1} ms");
+            score.report(right >= fewest, &text);
+            if score.is_verbose {
+                wrong.iter().for_each(|line| println!("  {line}"));
+            }
+        }
+    }
+    if score.wants("parallel_mark, speedup", false) {
+        let speedup = speedup();
+        let text = format!("2 workers mark the tree {speedup:.2}× as fast as 1 (at least 1.6)");
+        score.report(speedup >= 1.6, &text);
+    }
+    if score.wants("parallel_mark, CPU time", false) {
+        let ratio = gc_cpu_over_kernels();
+        let text = format!("gc_cpu_ns is {ratio:.4}× what the kernel charged (within 0.02 of 1)");
+        score.report((ratio - 1.0).abs() <= 0.02, &text);
+    }
+}
