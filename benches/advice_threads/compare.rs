@@ -1,0 +1,72 @@
+//! The cases, and the comparison of one.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use mark_stats::Recorder;
+
+use crate::crew::{Crew, Rest};
+use crate::jobs::{self, Job, Memory, Round};
+
+const POOL: usize = 8;
+const CYCLES: u32 = 300;
+const FIXED: [usize; 6] = [1, 2, 3, 4, 6, 8];
+const TARGET: f64 = 1.10;
+
+/// Each has enough objects for a pause of a few milliseconds.
+const CASES: [(&str, Job, usize); 4] = [
+    ("tree", jobs::tree, 2_000_000),
+    ("chain", jobs::list_spinning, 1_000_000),
+    ("contended counter", jobs::one_counter, 400_000),
+    ("mutex", jobs::one_brief_lock, 200_000),
+];
+
+/// Prints one case, and gives its ratio.
+fn compare(name: &str, job: Job, objects: usize) -> Result<f64> {
+    let recorder = Recorder::new(POOL)?;
+    let advised = Crew::start(recorder.clone(), job, Rest::Sleep, None);
+    let fixed = Crew::start(Recorder::new(POOL)?, job, Rest::Sleep, None);
+    let pause = |crew: &Crew, workers| {
+        let record = crew.collect(Round::new(workers, objects, Duration::ZERO, Memory::None)?);
+        record.pause_time().context("the clock ran backward")
+    };
+
+    let (mut totals, mut advised_total) = ([Duration::ZERO; FIXED.len()], Duration::ZERO);
+    let mut cycles_with = [0; POOL];
+    // The cycle before leaves the scheduler and the caches in its own state, so the order varies.
+    let mut order: Vec<_> = (0..=FIXED.len()).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..CYCLES {
+        random.shuffle(&mut order);
+        for &policy in &order {
+            if let Some(&workers) = FIXED.get(policy) {
+                totals[policy] += pause(&fixed, workers)?;
+            } else {
+                let workers = recorder.advised_workers();
+                cycles_with[workers - 1] += 1;
+                advised_total += pause(&advised, workers)?;
+            }
+        }
+    }
+
+    let (best_total, best) = totals.into_iter().zip(FIXED).min().context("no fixed count")?;
+    let ratio = advised_total.div_duration_f64(best_total);
+    println!(
+        "{} {name}: {ratio:.3}× the pause of {best} fixed, which is {:.2?}",
+        if ratio <= TARGET { "ok  " } else { "MISS" },
+        best_total / CYCLES,
+    );
+    println!("     mean pauses with {FIXED:?}: {:.2?}", totals.map(|total| total / CYCLES));
+    println!("     cycles advised 1 to {POOL}: {cycles_with:?}");
+    Ok(ratio)
+}
+
+pub fn run() -> Result<ExitCode> {
+    let filter = std::env::args().skip(1).find(|it| !it.starts_with('-')).unwrap_or_default();
+    let mut all_hold = true;
+    for (name, job, objects) in CASES.into_iter().filter(|case| case.0.contains(&filter)) {
+        all_hold &= compare(name, job, objects)? <= TARGET;
+    }
+    Ok(if all_hold { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
