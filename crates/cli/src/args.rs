@@ -84,7 +84,8 @@ pub enum Format {
 Each process is one sample. It takes 4 runs a side to judge, and 10 are better. Run old and new
 in turn, so that both meet the same load.
 
-Exit status: 1 for a slowdown shown to be above --fail-above, 2 if it can't judge, otherwise 0.
+Exit status: 1 for a slowdown shown to be above --fail-above, 2 for bad input or no verdict,
+otherwise 0.
 
 Examples:
   for i in $(seq 10); do

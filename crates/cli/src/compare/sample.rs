@@ -7,7 +7,7 @@ use mark_stats::CycleRecord;
 
 use crate::args::Figure;
 use crate::input::StoredRun;
-use crate::run::Selection;
+use crate::run::{Findings, Selection};
 use crate::shares::Shares;
 use crate::units::nanos;
 
@@ -30,6 +30,8 @@ pub struct Sample {
     /// In the order first seen.
     pub phases: Vec<PhaseTime>,
     pub shares: Shares,
+    pub findings: Findings,
+    pub cpus: Option<u64>,
 }
 
 /// One figure over a process's cycles.
@@ -59,7 +61,8 @@ impl Sample {
         }
         let (facts, _) = reading.finish()?;
         ensure!(sample.cycles > 0, "{}: there are no timed cycles to compare", facts.name);
-        Ok(Self { warnings: facts.warnings, name: facts.name, ..sample })
+        let cpus = facts.header.and_then(|header| header.cpus);
+        Ok(Self { cpus, warnings: facts.warnings, name: facts.name, ..sample })
     }
 
     pub fn times(&self, figure: Figure) -> Times {
@@ -83,6 +86,7 @@ impl Sample {
         self.workers.insert(record.workers().count());
         *self.kinds.entry(record.kind().to_owned()).or_default() += 1;
         self.shares.add(record.split());
+        self.findings.add(record);
 
         // The depth and index of each phase that the one in hand may lie within.
         let mut open: Vec<(usize, usize)> = Vec::new();

@@ -116,6 +116,11 @@ impl Comparison {
             let [old, new] = means(runs?);
             Some(new / old - 1.0).filter(|change| change.abs() >= NOTABLE_CHANGE).map(signed)
         };
+        if let [Some(old), Some(new)] = self.sides.each_ref().map(|runs| shared_headline(runs))
+            && old != new
+        {
+            notes.push(format!("The runs' own verdict changed from \"{old}\" to \"{new}\"."));
+        }
         if self.unit != Unit::Cycle {
             notes.push(format!("The work differs, so times are compared {}.", self.per()));
         } else if self.each(|run| run.bytes.or(run.objects)).is_none() {
@@ -166,6 +171,9 @@ impl Comparison {
             range(&counts.collect::<Vec<_>>(), |count| count.to_string())
         };
         plain("workers", self.sides.each_ref().map(workers));
+        if let Some(cpus) = self.each(|run| Some(run.cpus? as f64)) {
+            plain("CPUs", cpus.map(|cpus| range(&cpus, |count| count.to_string())));
+        }
 
         let mut row = |label: String, runs: Option<[Vec<f64>; 2]>, show: fn(f64) -> String| {
             if let Some([old, new]) = runs.map(means) {
@@ -240,6 +248,14 @@ impl Comparison {
         };
         Shares::labels().filter(|&(share, _)| is_measured(share)).filter_map(row).collect()
     }
+}
+
+/// What most of these runs' reports lead with.
+fn shared_headline(runs: &[Sample]) -> Option<&'static str> {
+    let leads = runs.iter().filter_map(|run| Some(run.findings.ranked().first()?.headline));
+    let leads: Vec<_> = leads.collect();
+    let is_usual = |lead: &&str| leads.iter().filter(|it| *it == lead).count() * 2 > runs.len();
+    leads.iter().copied().find(is_usual)
 }
 
 fn range(values: &[f64], show: impl Fn(f64) -> String) -> String {

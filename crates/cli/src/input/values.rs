@@ -1,9 +1,11 @@
 //! Cuts a stream into JSON objects, however they are laid out, in bounded memory.
 
+use std::collections::VecDeque;
 use std::io::Read;
 
 use anyhow::{Result, anyhow, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use rayon::prelude::*;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::entry::Entry;
@@ -13,6 +15,9 @@ const MAX_RECORD_BYTES: usize = 64 << 20;
 
 /// An object that straddles the end of the buffer is parsed again, so a read should hold many.
 const READ_BYTES: usize = 256 << 10;
+
+/// More than a read holds of the smallest records. It bounds the memory for lines such as `{}`.
+const LINES_AT_ONCE: usize = 512;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -33,6 +38,8 @@ pub struct Values {
     line: usize,
     column: usize,
     is_drained: bool,
+    /// The entries that come next in `buffer`, and their lengths.
+    parsed: VecDeque<(Entry, usize)>,
 }
 
 impl Values {
@@ -46,6 +53,7 @@ impl Values {
             line: 1,
             column: 1,
             is_drained: false,
+            parsed: VecDeque::new(),
         }
     }
 
@@ -54,6 +62,10 @@ impl Values {
         loop {
             self.skip_blanks();
             let line = self.line;
+            if let Some((entry, length)) = self.parsed.pop_front() {
+                self.advance(length);
+                return Ok(Some((line, entry)));
+            }
             if self.rest().len() < READ_BYTES / 16 && !self.is_drained {
                 self.read_more()?;
                 continue;
@@ -122,6 +134,10 @@ impl Values {
         self.buffer.reserve_exact(wanted);
         let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)?;
         self.is_drained = read < wanted;
+        // Not at first, so that the many files that are opened only to be sorted stay small.
+        if self.line > 2 {
+            self.parsed = entries_on_lines(&self.buffer);
+        }
         Ok(())
     }
 
@@ -153,6 +169,19 @@ impl Values {
             ),
         }
     }
+}
+
+/// Parses on every core for as long as each line is one entry, as in a run that nobody re-saved.
+fn entries_on_lines(bytes: &[u8]) -> VecDeque<(Entry, usize)> {
+    let mut start = 0;
+    let lines = memchr::memchr_iter(b'\n', bytes)
+        .map(|end| bytes[std::mem::replace(&mut start, end)..end].trim_ascii())
+        .filter(|line| !line.is_empty())
+        .take_while(|line| line.starts_with(b"{") && line.ends_with(b"}"))
+        .take(LINES_AT_ONCE);
+    let parse = |line: &[u8]| Entry::parse(line).ok().filter(|&(_, length)| length == line.len());
+    let entries: Vec<_> = lines.collect::<Vec<_>>().into_par_iter().map(parse).collect();
+    entries.into_iter().map_while(|entry| entry).collect()
 }
 
 /// An editor ends a cut line with a newline, and a crash may leave zeros after it.

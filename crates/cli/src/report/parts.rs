@@ -29,15 +29,16 @@ pub fn setting(run: &Run) -> Vec<String> {
     let header = run.facts.header.clone().unwrap_or_default();
     let kind = run.kind.as_ref().map(|kind| format!(" of kind {}", name(kind))).unwrap_or_default();
     let during = match run.stretch.start {
-        0 => format!("in {}", time(run.length() as f64)),
-        start => format!("from {} to {}", offset(start), offset(run.stretch.end)),
+        _ if run.length() == 0 && run.cycles.count == 0 => String::new(),
+        0 => format!(" in {}", time(run.length() as f64)),
+        start => format!(" from {} to {}", offset(start), offset(run.stretch.end)),
     };
     let workers = run.cycles.workers.map(|(fewest, most)| match most - fewest {
         0 => plural(most as u64, "worker"),
         _ => format!("{fewest} to {most} workers"),
     });
     let items = [
-        Some(format!("{}{kind} {during}", plural(run.cycles.count, "cycle"))),
+        Some(format!("{}{kind}{during}", plural(run.cycles.count, "cycle"))),
         workers,
         header.cpus.map(|cpus| plural(cpus, "CPU")),
         header.quota.map(|quota| format!("a quota of {quota:.2} CPUs")),

@@ -42,7 +42,7 @@ fn verdict(run: &Run) -> String {
         let (words, extent) = (finding.typical(), parts::extent(run, finding));
         if rank == 0 {
             lines.push(format!("{} ({extent}).", words.headline));
-            lines.push(format!("In cycle {}, a typical one: {}", words.number, words.evidence));
+            lines.push(format!("In cycle {}, for example: {}", words.number, words.evidence));
             lines.push(words.advice.clone());
         } else {
             lines.push(format!("Also: {} ({extent}).", words.headline));

@@ -29,6 +29,9 @@ impl Doubts {
     pub fn warnings(&self, facts: &Facts, stretch: &Range<u64>) -> Vec<String> {
         let coverage = &facts.coverage;
         let mut warnings = facts.warnings.clone();
+        if facts.header.is_some() && coverage.end.is_none() && warnings.is_empty() {
+            warnings.push("there is no closing line, so later cycles may be missing".to_owned());
+        }
         if coverage.skipped() > 0 && stretch.start == coverage.span().start {
             warnings.push(format!(
                 "the input begins with cycle {}, so the figures leave out the first {}",

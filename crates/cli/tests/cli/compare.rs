@@ -61,6 +61,7 @@ fn twice_the_work_in_twice_the_time_is_no_slowdown() {
 fn the_change_is_split_among_phases_and_shares() {
     compare(5, &Plan { scans: vec![13 * MS, 7 * MS], sweep: MS, ..usual() }, "")
         .says("pause/mark 10.0 ms 13.0 ms +3.00 ms +30.0% pause/sweep 0 ns 1.00 ms +1.00 ms +10.0%")
+        .says("verdict changed from \"Workers kept busy\" to \"Workers ran out of work\"")
         .says("total 10.0 ms 14.0 ms +4.00 ms +40.0%")
         .says("out of work 0 ns 6.00 ms +6.00 ms +30.0%")
         .says("total 20.0 ms 26.0 ms +6.00 ms +30.0%");

@@ -157,6 +157,24 @@ fn a_record_larger_than_the_buffer_is_read_and_lines_are_still_counted() {
 }
 
 #[test]
+fn a_long_run_keeps_its_order_and_line_numbers_around_a_line_with_two_records() {
+    let collector = Collector::new(2);
+    let mut lines: Vec<_> = (0..400).map(|at| collector.line(&Plan::pause(at * MS, MS))).collect();
+    lines[250].pop();
+    let folder = Folder::with(lines.concat());
+    assert_eq!(folder.run(LINE).values(["cycles", "cycles_missing"]), [Some("400"), None]);
+    lines[300] = lines[299].clone();
+    folder.write("run", lines.concat());
+    assert!(folder.run(LINE).refusal().starts_with("run: line 300: cycle 300 was read already"));
+}
+
+#[test]
+fn a_run_with_a_header_and_no_closing_line_is_a_warning() {
+    let [head, first, ..] = three_cycles();
+    assert!(Folder::with(head + &first).run(LINE).err.contains("there is no closing line"));
+}
+
+#[test]
 fn a_record_that_never_ends_is_refused_at_the_limit() {
     let folder = Folder::new();
     let mut command = folder.command("report");

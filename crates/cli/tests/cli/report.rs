@@ -46,7 +46,7 @@ fn the_verdict_is_that_of_most_pause_time_and_not_of_most_cycles() {
     let folder = run_of(brief.chain(long.map(|(at, length)| narrow(at, length * MS))));
     assert_eq!(folder.run("report run --format line").values(["limit"]), [Some("out_of_work")]);
     (folder.run("report run"))
-        .says("(6 of 14 cycles, 92.0% of pause time). In cycle 12, a typical one:")
+        .says("(6 of 14 cycles, 92.0% of pause time). In cycle 12, for example:")
         .says("(8 of 14 cycles, 8.0% of pause time)");
 }
 
