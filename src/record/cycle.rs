@@ -344,8 +344,14 @@ impl CycleRecord {
         let in_workers =
             self.rows.iter().flatten().filter_map(|row| row.figures.get(Figure::CLOCK_ERRORS));
         // A phase that is dropped along with the cycle's own time is the same fault.
-        let in_phases = in_phases.fold(0, u64::saturating_add).max(self.wall.is_none().into());
+        let lost_own_time = self.wall.is_none() && !self.is_off();
+        let in_phases = in_phases.fold(0, u64::saturating_add).max(lost_own_time.into());
         in_workers.fold(in_phases, u64::saturating_add)
+    }
+
+    /// Whether it is the empty record of a recorder that is off. Others are numbered from 1.
+    pub(crate) fn is_off(&self) -> bool {
+        self.number == 0 && self.wall.is_none()
     }
 
     /// What each worker did when, if the recorder [keeps

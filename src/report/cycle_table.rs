@@ -20,6 +20,9 @@ const MOVED_WAITS: &str =
 /// It is for people, and its layout may change. Programs should read [`CycleRecord::line`].
 impl Display for CycleRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_off() {
+            return f.write_str("The recorder is off, so nothing was measured.");
+        }
         heading(f, self)?;
         writeln!(f)?;
         verdict(f, self)?;

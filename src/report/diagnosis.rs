@@ -66,6 +66,7 @@ pub(super) fn headline(subject: Subject<'_>) -> &'static str {
         return "A serial phase was the largest loss";
     }
     match subject.finding().outcome {
+        _ if subject.record().is_off() => "The recorder is off",
         _ if subject.is_serial_collector() => "There is nothing to judge",
         outcome => outcome_headline(outcome),
     }
@@ -109,11 +110,14 @@ impl Display for Evidence<'_> {
         }
         let Finding { outcome, is_inferred, losses, baseline } = *subject.finding();
         let lost = match outcome {
+            _ if subject.record().is_off() => return f.write_str("Nothing was measured."),
             _ if subject.is_serial_collector() => {
                 return f.write_str("With one worker, there is no parallelism.");
             }
             Outcome::Lacks(missing) => return f.write_str(consequence(missing)),
             Outcome::SmallLosses => losses.sum(Cause::ALL),
+            // The headline names a reason, so the rest of its limit is not what that cost.
+            Outcome::LostTo(cause) if cause.reason().is_some() => losses[cause],
             Outcome::LostTo(cause) => losses.of_limit(cause.limit()),
         };
 
@@ -249,6 +253,7 @@ impl Display for Advice<'_> {
                 "Declare more phases within it, to see what takes that time."
             }
             (Subject::Serial(..), _) => "Shorten that phase, or share it among the workers.",
+            _ if subject.record().is_off() => "Switch it on, as with `MARK_STATS`.",
             _ if subject.is_serial_collector() => "See the phases for where the time went.",
             (_, Outcome::SmallLosses) => match finding.baseline {
                 Baseline::Absent | Baseline::Unlike if subject.workers() > 1 => {
@@ -256,6 +261,9 @@ impl Display for Advice<'_> {
                 }
                 _ if subject.record().cpus.is_some_and(|cpus| cpus <= subject.workers()) => {
                     "Every CPU has a worker, so a shorter pause takes more CPUs or less work."
+                }
+                _ if subject.workers() < subject.record().layout.workers => {
+                    "Not every worker took part: a scaling table shows whether more would help."
                 }
                 _ => "Try more workers, if there are free CPUs.",
             },

@@ -121,6 +121,9 @@ impl Settings {
 }
 
 fn path(pattern: &[u8]) -> Result<PathBuf, &'static str> {
+    if pattern.split(u8::is_ascii_whitespace).skip(1).any(|word| word.contains(&b'=')) {
+        return Err("put commas between items, or write %20 for a space in a name");
+    }
     let mut pieces = pattern.split(|&byte| byte == b'%');
     let mut encoded = pieces.next().unwrap_or_default().to_vec();
     for piece in pieces {
@@ -186,6 +189,7 @@ mod tests {
             ("jfr", "it needs `=FILE`"),
             ("log=", "it needs `=FILE`"),
             ("jfr=stderr", "only the log"),
+            ("log=stderr jfr=b", "put commas between items"),
             ("log=stdout", "standard output is"),
             ("summary=no", "it takes no value"),
             ("log=gc-%t", "write %p for the process id"),

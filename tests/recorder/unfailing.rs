@@ -212,7 +212,8 @@ fn a_recorder_that_is_off_runs_everything_and_reads_no_clock() {
 
     let record = cycle.finish().unwrap();
     assert_eq!((record.number(), record.wall(), record.work().counter("steals")), (0, None, None));
-    assert!(record.to_string().starts_with("GC 0"));
+    assert_eq!(record.to_string(), "The recorder is off, so nothing was measured.");
+    assert_eq!((record.clock_errors(), record.verdict().headline()), (0, "The recorder is off"));
     assert_eq!((recorder.is_enabled(), recorder.workers(), recorder.uptime()), (false, 100, None));
     assert_eq!((recorder.summary().cycles(), recorder.take_queued().len()), (0, 0));
     assert_eq!((recorder.cpu().snapshot().gc_total(), recorder.calls_refused()), (None, 0));

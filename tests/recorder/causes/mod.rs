@@ -181,18 +181,21 @@ impl Machine {
             if index >= unattached {
                 slot.attach(CpuGroup::GC_PARALLEL_WORKERS).unwrap();
             }
-            (edge.wait(), edge.wait());
+            edge.wait();
+            edge.wait();
             let mut longest = longest.lock().unwrap();
             self.clocks.at(0);
             *longest = slots[index].iter().map(|&step| take(slot, step)).sum::<u64>().max(*longest);
             drop(longest);
-            (edge.wait(), edge.wait());
+            edge.wait();
+            edge.wait();
         };
         thread::scope(|scope| {
             (0..slots.len()).for_each(|index| drop(scope.spawn(move || play(index))));
             edge.wait();
             let cycle = recorder.begin_cycle();
-            (edge.wait(), edge.wait());
+            edge.wait();
+            edge.wait();
             self.clocks.at(*longest.lock().unwrap());
             let record = cycle.and_then(|cycle| cycle.finish());
             edge.wait();
