@@ -235,8 +235,9 @@ fn a_closed_pipe_does_not_kill_a_program_that_has_not_ignored_its_signal() {
 fn a_pipe_that_nobody_empties_holds_up_neither_cycles_nor_the_exit() {
     let ended = alone(None, || {
         make_pipe();
-        let _reader =
-            File::options().read(true).custom_flags(libc::O_NONBLOCK).open("pipe").unwrap();
+        let reader = File::options().read(true).custom_flags(libc::O_NONBLOCK).open("pipe");
+        // Open until the process ends, or the blocked thread would report a broken pipe.
+        std::mem::forget(reader.unwrap());
         let collector = Collector::start("run=pipe");
         while collector.recorder.records_lost() == 0 {
             collector.collect(1000);
