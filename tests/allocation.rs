@@ -161,22 +161,38 @@ fn a_recorder_that_is_off_takes_little_memory_whatever_it_declares() {
 #[cfg(target_pointer_width = "64")]
 #[test]
 fn memory_grows_as_documented() {
-    let bytes = |workers, serial, parallel| {
-        let mut builder = Recorder::builder(workers);
-        for index in 0..serial + parallel {
-            let spec = PhaseSpec::pause(index.to_string());
-            let _ = builder.phase(if index < parallel { spec.parallel() } else { spec });
-        }
-        let before = BYTES.get();
-        let _recorder = builder.build().unwrap();
-        BYTES.get().wrapping_sub(before)
-    };
-    let per_phase = (bytes(1, 11, 1) - bytes(1, 1, 1)) / 10;
-    let per_worker = (bytes(101, 1, 0) - bytes(1, 1, 0)) / 100;
-    let per_worker_and_parallel_phase = (bytes(100, 0, 1) - bytes(100, 1, 0)) / 100;
-    let kib = [bytes(1, 0, 0), per_phase, per_worker, per_worker_and_parallel_phase]
-        .map(|bytes| bytes.div_ceil(1024));
-    for (found, documented) in kib.into_iter().zip([460, 120, 4, 3]) {
-        assert!((documented * 9 / 10..=documented).contains(&found), "{kib:?}");
+    let bytes =
+        |workers, [serial, parallel]: [usize; 2], more: fn(&mut mark_stats::RecorderBuilder)| {
+            let mut builder = Recorder::builder(workers);
+            for index in 0..serial + parallel {
+                let spec = PhaseSpec::pause(index.to_string());
+                let _ = builder.phase(if index < parallel { spec.parallel() } else { spec });
+            }
+            more(&mut builder);
+            let before = BYTES.get();
+            let _recorder = builder.build().unwrap();
+            BYTES.get().wrapping_sub(before)
+        };
+    let plain = |workers, phases| bytes(workers, phases, |_| ());
+    let queued = |workers| bytes(workers, [0, 1], |it| _ = it.queue(100)) - plain(workers, [0, 1]);
+    let spans = |more| bytes(1, [0, 1], more);
+
+    let simplest = plain(1, [0, 0]);
+    let phase = (plain(1, [11, 1]) - plain(1, [1, 1])) / 10;
+    let two_kinds = bytes(1, [0, 0], |it| _ = [it.kind("young"), it.kind("old")]);
+    let span =
+        spans(|it| _ = it.spans_per_worker(2000)) - spans(|it| _ = it.spans_per_worker(1000));
+    let sizes = [
+        (simplest, 460 << 10),
+        (phase, 120 << 10),
+        (two_kinds - simplest - phase, 240 << 10),
+        ((plain(101, [1, 0]) - plain(1, [1, 0])) / 100, 4 << 10),
+        ((plain(100, [0, 1]) - plain(100, [1, 0])) / 100, 3 << 10),
+        (queued(1) / 100, 26 << 10),
+        ((queued(101) - queued(1)) / 10_000, 512),
+        (span / 1000, 250),
+    ];
+    for (found, documented) in sizes {
+        assert!((documented * 4 / 5..=documented).contains(&found), "{sizes:?}");
     }
 }

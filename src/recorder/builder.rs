@@ -101,6 +101,27 @@ impl RecorderBuilder {
 
     /// Declares a part of a parallel phase, which each worker [times](crate::Worker::begin) for
     /// itself, such as the scanning of thread stacks.
+    ///
+    /// ```
+    /// use mark_stats::{PhaseSpec, Recorder};
+    ///
+    /// let mut builder = Recorder::builder(1);
+    /// let roots = builder.phase(PhaseSpec::pause("roots").parallel());
+    /// let stacks = builder.part(roots, "stacks");
+    /// let recorder = builder.build()?;
+    ///
+    /// let mut cycle = recorder.cycle();
+    /// cycle.begin(roots)?;
+    /// let mut worker = recorder.worker(0);
+    /// worker.begin(stacks)?;
+    /// worker.scan(|burst| burst.add_marked(12));
+    /// worker.end(stacks)?;
+    /// drop(worker);
+    /// cycle.end(roots)?;
+    ///
+    /// assert!(cycle.finish()?.phase("roots/stacks").is_some());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn part(&mut self, parallel_phase: Phase, name: impl Into<String>) -> Part {
         Part(self.phase(PhaseSpec::part(parallel_phase, name)))
@@ -165,7 +186,8 @@ impl RecorderBuilder {
     /// Past that it lists the first run of each phase, gives its last 64 places to the longest
     /// repeats, and counts the rest as
     /// [lost spans](CycleRecord::spans_lost). Exports then lack those runs, but every total and the
-    /// summary stay exact. Raise it for an incremental collector.
+    /// summary stay exact. Raise it for an incremental collector. A run takes 24 bytes in each
+    /// record, of which there are six besides the queue's.
     pub fn max_listed_runs(&mut self, runs: usize) -> &mut Self {
         self.listed_runs = runs;
         self

@@ -289,6 +289,9 @@ fn remedy(subject: Subject<'_>, cause: Cause) -> &'static str {
         Cause::LateStart if is_alone => {
             "Wake it sooner, or mark on the thread that begins the phase."
         }
+        Cause::OutOfWork | Cause::Barrier if subject.record().cpus == Some(1) => {
+            "With one CPU, sharing the work can't help: use one worker."
+        }
         Cause::OutOfWork => {
             "Share work sooner or in smaller pieces, or use fewer workers on a heap this narrow."
         }

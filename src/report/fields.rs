@@ -120,6 +120,7 @@ pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> 
         Field::unless_zero("clock_steps", record.clock_steps()),
     ];
     let count = |name, count: Option<u64>| Field::count(name, count?);
+    let serial_phase = record.verdict().phase().filter(|phase| !phase.is_parallel());
     let setting = [
         record.started_at().and_then(Date::new).map(|date| Field::new("time", Value::Date(date))),
         count("heap_before_bytes", record.heap_before()),
@@ -128,6 +129,7 @@ pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> 
         count("cpus", record.cpus().map(|cpus| cpus as u64)),
         count("throttled", record.throttled().map(u64::from)),
         Field::time("serial", record.serial_time()),
+        Field::text("serial_phase", serial_phase.map(|phase| phase.path())),
     ];
     let phases =
         record.phases().map(|phase| Some(Field::time(phase.path(), phase.time())?.under("phase.")));

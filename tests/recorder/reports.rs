@@ -62,8 +62,8 @@ fn the_lines_hold_every_figure() {
         barrier_ns=2000000 barrier_spinning_ns=2000000 barrier_blocked_ns=0 \
         unattributed_ns=0 kind=old cause=heap%20full pauses=2 pause_ns=2000000 \
         longest_pause_ns=1500000 cpu.gc_conc_mark_ns=10000000 cpu.vm_ns=2000000 \
-        time={} serial_ns=2000000 phase.initial_ns=2000000 phase.mark_ns=8000000 \
-        phase.mark/roots_ns=8000000 verdict=A%20serial%20phase",
+        time={} serial_ns=2000000 serial_phase=initial phase.initial_ns=2000000 \
+        phase.mark_ns=8000000 phase.mark/roots_ns=8000000 verdict=A%20serial%20phase",
         humantime::format_rfc3339_nanos(record.started_at().unwrap())
     );
     assert_eq!(record.line().to_string()[..line.len()], line);

@@ -168,7 +168,7 @@ typedef enum mark_stats_status {
 typedef struct mark_stats_recorder mark_stats_recorder;
 
 /**
- * A kind of cycle, a phase, a cause or a counter. It will never grow.
+ * A kind of cycle, a phase, a cause or a counter. Its layout is fixed, as it stands in arrays.
  */
 typedef struct mark_stats_declaration {
     /**
@@ -264,9 +264,9 @@ typedef struct mark_stats_counts {
 } mark_stats_counts;
 
 /**
- * A number that may not have been measured. It will never grow.
+ * A number that may not have been measured. Its layout is fixed.
  */
-typedef struct mark_stats_figure {
+typedef struct mark_stats_optional {
     /**
      * Meaningless unless `measured`.
      */
@@ -275,7 +275,7 @@ typedef struct mark_stats_figure {
      * Whether there is a value.
      */
     bool measured;
-} mark_stats_figure;
+} mark_stats_optional;
 
 /**
  * The main figures of one cycle, or their totals over many. `mark_stats_format` has the rest.
@@ -304,44 +304,44 @@ typedef struct mark_stats_figures {
     /**
      * Real time from beginning to finish.
      */
-    struct mark_stats_figure wall_ns;
+    struct mark_stats_optional wall_ns;
     /**
      * The sum of the pauses.
      */
-    struct mark_stats_figure pause_ns;
+    struct mark_stats_optional pause_ns;
     /**
      * The longest pause.
      */
-    struct mark_stats_figure longest_pause_ns;
+    struct mark_stats_optional longest_pause_ns;
     /**
      * CPU time of the groups that count as GC.
      */
-    struct mark_stats_figure gc_cpu_ns;
+    struct mark_stats_optional gc_cpu_ns;
     /**
      * The workers' time in scans.
      */
-    struct mark_stats_figure scan_ns;
+    struct mark_stats_optional scan_ns;
     /**
      * Their time in waits for work.
      */
-    struct mark_stats_figure work_stall_ns;
+    struct mark_stats_optional work_stall_ns;
     /**
      * Their time at sync points.
      */
-    struct mark_stats_figure sync_stall_ns;
+    struct mark_stats_optional sync_stall_ns;
     /**
      * This and the next five are the sums of `mark_stats_counts`.
      */
-    struct mark_stats_figure objects_marked;
-    struct mark_stats_figure objects_scanned;
-    struct mark_stats_figure bytes_scanned;
-    struct mark_stats_figure objects_card_clean;
-    struct mark_stats_figure bytes_card_clean;
-    struct mark_stats_figure split_arrays_processed;
+    struct mark_stats_optional objects_marked;
+    struct mark_stats_optional objects_scanned;
+    struct mark_stats_optional bytes_scanned;
+    struct mark_stats_optional objects_card_clean;
+    struct mark_stats_optional bytes_card_clean;
+    struct mark_stats_optional split_arrays_processed;
     /**
      * The declared counters, in their order.
      */
-    struct mark_stats_figure counters[MARK_STATS_MAX_COUNTERS];
+    struct mark_stats_optional counters[MARK_STATS_MAX_COUNTERS];
 } mark_stats_figures;
 
 #ifdef __cplusplus

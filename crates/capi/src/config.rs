@@ -22,7 +22,7 @@ pub const MARK_STATS_KIND_YOUNG: u32 = 4;
 /// A flag of a configuration: record even with no output, for the advice or to read the figures.
 pub const MARK_STATS_CONFIG_ALWAYS_ON: u32 = 8;
 
-/// A kind of cycle, a phase, a cause or a counter. It will never grow.
+/// A kind of cycle, a phase, a cause or a counter. Its layout is fixed, as it stands in arrays.
 #[repr(C)]
 #[derive(Debug)]
 pub struct Declaration {

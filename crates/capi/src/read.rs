@@ -29,10 +29,10 @@ pub const MARK_STATS_TEXT_SUMMARY_LINES: u32 = 405;
 /// The most counters that can be declared.
 pub const MARK_STATS_MAX_COUNTERS: usize = 16;
 
-/// A number that may not have been measured. It will never grow.
+/// A number that may not have been measured. Its layout is fixed.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Figure {
+pub struct Optional {
     /// Meaningless unless `measured`.
     pub value: u64,
     /// Whether there is a value.
@@ -54,39 +54,39 @@ pub struct Figures {
     /// Empty, unless it says more than `limit`, such as "queued".
     pub reason: [c_char; 32],
     /// Real time from beginning to finish.
-    pub wall_ns: Figure,
+    pub wall_ns: Optional,
     /// The sum of the pauses.
-    pub pause_ns: Figure,
+    pub pause_ns: Optional,
     /// The longest pause.
-    pub longest_pause_ns: Figure,
+    pub longest_pause_ns: Optional,
     /// CPU time of the groups that count as GC.
-    pub gc_cpu_ns: Figure,
+    pub gc_cpu_ns: Optional,
     /// The workers' time in scans.
-    pub scan_ns: Figure,
+    pub scan_ns: Optional,
     /// Their time in waits for work.
-    pub work_stall_ns: Figure,
+    pub work_stall_ns: Optional,
     /// Their time at sync points.
-    pub sync_stall_ns: Figure,
+    pub sync_stall_ns: Optional,
     /// This and the next five are the sums of `mark_stats_counts`.
-    pub objects_marked: Figure,
+    pub objects_marked: Optional,
     #[allow(missing_docs)]
-    pub objects_scanned: Figure,
+    pub objects_scanned: Optional,
     #[allow(missing_docs)]
-    pub bytes_scanned: Figure,
+    pub bytes_scanned: Optional,
     #[allow(missing_docs)]
-    pub objects_card_clean: Figure,
+    pub objects_card_clean: Optional,
     #[allow(missing_docs)]
-    pub bytes_card_clean: Figure,
+    pub bytes_card_clean: Optional,
     #[allow(missing_docs)]
-    pub split_arrays_processed: Figure,
+    pub split_arrays_processed: Optional,
     /// The declared counters, in their order.
-    pub counters: [Figure; MARK_STATS_MAX_COUNTERS],
+    pub counters: [Optional; MARK_STATS_MAX_COUNTERS],
 }
 
 // SAFETY: it holds only integers, and booleans for which zero is false.
 unsafe impl Growing for Figures {
     const FIRST_SIZE: usize =
-        offset_of!(Self, counters) + size_of::<[Figure; MARK_STATS_MAX_COUNTERS]>();
+        offset_of!(Self, counters) + size_of::<[Optional; MARK_STATS_MAX_COUNTERS]>();
 }
 
 /// Gives the figures of the cycle that finished last.
@@ -217,24 +217,24 @@ impl Figures {
             scan_ns: nanos(work.scan_time()),
             work_stall_ns: nanos(work.work_stall_time()),
             sync_stall_ns: nanos(work.sync_stall_time()),
-            objects_marked: figure(work.objects_marked()),
-            objects_scanned: figure(work.objects_scanned()),
-            bytes_scanned: figure(work.bytes_scanned()),
-            objects_card_clean: figure(work.objects_card_clean()),
-            bytes_card_clean: figure(work.bytes_card_clean()),
-            split_arrays_processed: figure(work.split_arrays_processed()),
-            counters: std::array::from_fn(|index| figure(counter(index))),
+            objects_marked: optional(work.objects_marked()),
+            objects_scanned: optional(work.objects_scanned()),
+            bytes_scanned: optional(work.bytes_scanned()),
+            objects_card_clean: optional(work.objects_card_clean()),
+            bytes_card_clean: optional(work.bytes_card_clean()),
+            split_arrays_processed: optional(work.split_arrays_processed()),
+            counters: std::array::from_fn(|index| optional(counter(index))),
             ..Self::default()
         }
     }
 }
 
-fn figure(value: Option<u64>) -> Figure {
-    Figure { value: value.unwrap_or(0), measured: value.is_some() }
+fn optional(value: Option<u64>) -> Optional {
+    Optional { value: value.unwrap_or(0), measured: value.is_some() }
 }
 
-fn nanos(time: Option<Duration>) -> Figure {
-    figure(time.and_then(|time| time.as_nanos().try_into().ok()))
+fn nanos(time: Option<Duration>) -> Optional {
+    optional(time.and_then(|time| time.as_nanos().try_into().ok()))
 }
 
 fn c_text<const SIZE: usize>(name: &str) -> [c_char; SIZE] {

@@ -326,7 +326,7 @@ static void a_stale_or_stray_recorder_is_an_error_even_when_another_has_its_plac
 
 static void a_program_with_a_later_header_finds_its_new_fields_unmeasured(void) {
     struct { mark_stats_config known; uint64_t added; } config = {plain(), 1};
-    struct { mark_stats_figures known; mark_stats_figure added; } figures;
+    struct { mark_stats_figures known; mark_stats_optional added; } figures;
     OK(mark_stats_start(&r, &config.known, sizeof config, NULL, 0));
     plain_cycle(2);
     memset(&figures, 1, sizeof figures);

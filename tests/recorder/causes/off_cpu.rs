@@ -24,6 +24,16 @@ fn workers_that_share_one_core_are_queued_even_if_one_does_all_the_work() {
 }
 
 #[test]
+fn sharing_the_work_is_advised_only_where_there_is_a_cpu_to_share_it_with() {
+    let busy = [Scan(&[Run(1000)])];
+    for idle in [[Wait(&[Sleep(1000)])], [Sync(&[Sleep(1000)])]] {
+        let advice = |cpus| on(cpus, &crew(&busy, 1, &idle)).verdict().advice().to_string();
+        assert!(advice(1).ends_with("use one worker."), "{}", advice(1));
+        assert!(!advice(2).contains("one worker"), "{}", advice(2));
+    }
+}
+
+#[test]
 fn equal_shares_that_run_in_turn_between_two_barriers_are_queued() {
     for workers in [8, 16, 64] {
         let states: Vec<_> = (0..workers)

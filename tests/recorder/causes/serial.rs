@@ -61,6 +61,7 @@ fn a_serial_phase_that_is_most_of_the_pause_leads_the_report() {
     assert!(report.lines().nth(2).unwrap().starts_with("A serial phase"), "{report}");
     assert!(report.contains("\nOver the parallel phases: Workers ran out of work."), "{report}");
     assert_eq!(["serial_ns", "phase.pause/stop_ns"].map(|key| number(&line, key)), [21 * MS; 2]);
+    assert_eq!(value(&line, "serial_phase"), Some("pause/stop"));
     assert_eq!(
         percent_decode_str(value(&line, "verdict").unwrap()).decode_utf8().unwrap(),
         sentence
@@ -71,7 +72,9 @@ fn a_serial_phase_that_is_most_of_the_pause_leads_the_report() {
 fn a_serial_phase_that_cost_less_than_the_parallel_loss_does_not_lead() {
     // Sharing either evenly between the two workers would save half of it.
     assert_eq!(leading(&pause([11, 10, 0])), Some("pause/stop"));
-    assert_eq!(pause([9, 10, 0]).verdict().headline(), "Workers ran out of work");
+    let record = pause([9, 10, 0]);
+    assert_eq!(record.verdict().headline(), "Workers ran out of work");
+    assert_eq!(value(&record.line().to_string(), "serial_phase"), None);
 }
 
 #[test]
