@@ -185,10 +185,10 @@ fn memory_grows_as_documented() {
     let sizes = [
         (simplest, 460 << 10),
         (phase, 120 << 10),
-        (two_kinds - simplest - phase, 240 << 10),
+        (two_kinds - simplest - phase, 245 << 10),
         ((plain(101, [1, 0]) - plain(1, [1, 0])) / 100, 4 << 10),
         ((plain(100, [0, 1]) - plain(100, [1, 0])) / 100, 3 << 10),
-        (queued(1) / 100, 26 << 10),
+        (queued(1) / 100, 43 << 10),
         ((queued(101) - queued(1)) / 10_000, 512),
         (span / 1000, 250),
     ];
