@@ -72,7 +72,7 @@ impl CpuCounters {
     }
 
     pub(crate) fn for_threads(threads: usize) -> Self {
-        Self::with(Arc::new(SystemClocks::default()), GroupSpec::hotspot().into(), threads)
+        Self::with(Arc::<SystemClocks>::default(), GroupSpec::hotspot().into(), threads)
     }
 
     /// Counters with no room, for a recorder that is off. They know the groups of `others`.
@@ -311,7 +311,7 @@ pub struct CpuCountersBuilder {
 impl Default for CpuCountersBuilder {
     fn default() -> Self {
         Self {
-            source: Arc::new(SystemClocks::default()),
+            source: Arc::<SystemClocks>::default(),
             groups: GroupSpec::hotspot(),
             max_threads: DEFAULT_THREADS,
         }
