@@ -93,7 +93,14 @@ pub(super) fn add_slowdown(tally: &mut Tally, nanos: u64) {
 fn waited_for_hold_ups(tally: &Tally, cpus: Option<usize>) -> u64 {
     let Tally { wall, work, held_up, held_up_at_work, workers, .. } = *tally;
     // The phase was delayed by one straggler, or by all in turn, each at the common rate.
+    let ready = work.sum.saturating_add(held_up_at_work);
+    let may_be_a_list = tally.assessment.is_inferred && work.sum <= wall;
     let in_turn = match cpus {
+        // Too few were ready to fill the CPUs. A parked worker queues behind the one that it hands
+        // its work to, so only the time in which none ran is a delay.
+        Some(cpus) if workers > cpus && may_be_a_list && ready < capacity(wall, cpus) => {
+            wall - work.sum
+        }
         // Workers that outnumber the CPUs wake one another in chains, where every delay counts.
         Some(cpus) if workers > cpus && held_up_at_work >= work.sum / 2 => held_up_at_work,
         _ => portion(wall, held_up_at_work, held_up_at_work.saturating_add(work.sum)),
@@ -107,12 +114,17 @@ fn waited_for_hold_ups(tally: &Tally, cpus: Option<usize>) -> u64 {
 /// Whether workers queued while every CPU had work, so that more work would only have queued too.
 fn has_no_cpu_to_spare(tally: &Tally, cpus: usize) -> bool {
     let Assessment { queued, losses, .. } = &tally.assessment;
-    let is_notable = |nanos| !is_small(nanos, losses.total);
-    let all_had_work = is_nearly(tally.work.sum, tally.wall.saturating_mul(cpus as u64));
+    let capacity = capacity(tally.wall, cpus);
     // The late may not have been woken yet, because the thread that wakes them was queued too.
-    let were_kept_out = all_had_work && is_notable(queued.saturating_add(losses[Cause::LateStart]));
+    let kept_out = queued.saturating_add(losses[Cause::LateStart]);
+    let were_kept_out = is_nearly(tally.work.sum, capacity) && !is_small(kept_out, capacity);
     // However narrow the heap, it has work for one CPU.
-    tally.workers > cpus && (were_kept_out || cpus == 1 && is_notable(*queued))
+    tally.workers > cpus && (were_kept_out || cpus == 1 && !is_small(*queued, losses.total))
+}
+
+/// The CPU time that `cpus` have to give in `wall`.
+fn capacity(wall: u64, cpus: usize) -> u64 {
+    wall.saturating_mul(cpus as u64)
 }
 
 fn move_all(losses: &mut Losses, from: impl IntoIterator<Item = Cause>, to: Cause) {

@@ -92,6 +92,27 @@ fn parked_slots_that_share_cpus_in_brief_turns_are_queued_and_not_late() {
 }
 
 #[test]
+fn parked_slots_that_fill_every_cpu_are_queued_even_if_most_never_wake() {
+    for (cpus, workers) in [(1, 8), (2, 16), (4, 64)] {
+        let mut slots = vec![&[Away(&[Sleep(1000)])][..]; workers];
+        slots[..cpus].fill(&[Untimed(&[Run(990), Queue(10)])]);
+        slots[cpus..2 * cpus].fill(&[Away(&[Wake(990), Run(10)])]);
+        assert_inferred(&Machine::with_cpus(cpus).play_slots(SLEEP, 0, &slots), QUEUED);
+    }
+}
+
+#[test]
+fn parked_slots_that_queue_behind_one_another_as_a_list_changes_hands_are_out_of_work() {
+    // Each wakes the next, which takes its CPU before it can fall asleep.
+    let turn = [Untimed(&[Run(140), Queue(140), Sleep(920)])];
+    assert_inferred(&Machine::with_cpus(2).play_slots(SLEEP, 0, &[&turn[..]; 8]), OUT_OF_WORK);
+
+    // Here the list stands still while its holder is queued.
+    let turn = [Untimed(&[Run(140), Queue(400), Sleep(3780)])];
+    assert_inferred(&Machine::with_cpus(2).play_slots(SLEEP, 0, &[&turn[..]; 8]), QUEUED);
+}
+
+#[test]
 fn a_worker_that_sleeps_between_timed_bursts_is_out_of_work() {
     let idle = [Scan(&[Run(1000)]), Untimed(&[Run(1000), Sleep(8000)])];
     let record = Machine::with_cpus(2).play(SLEEP, &[&[Scan(&[Run(10_000)])], &idle]);
