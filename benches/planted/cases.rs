@@ -15,6 +15,8 @@ const PAUSE_MILLIS: [u64; 3] = [1, 10, 100];
 /// A cycle with one worker comes this often, as it would under `advised_workers`.
 const CYCLES_FOR_EACH_BASELINE: usize = 10;
 const PATIENCE: Duration = Duration::from_secs(15);
+/// Under the quota, a cycle takes ten times its pause.
+const PAUSES_OF_PATIENCE: u32 = 15 * CYCLES as u32;
 /// A cycle is not the one that was planted if other programs kept it waiting for this much of it.
 const DISTURBING_FRACTION: f64 = 0.1;
 
@@ -234,7 +236,7 @@ fn cycles(setup: Setup, pause: Duration, is_busy: bool) -> Result<(Vec<CycleReco
         let has_own_cores = setup.workers <= setup.cores && shortest.is_zero();
         while records.len() < CYCLES {
             ensure!(
-                is_busy || start.elapsed() < PATIENCE,
+                is_busy || start.elapsed() < PATIENCE + pause * PAUSES_OF_PATIENCE,
                 "too few cycles had the load that was wanted"
             );
             let needs_baseline = (records.len() + rerun) % CYCLES_FOR_EACH_BASELINE == 0;
