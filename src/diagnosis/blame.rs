@@ -93,14 +93,10 @@ pub(super) fn add_slowdown(tally: &mut Tally, nanos: u64) {
 fn waited_for_hold_ups(tally: &Tally, cpus: Option<usize>) -> u64 {
     let Tally { wall, work, held_up, held_up_at_work, workers, .. } = *tally;
     // The phase was delayed by one straggler, or by all in turn, each at the common rate.
-    let ready = work.sum.saturating_add(held_up_at_work);
-    let may_be_a_list = tally.assessment.is_inferred && work.sum <= wall;
     let in_turn = match cpus {
-        // Too few were ready to fill the CPUs. A parked worker queues behind the one that it hands
-        // its work to, so only the time in which none ran is a delay.
-        Some(cpus) if workers > cpus && may_be_a_list && ready < capacity(wall, cpus) => {
-            wall - work.sum
-        }
+        // A parked worker queues behind the one that it hands its work to, so only the time in
+        // which none ran is a delay.
+        Some(cpus) if workers > cpus && is_handed_on(tally, cpus) => wall.saturating_sub(work.sum),
         // Workers that outnumber the CPUs wake one another in chains, where every delay counts.
         Some(cpus) if workers > cpus && held_up_at_work >= work.sum / 2 => held_up_at_work,
         _ => portion(wall, held_up_at_work, held_up_at_work.saturating_add(work.sum)),
@@ -109,6 +105,15 @@ fn waited_for_hold_ups(tally: &Tally, cpus: Option<usize>) -> u64 {
     // With CPUs to spare, it would still have lasted as long as its busiest worker ran.
     let delay = delay.min(wall.saturating_sub(work.most));
     delay.saturating_mul(workers as u64).saturating_sub(held_up.sum)
+}
+
+/// Whether parked workers ran one at a time because there was work for no more, as on a list.
+fn is_handed_on(tally: &Tally, cpus: usize) -> bool {
+    let Tally { wall, work, held_up_at_work, workers, .. } = *tally;
+    // Had each had a share from the start, and run it in turn, over half would have been ready.
+    let ready_if_wide = capacity(wall, cpus.max(workers / 2));
+    let ready = work.sum.saturating_add(held_up_at_work);
+    tally.assessment.is_inferred && is_nearly(wall, work.sum) && ready < ready_if_wide
 }
 
 /// Whether workers queued while every CPU had work, so that more work would only have queued too.

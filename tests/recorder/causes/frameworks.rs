@@ -104,8 +104,16 @@ fn parked_slots_that_fill_every_cpu_are_queued_even_if_most_never_wake() {
 #[test]
 fn parked_slots_that_queue_behind_one_another_as_a_list_changes_hands_are_out_of_work() {
     // Each wakes the next, which takes its CPU before it can fall asleep.
-    let turn = [Untimed(&[Run(140), Queue(140), Sleep(920)])];
-    assert_inferred(&Machine::with_cpus(2).play_slots(SLEEP, 0, &[&turn[..]; 8]), OUT_OF_WORK);
+    for (queued, asleep) in [(140, 920), (200, 770), (350, 630)] {
+        let turn = [Untimed(&[Run(140), Queue(queued), Sleep(asleep)])];
+        assert_inferred(&Machine::with_cpus(2).play_slots(SLEEP, 0, &[&turn[..]; 8]), OUT_OF_WORK);
+    }
+
+    // Here all have work from the start, and are left one CPU.
+    let turns: Vec<_> = (0..8).map(|n| [Queue(140 * n), Run(140), Sleep(140 * (7 - n))]).collect();
+    let turns: Vec<_> = turns.iter().map(|turn| [Untimed(turn)]).collect();
+    let slots: Vec<_> = turns.iter().map(|turn| &turn[..]).collect();
+    assert_inferred(&Machine::with_cpus(2).play_slots(SLEEP, 0, &slots), QUEUED);
 
     // Here the list stands still while its holder is queued.
     let turn = [Untimed(&[Run(140), Queue(400), Sleep(3780)])];
