@@ -171,7 +171,7 @@ impl Values {
     }
 }
 
-/// Parses on every core for as long as each line is one entry, as in a run that nobody re-saved.
+/// Parses on every core for as long as each line is one record, as in a run that nobody re-saved.
 fn entries_on_lines(bytes: &[u8]) -> VecDeque<(Entry, usize)> {
     let mut start = 0;
     let lines = memchr::memchr_iter(b'\n', bytes)
@@ -179,7 +179,9 @@ fn entries_on_lines(bytes: &[u8]) -> VecDeque<(Entry, usize)> {
         .filter(|line| !line.is_empty())
         .take_while(|line| line.starts_with(b"{") && line.ends_with(b"}"))
         .take(LINES_AT_ONCE);
-    let parse = |line: &[u8]| Entry::parse(line).ok().filter(|&(_, length)| length == line.len());
+    // Checking a line's UTF-8 once is much faster than checking each of its strings.
+    let record = |line: &[u8]| serde_json::from_str(str::from_utf8(line).ok()?).ok();
+    let parse = |line: &[u8]| Some((Entry::Record(record(line)?), line.len()));
     let entries: Vec<_> = lines.collect::<Vec<_>>().into_par_iter().map(parse).collect();
     entries.into_iter().map_while(|entry| entry).collect()
 }
