@@ -32,13 +32,13 @@ impl Directory {
             Ok(()) | Err(Errno::EXIST) => {}
             Err(error) => return Err(error.into()),
         }
-        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let directory = match fs::open(path, flags, Mode::empty()) {
-            Err(Errno::NOTDIR | Errno::LOOP) => return refuse("the directory is a link or a file"),
-            opened => opened?,
-        };
+        // Not `DIRECTORY`, with which gVisor follows a link in spite of `NOFOLLOW`.
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let directory = fs::open(path, flags, Mode::empty())?;
         let status = fs::fstat(&directory)?;
-        if status.st_uid != user {
+        if FileType::from_raw_mode(status.st_mode) != FileType::Directory {
+            refuse("the directory is a link or a file")
+        } else if status.st_uid != user {
             refuse("the directory is another user's")
         } else if Mode::from_raw_mode(status.st_mode).intersects(Mode::WGRP | Mode::WOTH) {
             refuse("other users can write to the directory")
@@ -123,7 +123,14 @@ impl Draft<'_> {
     fn name_if_free(&self, name: &str) -> rustix::io::Result<()> {
         let directory = &self.directory.handle;
         if let Some(draft) = &self.temporary_name {
-            fs::renameat_with(directory, draft, directory, name, RenameFlags::NOREPLACE)
+            let status = || fs::statat(directory, name, AtFlags::SYMLINK_NOFOLLOW);
+            match fs::renameat_with(directory, draft, directory, name, RenameFlags::NOREPLACE) {
+                // gVisor goes on refusing a name after its file is removed.
+                Err(Errno::EXIST) if matches!(status(), Err(Errno::NOENT)) => {
+                    fs::renameat(directory, draft, directory, name)
+                }
+                renamed => renamed,
+            }
         } else {
             let link = format!("/proc/self/fd/{}", self.file.as_raw_fd());
             fs::linkat(CWD, link, directory, name, AtFlags::SYMLINK_FOLLOW)
