@@ -11,6 +11,7 @@ use crate::tick::{Stamp, TickRate, Ticks};
 ///
 /// Pair it with a [`ManualCpuClock`](crate::ManualCpuClock), or with
 /// [`CpuCounters::unmeasured`](crate::CpuCounters::unmeasured), to make every figure repeatable.
+/// Its calendar locks, so a test that forks or stops threads while they record needs a real clock.
 ///
 /// ```
 /// use std::time::Duration;

@@ -10,7 +10,8 @@ use crate::declare::Owner;
 
 /// CPU clocks that move only when told to, for tests. Clones share the clocks.
 ///
-/// Each thread has its own, which starts at 0. Unlike the system's, these lock and allocate.
+/// Each thread has its own, which starts at 0. Unlike the system's, these lock and allocate, so a
+/// test that forks or stops threads while they record needs the system's.
 ///
 /// ```
 /// use std::time::Duration;

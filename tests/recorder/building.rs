@@ -50,6 +50,9 @@ fn each_limit_can_be_reached_and_not_passed() {
             .fold(top, |parent, name| builder.phase(PhaseSpec::pause(name).within(parent)));
     });
     assert_refused("open cycles", |builder| _ = builder.max_open_cycles(0));
+    assert_refused("MiB for records", |builder| _ = builder.queue(4096).spans_per_worker(1 << 20));
+    // Where exactly that limit falls depends on the size of a word.
+    #[cfg(target_pointer_width = "64")]
     assert_limit(30, "MiB for records", |builder, records| {
         _ = builder.queue(records).spans_per_worker(1 << 19).max_listed_runs(1 << 19)
     });

@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::{process, thread};
 
-use mark_stats::CycleRecord;
 use mark_stats::export::{HsperfFile, JfrWriter, TraceWriter};
+use mark_stats::{CycleRecord, Recorder};
 
 use crate::process::{Collector, alone, assert_succeeds, fork};
 use crate::support::Clocks;
@@ -18,15 +18,15 @@ use crate::written::{ALL, FILES, assert_all_hold, cycles_in, json_lines, names_i
 fn a_child_forked_at_any_moment_can_collect_exit_or_start_again() {
     let ended = alone(None, || {
         let text = format!("{ALL},log=stderr,hsperf");
-        let (mut parent, is_over) = (Some(Collector::start(&text)), AtomicBool::new(false));
-        let Collector { recorder, clocks, .. } = parent.as_ref().unwrap();
-        let (recorder, clocks) = (recorder.clone(), clocks.clone());
+        // On the system's clocks: the manual ones lock, so a child could inherit them locked.
+        let (recorder, outputs) = Recorder::builder(2).start(&text).unwrap();
+        let (mut parent, is_over) = (Some(outputs), AtomicBool::new(false));
         let (has_begun, begun) = mpsc::channel();
         let children = thread::scope(|scope| {
             scope.spawn(|| {
                 while !is_over.load(Relaxed) {
                     let cycle = recorder.cycle();
-                    recorder.worker(0).scan(|_| clocks.busy(10));
+                    recorder.worker(0).scan(|burst| burst.add_marked(1));
                     cycle.finish().unwrap();
                     let _ = has_begun.send(());
                     thread::sleep(std::time::Duration::from_micros(500));
@@ -36,10 +36,10 @@ fn a_child_forked_at_any_moment_can_collect_exit_or_start_again() {
             let children = [(); 40].map(|()| {
                 let child = fork(|| {
                     let inherited = parent.take().unwrap();
-                    let cycle = inherited.recorder.cycle();
-                    inherited.recorder.worker(1).scan(|_| ());
+                    let cycle = recorder.cycle();
+                    recorder.worker(1).scan(|_| ());
                     drop(cycle.finish());
-                    inherited.outputs.flush().unwrap();
+                    inherited.flush().unwrap();
                     drop(inherited);
                     Collector::start("run=%p.jsonl,hsperf").collect(2);
                 });
