@@ -105,7 +105,8 @@ fn parked_slots_that_fill_every_cpu_are_queued_even_if_most_never_wake() {
 fn parked_slots_that_queue_behind_one_another_as_a_list_changes_hands_are_out_of_work() {
     // Each wakes the next, which takes its CPU before it can fall asleep.
     for (queued, asleep) in [(140, 920), (200, 770), (350, 630)] {
-        let turn = [Untimed(&[Run(140), Queue(queued), Sleep(asleep)])];
+        let steps = [Run(140), Queue(queued), Sleep(asleep)];
+        let turn = [Untimed(&steps)];
         assert_inferred(&Machine::with_cpus(2).play_slots(SLEEP, 0, &[&turn[..]; 8]), OUT_OF_WORK);
     }
 
