@@ -3,8 +3,13 @@
 
     validate.py [--rounds N] [PROGRAM...]
 
-Each program is recorded, and every heap size that its report offers is then run in turn with the
-default. First install the programs, and build:
+Each program is recorded, and is then rerun with the default heap and with each size that its report
+offers. It fails unless nine cases in ten are within each tolerance, and no advice costs time.
+
+A shared machine's speed can change by half from one second to the next, which is more than most
+savings. So a round's reruns take turns on the machine, and each is charged for its own turns.
+
+First install the programs, and build:
 
     sudo apt install asymptote crystal ecl guile-3.0 neko nix-bin poke w3m
     cargo build --release -p mark-stats-cli -p mark-stats-bdwgc -p mark-stats-capi
@@ -12,14 +17,19 @@ default. First install the programs, and build:
 """
 
 import argparse
+import json
 import os
 import re
-import statistics
+import select
+import signal
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 HERE: Path = Path(__file__).resolve().parent
 WORKLOADS: Path = HERE / "workloads"
@@ -30,9 +40,14 @@ MIB: int = 1 << 20
 UNITS: dict[str, float] = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9, "MiB": MIB, "GiB": 1 << 30}
 # The summary counts the cases whose errors are within these.
 TOLERANCES: dict[str, float] = {"cycles": 0.25, "peak": 0.15, "saved": 0.20}
+LEAST_SHARE_WITHIN: float = 0.9
+# Seconds: far longer than a core's caches take to fill, and far shorter than the machine's drift.
+TURN: float = 0.025
 
 # The predicted cycles and nanoseconds saved, by the heap's size.
 Offers = dict[int, tuple[float, float]]
+# Its beginning and its end, in nanoseconds by the calendar.
+Interval = tuple[int, int]
 
 
 @dataclass
@@ -90,7 +105,7 @@ def output_of(command: list[str]) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def record(program: Program, size: int, run: str) -> Figures:
+def start(program: Program, size: int, run: str) -> subprocess.Popen[bytes]:
     """A size of 0 is the default."""
     size = size or program.default_mib * MIB
     variables: dict[str, str] = {**os.environ, **program.variables, "MARK_STATS": f"run={run}"}
@@ -100,7 +115,56 @@ def record(program: Program, size: int, run: str) -> Figures:
     names: dict[str, object] = {"workloads": WORKLOADS, "build": BUILD, "mib": size // MIB}
     command: list[str] = [word.format(bytes=size, **names) for word in program.command.split()]
     quiet: int = subprocess.DEVNULL
-    subprocess.run(command, env=variables, check=True, stdin=quiet, stdout=quiet, timeout=30)
+    return subprocess.Popen(command, env=variables, stdin=quiet, stdout=quiet, process_group=0)
+
+
+def take_turn(process: subprocess.Popen[bytes], seconds: float | None) -> bool:
+    """Lets a program run for so long, or to its end. Returns whether it has ended."""
+    ending: int = os.pidfd_open(process.pid)
+    os.killpg(process.pid, signal.SIGCONT)
+    has_ended: bool = bool(select.select([ending], [], [], seconds)[0])
+    os.close(ending)
+    if not has_ended:
+        os.killpg(process.pid, signal.SIGSTOP)
+    elif process.wait() != 0:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return has_ended
+
+
+def record(program: Program, run: str) -> Figures:
+    """Runs a program by itself, with the default heap."""
+    take_turn(start(program, 0, run), None)
+    return figures_of(run)
+
+
+def rerun(program: Program, sizes: list[int]) -> dict[int, Figures]:
+    """Runs a program with each size, in turns."""
+    turns: dict[int, list[Interval]] = {size: [] for size in sizes}
+    processes: dict[int, subprocess.Popen[bytes]] = {}
+    waiting: list[int] = list(sizes)
+    while waiting:
+        size: int = waiting.pop(0)
+        began: int = time.time_ns()
+        if size not in processes:
+            processes[size] = start(program, size, f"rerun-{size}")
+        if not take_turn(processes[size], TURN):
+            waiting.append(size)
+        turns[size].append((began, time.time_ns()))
+    return {size: figures_within(f"rerun-{size}", turns[size]) for size in sizes}
+
+
+def figures_within(run: str, turns: list[Interval]) -> Figures:
+    """A run's own clock goes on while it is stopped, so its times are cut down to its turns."""
+    pause: float = 0
+    for line in output_of([MARK_STATS, "export", run, "--records", "/dev/stdout"]).splitlines():
+        cycle: dict[str, Any] = json.loads(line)
+        begins: int = cycle["start_time"]["seconds"] * 10**9 + cycle["start_time"]["nanos"]
+        ends: int = begins + cycle["wall_ticks"] * 10**9 // cycle["recorder"]["tick_hz"]
+        pause += sum(max(0, min(ends, end) - max(begins, began)) for began, end in turns)
+    return replace(figures_of(run), pause=pause, elapsed=sum(end - began for began, end in turns))
+
+
+def figures_of(run: str) -> Figures:
     line: str = output_of([MARK_STATS, "report", run, "--format", "line"]).splitlines()[0]
     pairs: dict[str, str] = dict(pair.split("=") for pair in line.split())
     keys: list[str] = ["cycles", "pause_ns", "peak_heap_bytes", "elapsed_ns"]
@@ -125,51 +189,50 @@ def predictions(run: str) -> tuple[int, Offers]:
     return advised, dict(sorted(offered.items()))
 
 
-def median(runs: list[Figures], figure: str) -> float:
-    return statistics.median(getattr(run, figure) for run in runs)
-
-
 def validate(name: str, rounds: int) -> tuple[list[dict[str, float]], bool]:
     """Each case's errors, and whether the advised size made the program slower."""
     program: Program = PROGRAMS[name]
     subprocess.run(program.prepare.format(workloads=WORKLOADS, build=BUILD), shell=True, check=True)
-    # A prediction comes from one run: the middle one of three, as the first may find caches cold.
-    trials: dict[str, Figures] = {f"{name}{n}": record(program, 0, f"{name}{n}") for n in range(3)}
+    # The sizes come from the middle one of three runs, as the first may find caches cold.
+    trials: dict[str, Figures] = {f"{name}{n}": record(program, f"{name}{n}") for n in range(3)}
     run: str = sorted(trials, key=lambda run: trials[run].pause)[1]
     advised, offered = predictions(run)
-    measured: dict[int, list[Figures]] = {size: [] for size in [0, *offered]}
-    for round_number in range(rounds):
-        for size, runs in measured.items():
-            runs.append(record(program, size, f"{name}-{size}-{round_number}"))
+    # The machine's speed drifts, so each round also makes its own predictions.
+    recorded: list[tuple[Figures, Offers]] = [(trials[run], offered)]
+    reruns: list[dict[int, Figures]] = []
+    for _ in range(rounds):
+        recorded.append((record(program, name), predictions(name)[1]))
+        reruns.append(rerun(program, [0, *offered]))
 
-    default: list[Figures] = measured[0]
+    paused: float = median(it[0].pause / it[0].elapsed for it in reruns)
     print(
-        f"{name}: {median(default, 'cycles'):.0f} cycles, paused {median(default, 'pause') / 1e6:.0f}"
-        f" of {median(default, 'elapsed') / 1e6:.0f} ms, peak {median(default, 'peak') / MIB:.0f} MiB"
+        f"{name}: {trials[run].cycles:.0f} cycles, paused for {paused:.0%} of"
+        f" {trials[run].elapsed / 1e6:.0f} ms, peak {trials[run].peak / MIB:.0f} MiB"
         + ("" if advised else "; no advice")
     )
-    # The machine's speed drifts, so a size's prediction is taken from the runs that it alternated with.
-    later: list[Offers] = [predictions(f"{name}-0-{number}")[1] for number in range(rounds)]
     cases: list[dict[str, float]] = []
     is_slower: bool = False
-    for size, first in offered.items():
-        made: list[tuple[float, float]] = [it[size] for it in later if size in it] or [first]
-        cycles, saves = (statistics.median(figures) for figures in zip(*made))
-        runs = measured[size]
-        saved: float = statistics.median(old.elapsed - new.elapsed for old, new in zip(default, runs))
+    for size in offered:
+        offers: list[tuple[Figures, Offers]] = [it for it in recorded if size in it[1]]
+        then_cycles: float = median(made[size][0] for _, made in offers)
+        # Savings are elapsed time, as a part of the default's total pause.
+        saves: float = median(made[size][1] / it.pause for it, made in offers)
+        savings: list[float] = sorted((it[0].elapsed - it[size].elapsed) / it[0].pause for it in reruns)
+        cycles: float = median(it[size].cycles for it in reruns)
+        peak: float = median(it[size].peak for it in reruns)
         errors: dict[str, float] = {
-            "cycles": (cycles - median(runs, "cycles")) / max(median(runs, "cycles"), 1),
-            "peak": size / median(runs, "peak") - 1,
-            "saved": (saves - saved) / median(default, "pause"),
+            "cycles": (then_cycles - cycles) / max(cycles, 1),
+            "peak": size / peak - 1,
+            "saved": saves - median(savings),
         }
         cases.append(errors)
-        is_slower |= size == advised and saved < 0
+        is_slower |= size == advised and median(savings) < 0
         print(
             f"  {'*' if size == advised else ' '}{size // MIB:4} MiB, predicted/measured:"
-            f" cycles {cycles:.0f}/{median(runs, 'cycles'):.0f},"
-            f" peak {size // MIB}/{median(runs, 'peak') / MIB:.0f} MiB,"
-            f" saved {saves / 1e6:.0f}/{saved / 1e6:.0f} ms (paused {median(runs, 'pause') / 1e6:.0f});"
-            " errors " + ", ".join(f"{error:+.0%}" for error in errors.values())
+            f" cycles {then_cycles:.0f}/{cycles:.0f}, peak {size // MIB}/{peak / MIB:.0f} MiB,"
+            f" saved {saves:.0%}/{median(savings):.0%} ({savings[0]:.0%} to {savings[-1]:.0%});"
+            " errors " + ", ".join(f"{error:+.0%}" for error in errors.values()),
+            flush=True,
         )
     return cases, is_slower
 
@@ -188,11 +251,13 @@ def main() -> int:
             cases += own
             slower += [name] if is_slower else []
 
+    holds: bool = bool(cases) and not slower
     for figure, tolerance in TOLERANCES.items():
         within: int = sum(abs(case[figure]) <= tolerance for case in cases)
+        holds &= within >= LEAST_SHARE_WITHIN * len(cases)
         print(f"{figure} within {tolerance:.0%}: {within} of {len(cases)}")
     print("made slower by the advice:", ", ".join(slower) or "none")
-    return 0 if cases else 1
+    return 0 if holds else 1
 
 
 if __name__ == "__main__":
