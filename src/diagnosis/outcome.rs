@@ -158,12 +158,11 @@ impl Assessment {
 
     /// The dearest cause within the dearest limit. Of equals, the last wins.
     fn dearest(&self) -> Cause {
-        let of_limit = |limit: Limit| -> f64 { self.ranks.sum(Cause::of_limit(limit)) };
-        let rank = |cause: &Cause| -> [u64; 2] {
-            // The bits of numbers that are not negative are in the numbers' own order.
-            [of_limit(cause.limit()), self.ranks[*cause]].map(f64::to_bits)
-        };
-        Cause::ALL.into_iter().max_by_key(rank).unwrap_or(Cause::Unattributed)
+        let limits = Cause::ALL.chunk_by(|a: &Cause, b: &Cause| a.limit() == b.limit());
+        // The bits of numbers that are not negative are in the numbers' own order.
+        let rank = |causes: &[Cause]| -> u64 { self.ranks.sum(causes.iter().copied()).to_bits() };
+        let causes: &[Cause] = limits.max_by_key(|it: &&[Cause]| rank(it)).unwrap_or_default();
+        causes.iter().copied().max_by_key(|&it: &Cause| rank(&[it])).unwrap_or(Cause::Unattributed)
     }
 
     /// Whether waits seem to be the cause, but the measured workers lacked CPUs, and so the

@@ -25,7 +25,7 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
-    /// Of equal losses, the later is named.
+    /// The causes of one limit stand together. Of equal losses, the later is named.
     pub(crate) const ALL: [Self; 13] = [
         Self::Barrier,
         Self::OutOfWork,
