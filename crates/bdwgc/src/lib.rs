@@ -13,7 +13,7 @@
 //! | shares and verdict | inferred from CPU time and time queued |
 //! | heap in use | blocks that aren't wholly free. Sweeping is lazy, so it overstates what is live. |
 //! | heap | its capacity, with what was given back to the system; the bytes allocated; the divisor; and its limit, if one is set. The counter `freed_bytes` has what the program freed itself. |
-//! | live bytes | counted now and then, so that counting takes at most 4% of the pause time. A heap that has become sparse is counted regardless, until counting has taken 1% of the run. |
+//! | live bytes | counted now and then, so that counting takes at most 4% of the pause time, or 0.5 ms. A heap that has become sparse is counted regardless, until counting has taken 1% of the run. |
 //! | counts, waits | absent |
 //!
 //! # Modules

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 /// The share of all pause time that counts may take.
 const SHARE_OF_PAUSES: f64 = 0.04;
+/// The seconds that counts may take however short the pauses are, so that a small heap gets one.
+const LEAST_BUDGET: f64 = 0.000_5;
 /// The most of a pause that a count is expected to add.
 const MOST_OF_A_PAUSE: f64 = 0.25;
 /// The share of the run past which even a sparse heap is not counted.
@@ -33,14 +35,16 @@ pub(super) struct LiveBudget {
     /// The seconds in all pauses, and in all counts.
     paused: f64,
     spent: f64,
-    /// The collection that was counted last, and the seconds that its count took.
+    /// The collection that was counted last, and the seconds that its count took. Until there is
+    /// one, the first collection stands in for it, at the most that a count is expected to take.
     last: Option<(Collection, f64)>,
     cycles_since: u32,
 }
 
 impl LiveBudget {
     pub(super) fn new() -> Self {
-        Self { started: Instant::now(), paused: 0.0, spent: 0.0, last: None, cycles_since: 0 }
+        let cycles_since: u32 = LONGEST_GAP;
+        Self { started: Instant::now(), paused: 0.0, spent: 0.0, last: None, cycles_since }
     }
 
     /// Calls `count` if that is due and can be afforded. `pause` is the last pause so far.
@@ -63,13 +67,17 @@ impl LiveBudget {
     fn allows(&mut self, now: Collection, elapsed: f64) -> bool {
         self.paused += now.pause;
         self.cycles_since = self.cycles_since.saturating_add(1);
-        let Some((last, cost)) = self.last else { return now.used > 0.0 };
+        if now.used == 0.0 {
+            return false;
+        }
+        let (last, cost): (Collection, f64) = *self.last.get_or_insert((now, f64::INFINITY));
         let growth: f64 = now.used / last.used;
         let is_due: bool =
             growth.max(growth.recip()) >= NOTABLE_CHANGE || self.cycles_since >= LONGEST_GAP;
         // The last count may have lost its CPU, or been of a heap too small to go by.
         let expected: f64 = (cost * growth).min(MOST_OF_A_PAUSE * now.pause);
-        let is_affordable: bool = self.spent + expected <= SHARE_OF_PAUSES * self.paused;
+        let budget: f64 = LEAST_BUDGET.max(SHARE_OF_PAUSES * self.paused);
+        let is_affordable: bool = self.spent + expected <= budget;
         // Only a count tells a fragmented heap from a full one, and its pauses are too short to pay.
         let is_sparse: bool =
             now.used >= LEAST_SPARSE_HEAP && growth >= SPARSE * now.pause / last.pause;
@@ -118,7 +126,16 @@ mod tests {
 
     #[test]
     fn a_steady_heap_is_counted_every_16_cycles() {
-        assert_eq!(play([(20.0, 20.0); 50].into_iter()).0, [0, 16, 32, 48]);
+        assert_eq!(play([(20.0, 20.0); 50].into_iter()).0, [6, 22, 38]);
+        assert_eq!(play([(1.0, 1.0); 40].into_iter()).0, [0, 16, 32]);
+    }
+
+    #[test]
+    fn a_large_heap_with_few_cycles_pays_no_more_than_any_other() {
+        for cycles in 1..20 {
+            let (_, share) = play([(100.0, 100.0)].repeat(cycles).into_iter());
+            assert!(share < 0.05, "{cycles}: {share}");
+        }
     }
 
     #[test]
