@@ -27,7 +27,7 @@ use score::{Check, Mark};
 use trial::Trial;
 
 /// Seeds from here on are only ever scored, so that no rule gets fitted to their cases.
-const FIRST_HELD_OUT_SEED: u64 = 1 << 32;
+const FIRST_HELD_OUT_SEED: u64 = 1 << 40;
 /// By how many standard errors their score may fall short. Nobody may mend those cases, and a
 /// diagnosis that is exactly on target would fall short in half of all samples.
 const HELD_OUT_ALLOWANCE: f64 = 2.0;

@@ -26,7 +26,7 @@ const LIKE_WORK: f64 = 1.25;
 const SAME_WORK: f64 = 1.03;
 /// Over these factors, a rise in cost goes from having no likely price to having all of it. A lower
 /// range would blame healthy runs for their baseline's noise, and a higher one miss real losses.
-const SLOWER: [f64; 2] = [1.13, 1.4];
+const SLOWER: [f64; 2] = [1.13, 1.33];
 /// One cycle's verdict names a rise only from this factor. On a shared machine, two cycles with the
 /// same workers and heap often differ by 1.2 or 1.3.
 const SURELY_SLOWER: f64 = 1.4;

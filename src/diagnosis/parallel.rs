@@ -15,11 +15,11 @@ const OVERHEAD: f64 = 0.04;
 /// A cure may only uncover another cause. Once the others cost this part of the phase, it may save
 /// nothing at all.
 const HIDING: f64 = 0.5;
-/// Over these parts of the phase, a quota goes from a brief stop to what sets the pace.
-const BINDING_QUOTA: [f64; 2] = [0.03, 0.25];
-/// A cure that saves no CPU time then loses this part of its price, as it only uses the quota up
-/// sooner. It keeps the rest for the pauses that then end within the quota.
-const LOST_TO_A_QUOTA: f64 = 0.65;
+/// Over these parts of the phase, a cause's price goes from a brief stop to what sets the pace.
+const BINDING: [f64; 2] = [0.03, 0.25];
+/// The cures that it holds back then lose this part of their prices. They keep the rest for the
+/// pauses in which it doesn't bind. More would leave a real loss unnamed.
+const HELD_BACK: f64 = 0.65;
 
 /// A parallel phase, as the prices see it.
 #[derive(Clone, Copy)]
@@ -40,8 +40,6 @@ pub(super) struct Model<'a> {
 pub(super) fn prices(likely: &Model<'_>, other: &Model<'_>) -> ByCause<Saving> {
     let prices: ByCause<Saving> = ByCause::from_fn(|cause: Cause| likely.price(cause));
     let (all, wall): (f64, f64) = (prices.sum(Cause::ALL).likely as f64, likely.wall);
-    let quota: f64 = prices[Cause::Throttled].likely as f64 / wall;
-    let under_quota: f64 = 1.0 - LOST_TO_A_QUOTA * ramp(quota, BINDING_QUOTA);
     ByCause::from_fn(|cause: Cause| {
         let (price, otherwise): (Saving, Saving) = (prices[cause], other.price(cause));
         if price == Saving::default() && otherwise == price {
@@ -50,10 +48,21 @@ pub(super) fn prices(likely: &Model<'_>, other: &Model<'_>) -> ByCause<Saving> {
         let uncovered: f64 = 1.0 - ramp((all - price.likely as f64) / wall, [0.0, HIDING]);
         let least: f64 = price.least.min(otherwise.least) as f64 * (1.0 - MARGIN) * uncovered;
         let most: f64 = price.most.max(otherwise.most) as f64 * (1.0 + MARGIN);
-        let saves_no_cpu: bool = matches!(cause, Cause::Queued | Cause::Lock | Cause::Disk);
-        let kept: f64 = if saves_no_cpu { under_quota } else { 1.0 };
+        let binding: f64 = prices.sum(bottlenecks(cause).iter().copied()).likely as f64 / wall;
+        let kept: f64 = 1.0 - HELD_BACK * ramp(binding, BINDING);
         Saving::new(least * kept - wall * OVERHEAD, price.likely as f64 * kept, most).at_most(wall)
     })
+}
+
+/// The causes that would take back what curing `cause` gains. Workers that run more only use a
+/// quota up sooner, come to a lock sooner, or slow one another more.
+fn bottlenecks(cause: Cause) -> &'static [Cause] {
+    match cause {
+        Cause::Queued | Cause::Disk => &[Cause::Throttled, Cause::Lock],
+        Cause::Lock => &[Cause::Throttled, Cause::Interference],
+        Cause::FirstTouch => &[Cause::Lock],
+        _ => &[],
+    }
 }
 
 impl Model<'_> {
@@ -95,10 +104,11 @@ impl Model<'_> {
         Saving::new(least * part, self.delay() * part, most)
     }
 
-    /// A hypervisor stretches whatever runs, a lock's holder and a spinning worker too.
+    /// A hypervisor stretches whatever runs, a lock's holder and a spinning worker too. It doesn't
+    /// stretch the time before the workers start.
     fn steal(&self) -> Saving {
         let Saving { least, likely, most } = self.hold_up(Cause::Stolen);
-        let stretched: f64 = self.wall * self.steal;
+        let stretched: f64 = (self.wall - self.lost[Cause::LateStart] / self.workers) * self.steal;
         let seen: f64 = stretched.min(self.lost[Cause::Stolen]);
         Saving::new(least as f64, seen.max(likely as f64), stretched.max(most as f64))
     }
