@@ -106,6 +106,7 @@ pub fn outside(variable: &str) -> PathBuf {
 #[allow(unexpected_cfgs, reason = "only the library has these features")]
 pub fn example(package: &str, name: &str) -> PathBuf {
     let features = [
+        ("default", cfg!(feature = "default")),
         ("std", true),
         ("parallel-stats", GATE),
         ("hsperf", cfg!(feature = "hsperf")),
