@@ -20,7 +20,7 @@ use crate::tick::{Stamp, TickRate, Ticks};
 /// window, which is 50 µs.
 const BRIEF_PARTS: u64 = 20;
 
-/// Which of a run's stays are read, besides one in each window.
+/// Which of a pass's stays are read, besides one in each window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Coverage {
     /// Those that outlast a window. This is for a cycle that is not sampled.
@@ -104,8 +104,8 @@ impl CpuCounters {
         }
     }
 
-    /// For an owner that is about to begin a run, and may work in it. If its next stay would read
-    /// its thread, this does so before the run, and returns true.
+    /// For an owner that is about to begin a pass, and may work in it. If its next stay would read
+    /// its thread, this does so before the pass, and returns true.
     ///
     /// Reading the CPU clock is when the kernel sees that a time slice is spent, and takes the CPU
     /// away, which should not happen in a pause. With `spares_stay`, the reading also serves for

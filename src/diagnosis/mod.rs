@@ -69,7 +69,7 @@ fn judge_with(record: &mut CycleRecord, mut compare: impl FnMut(usize, &Tally) -
     let mut team: serial::Team = serial::Team::default();
     for phase in 0..record.samples.len() {
         record.judgement.phases[phase] = Conclusion::default();
-        if !record.layout.phases[phase].is_parallel() || record.samples[phase].runs == 0 {
+        if !record.layout.phases[phase].is_parallel() || record.samples[phase].passes == 0 {
             continue;
         }
         let tally: Tally = Tally::of(record, phase, scale);

@@ -28,7 +28,7 @@ pub(super) struct Model<'a> {
     /// The workers' time, by the cause that it was lost to.
     pub(super) lost: ByCause<f64>,
     pub(super) wall: f64,
-    /// How many took part, on average over the phase's runs.
+    /// How many took part, on average over the phase's passes.
     pub(super) workers: f64,
     /// How many of them could run at once, on a machine with nothing else to do.
     pub(super) cpus: f64,

@@ -94,8 +94,8 @@ pub(super) fn price_unshared_phase(
             let queued: f64 = fraction(tally.lost[Cause::Queued], tally.wall);
             let running: f64 = tally.wall - tally.held_up.sum;
             let price: Saving = untried(running, cpus).times(1.0 - ramp(queued, BUSY_MACHINE));
-            // Further workers must be woken for each run, which can cost more than a brief one saves.
-            let waking: u64 = record.samples[phase].runs.saturating_mul(WAKE_UP as u64);
+            // Further workers must be woken for each pass, which can cost more than a brief one saves.
+            let waking: u64 = record.samples[phase].passes.saturating_mul(WAKE_UP as u64);
             prices.one_worker += Saving { likely: price.likely.saturating_sub(waking), ..price };
         }
         _ => {}
@@ -121,7 +121,7 @@ pub(super) fn price_serial_phases(record: &mut CycleRecord, team: &Team, prices:
         _ => team.usable_cpus,
     };
     for phase in 0..record.samples.len() {
-        if record.samples[phase].runs > 0 && is_serial_pause(&record.layout.phases, phase) {
+        if record.samples[phase].passes > 0 && is_serial_pause(&record.layout.phases, phase) {
             let time: f64 = nanos(record, collectors_ticks(record, phase));
             let price: Saving =
                 serial_phase(&record.layout.phases[phase], time.min(serial), team.workers, cpus);

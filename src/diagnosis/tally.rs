@@ -69,7 +69,7 @@ impl Tally {
         let rows = record.rows[record.layout.rows_of(phase)].iter().flatten();
         let rows = rows.map(|row: &Row| &row.figures);
         let habits: Habits = Habits::of(rows.clone());
-        let returns: f64 = habits.returns(record.samples[phase].runs);
+        let returns: f64 = habits.returns(record.samples[phase].passes);
         let seems_to_leave: bool = record.layout.idle.is_none()
             && (returns > 0.0 || habits.times_scans && habits.has_evidence && !habits.times_waits);
         let setting: Setting = Setting {
@@ -210,7 +210,7 @@ impl Habits {
         habits
     }
 
-    fn returns(&self, runs: u64) -> f64 {
-        fraction(self.joins - runs as f64 * self.workers, self.joins)
+    fn returns(&self, passes: u64) -> f64 {
+        fraction(self.joins - passes as f64 * self.workers, self.joins)
     }
 }

@@ -164,12 +164,12 @@ impl Worker<'_> {
         if self.setting.idle != Some(Idle::Leave) {
             return 0.0;
         }
-        let (late, run): (f64, f64) =
-            (self.value(Figure::LATE_TICKS), self.value(Figure::RUN_TICKS));
-        let asleep: f64 =
-            self.time.total as f64 * fraction(late, run) - self.time.late_start.unwrap_or(0) as f64;
+        let (late, pass): (f64, f64) =
+            (self.value(Figure::LATE_TICKS), self.value(Figure::PASS_TICKS));
+        let asleep: f64 = self.time.total as f64 * fraction(late, pass)
+            - self.time.late_start.unwrap_or(0) as f64;
         asleep.min(SLOWEST_WAKE_UP * self.setting.workers)
-            * fraction(self.value(Figure::PRESENT_TICKS), run - late)
+            * fraction(self.value(Figure::PRESENT_TICKS), pass - late)
     }
 
     /// How often it blocked in its scans, other than for the disk.

@@ -8,7 +8,7 @@
 //! 1. The cycle's number, kind, start, total pause and wall time.
 //! 2. A list of its own figures, in the order of [`own_figures`], and one of its CPU groups.
 //! 3. What it counted outside its parallel phases: a list of figures, and one of counters.
-//! 4. How many runs of phases it had, and each one's phase, start and length.
+//! 4. How many passes of phases it had, and each one's phase, start and length.
 //! 5. For each worker in each phase: its row, its start plus 1, its figures and its counters.
 
 use std::borrow::Cow;
@@ -21,7 +21,7 @@ use crate::cpu::{CpuSnapshot, GroupTimes, MAX_GROUPS, ProcessTime};
 use crate::tick::{Stamp, Ticks};
 
 const OWN_FIGURES: usize = 20;
-/// A cycle with more is carried as a whole record. It has so many workers or runs that the copy is
+/// A cycle with more is carried as a whole record. It has so many workers or passes that the copy is
 /// a small part of its cost.
 const MOST_NUMBERS: usize = 1024;
 
@@ -215,13 +215,13 @@ impl Reader<'_> {
         record.unphased = self.figures(&layout)?;
         for _ in 0..self.number()? {
             let phase: usize = self.index(record.samples.len())?;
-            let run: Interval = Interval { start: self.ticks()?, length: self.ticks()? };
+            let pass: Interval = Interval { start: self.ticks()?, length: self.ticks()? };
             let sample = &mut record.samples[phase];
-            sample.runs += 1;
-            sample.total = Ticks::from_raw(sample.total.raw().checked_add(run.length.raw())?);
-            sample.longest = sample.longest.max(run.length);
-            (run.ends_by(wall) && sample.total <= wall)
-                .then(|| record.intervals.push((phase, run)))?;
+            sample.passes += 1;
+            sample.total = Ticks::from_raw(sample.total.raw().checked_add(pass.length.raw())?);
+            sample.longest = sample.longest.max(pass.length);
+            (pass.ends_by(wall) && sample.total <= wall)
+                .then(|| record.intervals.push((phase, pass)))?;
         }
         while self.0.len() > 0 {
             let index: usize = self.index(record.rows.len())?;

@@ -17,24 +17,24 @@ use crate::cpu::CpuSnapshot;
 use crate::phase::Mode;
 use crate::tick::{Stamp, TickRate, Ticks};
 
-/// The runs of one phase in one cycle.
+/// The passes of one phase in one cycle.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct PhaseTimes {
-    /// Runs that ended, whether or not their time could be kept.
-    pub(crate) runs: u64,
-    /// Runs whose time was dropped as a clock error.
+    /// Passes that ended, whether or not their time could be kept.
+    pub(crate) passes: u64,
+    /// Passes whose time was dropped as a clock error.
     pub(crate) dropped: u64,
     pub(crate) total: Ticks,
     pub(crate) longest: Ticks,
 }
 
 impl PhaseTimes {
-    pub(crate) fn timed_runs(&self) -> u64 {
-        self.runs.saturating_sub(self.dropped)
+    pub(crate) fn timed_passes(&self) -> u64 {
+        self.passes.saturating_sub(self.dropped)
     }
 
     pub(crate) fn time(&self) -> Option<Ticks> {
-        (self.timed_runs() > 0).then_some(self.total)
+        (self.timed_passes() > 0).then_some(self.total)
     }
 }
 
@@ -107,7 +107,7 @@ pub struct CycleRecord {
     pub(crate) rows: Vec<Option<Row>>,
     /// Counts made outside the parallel phases, which belong to no worker.
     pub(crate) unphased: Figures,
-    /// Runs of phases, each with its phase's index, in the order that they ended.
+    /// Passes of phases, each with its phase's index, in the order that they ended.
     pub(crate) intervals: Vec<(usize, Interval)>,
     pub(crate) spans: Vec<RawSpan>,
     pub(crate) spans_lost: u64,
@@ -146,7 +146,7 @@ impl CycleRecord {
     pub(crate) fn allocate(
         layout: &Arc<Layout>,
         cpu: CpuSnapshot,
-        runs: usize,
+        passes: usize,
         spans: usize,
     ) -> Self {
         let phases = layout.phases.nodes().len();
@@ -155,7 +155,7 @@ impl CycleRecord {
         let mut record = Self {
             samples: touched(phases, PhaseTimes::default()),
             rows: touched(layout.phases.sheets() * layout.workers, row),
-            intervals: touched(phases + runs, (0, interval)),
+            intervals: touched(phases + passes, (0, interval)),
             spans: touched(spans, RawSpan { worker: 0, activity: Activity::Scan, interval }),
             layout: Arc::clone(layout),
             number: 0,
@@ -391,7 +391,7 @@ impl CycleRecord {
 
     /// How many times it stopped the mutators.
     pub fn pause_count(&self) -> u64 {
-        self.pause_samples().fold(0, |count, sample| count.saturating_add(sample.runs))
+        self.pause_samples().fold(0, |count, sample| count.saturating_add(sample.passes))
     }
 
     /// All its pauses together; `None` if it has no pause with a time.
@@ -480,8 +480,8 @@ impl CycleRecord {
     }
 
     /// The part of [`spans_lost`](Self::spans_lost) that is repeats of phases.
-    pub(crate) fn unlisted_runs(&self) -> u64 {
-        let timed = self.samples.iter().map(PhaseTimes::timed_runs).fold(0, u64::saturating_add);
+    pub(crate) fn unlisted_passes(&self) -> u64 {
+        let timed = self.samples.iter().map(PhaseTimes::timed_passes).fold(0, u64::saturating_add);
         timed.saturating_sub(self.intervals.len() as u64)
     }
 
@@ -536,7 +536,7 @@ impl CycleRecord {
     pub(super) fn pause_ticks(&self) -> impl Iterator<Item = (Ticks, u64)> {
         let listed =
             self.intervals.iter().filter(|(phase, _)| self.layout.phases[*phase].is_whole_pause);
-        listed.map(|(_, run)| (run.length, 1)).chain(self.unlisted_pauses.iter().copied())
+        listed.map(|(_, pass)| (pass.length, 1)).chain(self.unlisted_pauses.iter().copied())
     }
 
     pub(super) fn pause_samples(&self) -> impl Iterator<Item = &PhaseTimes> {

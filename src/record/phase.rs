@@ -64,7 +64,7 @@ impl<'a> PhaseRecord<'a> {
 
     /// How often it ran. A part has no runs of its own, and gives 0.
     pub fn runs(&self) -> u64 {
-        self.record.samples[self.index].runs
+        self.record.samples[self.index].passes
     }
 
     /// When each run began and ended, from the start of the cycle.
@@ -164,7 +164,7 @@ impl<'a> PhaseRecord<'a> {
     /// Its time less that of the phases within it, and 0 if they overlap and exceed it.
     pub(crate) fn own_ticks(&self) -> Option<Ticks> {
         let within = self.record.layout.phases.children(self.index);
-        let mut ran = within.map(|it: usize| self.record.samples[it]).filter(|it| it.runs > 0);
+        let mut ran = within.map(|it: usize| self.record.samples[it]).filter(|it| it.passes > 0);
         let own: Option<u64> = ran.try_fold(self.ticks()?.raw(), |left: u64, it| {
             Some(left.saturating_sub(it.time()?.raw()))
         });

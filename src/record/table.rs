@@ -96,13 +96,13 @@ figures! {
     /// From leaving until the last worker left.
     EARLY_TICKS: Ticks "early_ticks" in TIMES | ATTENDANCE;
     CLOCK_ERRORS: Count "clock_errors";
-    /// The wall time of the runs that the worker took part in.
-    RUN_TICKS: Ticks "run_ticks" in TIMES | ATTENDANCE;
+    /// The wall time of the passes that the worker took part in.
+    PASS_TICKS: Ticks "run_ticks" in TIMES | ATTENDANCE;
     /// The two sides of the scan rate: bytes scanned and card-cleaned in bursts, and those bursts'
-    /// time. A run is in neither if the worker had a clock error, or was in a burst when it began.
+    /// time. A pass is in neither if the worker had a clock error, or was in a burst when it began.
     RATED_BYTES: Bytes "rated_bytes" in TIMES;
     RATED_TICKS: Ticks "rated_ticks" in TIMES;
-    /// Ready with no CPU: while joined, or for a slot, during the run.
+    /// Ready with no CPU: while joined, or for a slot, during the pass.
     QUEUED_NANOS: Nanos "queued_ns" in ATTENDANCE, shown ["queued", "queuedTime", "Queued Time"]
         => metric ["queued_seconds", "Time that workers were ready with no CPU."];
     /// The part of that inside timed waits.
@@ -130,7 +130,7 @@ figures! {
     /// The part of the CPU time that was estimated from the wall clock, under the budget.
     ESTIMATED_CPU_NANOS: Nanos "estimated_cpu_ns" in ATTENDANCE,
         shown ["worker_cpu_estimated", "estimatedCpuTime", "Estimated CPU Time"];
-    /// CPU time by a clock whose steps are too long for the run. Only a summary's total uses it.
+    /// CPU time by a clock whose steps are too long for the pass. Only a summary's total uses it.
     STEPPED_CPU_NANOS: Nanos "stepped_cpu_ns" in ATTENDANCE;
     /// The same for all the GC groups in a cycle.
     STEPPED_GC_CPU_NANOS: Nanos "stepped_gc_cpu_ns" in ATTENDANCE;

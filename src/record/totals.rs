@@ -72,13 +72,13 @@ impl CycleRecord {
         PhaseRecord { record: self, index }
     }
 
-    /// The runs that a timeline shows: every pause, and those of the other phases that ran.
-    pub(crate) fn listed_runs(&self) -> impl Iterator<Item = (PhaseRecord<'_>, Range<Duration>)> {
+    /// The passes that a timeline shows: every pause, and those of the other phases that ran.
+    pub(crate) fn listed_passes(&self) -> impl Iterator<Item = (PhaseRecord<'_>, Range<Duration>)> {
         let pauses = self.intervals_where(|phase| self.layout.phases[phase].is_whole_pause);
         let others = self.phases().filter(|phase| !phase.node().is_whole_pause);
         pauses
-            .map(|(index, run)| (PhaseRecord { record: self, index }, run))
-            .chain(others.flat_map(|phase| phase.intervals().map(move |run| (phase, run))))
+            .map(|(index, pass)| (PhaseRecord { record: self, index }, pass))
+            .chain(others.flat_map(|phase| phase.intervals().map(move |pass| (phase, pass))))
     }
 
     /// Includes those that didn't run, so that asking costs nothing for each worker.

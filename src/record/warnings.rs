@@ -21,8 +21,8 @@ impl Warnings {
     pub(crate) fn of(record: &CycleRecord) -> Self {
         Self {
             clock_errors: record.clock_errors(),
-            // Unlisted runs are a loss only to exports: the table's totals hold them.
-            spans: record.spans_lost().saturating_sub(record.unlisted_runs()),
+            // Unlisted passes are a loss only to exports: the table's totals hold them.
+            spans: record.spans_lost().saturating_sub(record.unlisted_passes()),
             records: record.records_lost(),
             cycles: record.cycles_abandoned(),
             ..Self::so_far(record)

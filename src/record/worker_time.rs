@@ -64,7 +64,7 @@ impl WorkerTime {
     /// `None` in a part, or if the phase's own time was dropped.
     #[inline]
     pub(crate) fn of(figures: &Figures, scale: TickScale, idle: Option<Idle>) -> Option<Self> {
-        let total = scale.nanos(figures.get(Figure::RUN_TICKS)?);
+        let total = scale.nanos(figures.get(Figure::PASS_TICKS)?);
         // Each share is cut to what the earlier ones left, so the rest is never negative.
         let mut left = total;
         let mut take = |figure| {

@@ -23,7 +23,7 @@ use crate::tick::{Stamp, TickRate, Ticks};
 const MAX_OPEN_CYCLES: usize = 8;
 const MAX_QUEUED_RECORDS: usize = 4096;
 const MAX_SPANS_PER_WORKER: usize = 1 << 20;
-const MAX_LISTED_RUNS: usize = 1 << 20;
+const MAX_LISTED_PASSES: usize = 1 << 20;
 const MAX_RECORD_MIB: usize = 1024;
 
 /// Declares a [`Recorder`]'s phases, kinds of cycle, counters and sizes.
@@ -68,7 +68,7 @@ pub struct RecorderBuilder {
     pub(crate) queued_records: usize,
     /// The part of the queue that is kept for sampled cycles and the longest pauses.
     pub(crate) reserved_records: usize,
-    pub(crate) listed_runs: usize,
+    pub(crate) listed_passes: usize,
     pub(crate) spans_per_worker: usize,
     idle: Option<Idle>,
     asks_scheduler: bool,
@@ -90,7 +90,7 @@ impl RecorderBuilder {
             open_cycles: 2,
             queued_records: 0,
             reserved_records: 0,
-            listed_runs: 1024,
+            listed_passes: 1024,
             spans_per_worker: 0,
             idle: None,
             asks_scheduler: true,
@@ -203,7 +203,7 @@ impl RecorderBuilder {
     /// summary stay exact. Raise it for an incremental collector. A run takes 24 bytes in each
     /// record, of which there are six besides the queue's.
     pub fn max_listed_runs(&mut self, runs: usize) -> &mut Self {
-        self.listed_runs = runs;
+        self.listed_passes = runs;
         self
     }
 
@@ -314,7 +314,7 @@ impl RecorderBuilder {
             open_cycles: self.open_cycles,
             spare_records: SPARE_RECORDS,
             queued_records: self.queued_records,
-            listed_runs: (!self.phases.is_empty()).then_some(self.listed_runs),
+            listed_passes: (!self.phases.is_empty()).then_some(self.listed_passes),
             spans: self.spans_per_worker,
             row_blocks: layout.phases.sheets(),
             distributions: layout.kinds.len() * (layout.phases.nodes().len() + 2),
@@ -325,24 +325,24 @@ impl RecorderBuilder {
         check_range("open cycles", self.open_cycles, 1..=MAX_OPEN_CYCLES)?;
         check_range("queued records", self.queued_records, 0..=MAX_QUEUED_RECORDS)?;
         check_range("spans for each worker", self.spans_per_worker, 0..=MAX_SPANS_PER_WORKER)?;
-        check_range("listed runs", self.listed_runs, 0..=MAX_LISTED_RUNS)?;
+        check_range("listed runs", self.listed_passes, 0..=MAX_LISTED_PASSES)?;
         let what = "MiB for records (set by the workers, parallel phases, runs, spans and queue)";
-        let mebibytes = Sizes { listed_runs: Some(self.listed_runs), ..*sizes }
+        let mebibytes = Sizes { listed_passes: Some(self.listed_passes), ..*sizes }
             .nominal_record_bytes()
             .div_ceil(1 << 20);
         check_range(what, mebibytes.try_into().unwrap_or(usize::MAX), 0..=MAX_RECORD_MIB)
     }
 
     fn assemble(&self, layout: Layout, ticker: Ticker, cpu: CpuCounters, sizes: Sizes) -> Recorder {
-        let Sizes { workers, open_cycles: cycles, listed_runs, spans, .. } = sizes;
+        let Sizes { workers, open_cycles: cycles, listed_passes, spans, .. } = sizes;
         let (one_worker, layout) =
             (Arc::new(Layout { workers: 1, ..layout.clone() }), Arc::new(layout));
         let spec = StatsSpec { issuer: self.issuer, spans, refusals: Arc::new(AtomicU64::new(0)) };
         let parts = layout.phases.nodes().iter().map(|node| node.parts.len()).max().unwrap_or(0);
         let record = || {
-            let runs = listed_runs.unwrap_or(0);
+            let passes = listed_passes.unwrap_or(0);
             let mut record =
-                CycleRecord::allocate(&layout, cpu.blank_snapshot(), runs, workers * spans);
+                CycleRecord::allocate(&layout, cpu.blank_snapshot(), passes, workers * spans);
             record.unlisted_pauses = touched(sizes.unlisted_buckets(), (Ticks::ZERO, 0));
             record
         };
@@ -354,7 +354,7 @@ impl RecorderBuilder {
         let brief = || if has_budget { BriefRoom::new(&layout) } else { BriefRoom::default() };
         // Made one after another, they lie side by side, where the processor fetches them ahead.
         let briefs: Vec<BriefRoom> = repeat_with(brief).take(sizes.queued_records).collect();
-        let progress = || Progress::new(&layout, listed_runs, has_budget);
+        let progress = || Progress::new(&layout, listed_passes, has_budget);
         // Advice keeps within the real CPUs even where the CPU clocks say nothing of them.
         let cpus = clocks.limits.as_ref().and_then(|limits| limits.cpus().or_else(allowed_cpus));
         Recorder(Arc::new(Shared {

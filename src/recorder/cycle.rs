@@ -191,7 +191,7 @@ impl Cycle {
     pub fn begin(&mut self, phase: Phase) -> Result<(), RecordError> {
         let Self { shared, builder: Some(builder), .. } = self else { return Ok(()) };
         shared.check_phase(phase)?;
-        if builder.record.samples[phase.index].runs > 0 {
+        if builder.record.samples[phase.index].passes > 0 {
             return Err(shared.set_twice(phase.index));
         }
         self.repeat(phase)

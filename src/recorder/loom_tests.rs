@@ -16,7 +16,7 @@ use loom::sync::atomic::AtomicU64;
 use loom::thread::{self, JoinHandle};
 
 use super::finished::SPARE_RECORDS;
-use super::thread::{JoinOutcome, RunId, SpanRing, StatsSpec, WorkerState};
+use super::thread::{JoinOutcome, PassId, SpanRing, StatsSpec, WorkerState};
 use super::{FinishedCycle, RecordError, Recorder, RecorderBuilder};
 use crate::declare::Issuer;
 use crate::record::{Activity, CycleRecord, Figure};
@@ -31,13 +31,13 @@ fn with_preemptions(bound: usize, model: fn()) {
     builder.check(move || spawn(&(), move |()| model()).join().unwrap());
 }
 
-fn spawn<S, T>(shared: &S, run: impl FnOnce(&S) -> T + Send + 'static) -> JoinHandle<T>
+fn spawn<S, T>(shared: &S, work: impl FnOnce(&S) -> T + Send + 'static) -> JoinHandle<T>
 where
     S: Clone + Send + 'static,
     T: Send + 'static,
 {
     let shared = shared.clone();
-    thread::Builder::new().stack_size(1 << 16).spawn(move || run(&shared)).unwrap()
+    thread::Builder::new().stack_size(1 << 16).spawn(move || work(&shared)).unwrap()
 }
 
 /// Moves on at each reading, and never jumps back. Being relaxed, it orders nothing else.
@@ -74,18 +74,18 @@ fn marked(record: &CycleRecord) -> u64 {
 mod worker {
     use super::*;
 
-    fn open_state(run: RunId) -> Arc<WorkerState> {
+    fn open_state(pass: PassId) -> Arc<WorkerState> {
         let state = WorkerState::new(
             0,
             &StatsSpec { issuer: Issuer::NOBODY, spans: 0, refusals: Arc::default() },
         );
-        state.join.open(run);
+        state.join.open(pass);
         Arc::new(state)
     }
 
     /// Does as a worker does, and returns what it counted.
-    fn visit(state: &WorkerState, run: RunId, objects: u64) -> u64 {
-        let Some(is_first_join) = state.join.enter(run) else { return 0 };
+    fn visit(state: &WorkerState, pass: PassId, objects: u64) -> u64 {
+        let Some(is_first_join) = state.join.enter(pass) else { return 0 };
         if is_first_join {
             state.clear();
         }
@@ -106,9 +106,9 @@ mod worker {
     #[test]
     fn closing_finds_all_of_a_visit_or_says_that_it_is_not_over() {
         with_preemptions(4, || {
-            let run = RunId::new(1, 0, crate::cpu::Coverage::All);
-            let state = open_state(run);
-            let worker = spawn(&state, move |state| visit(state, run, 5));
+            let pass = PassId::new(1, 0, crate::cpu::Coverage::All);
+            let state = open_state(pass);
+            let worker = spawn(&state, move |state| visit(state, pass, 5));
             let (found, counted) = (close(&state), worker.join().unwrap());
             assert_eq!(found.unwrap_or(5), counted);
         });
@@ -117,19 +117,19 @@ mod worker {
     #[test]
     fn two_threads_with_one_index_take_turns_and_lose_no_count() {
         with_preemptions(4, || {
-            let run = RunId::new(1, 0, crate::cpu::Coverage::All);
-            let state = open_state(run);
-            let rival = spawn(&state, move |state| visit(state, run, 30));
-            let counted = visit(&state, run, 12) + rival.join().unwrap();
+            let pass = PassId::new(1, 0, crate::cpu::Coverage::All);
+            let state = open_state(pass);
+            let rival = spawn(&state, move |state| visit(state, pass, 30));
+            let counted = visit(&state, pass, 12) + rival.join().unwrap();
             assert_eq!(close(&state), Some(counted));
         });
     }
 
     #[test]
-    fn a_worker_that_overstays_adds_nothing_to_the_next_run() {
+    fn a_worker_that_overstays_adds_nothing_to_the_next_pass() {
         with_preemptions(4, || {
             let [first, second] =
-                [1, 2].map(|sequence| RunId::new(sequence, 0, crate::cpu::Coverage::All));
+                [1, 2].map(|sequence| PassId::new(sequence, 0, crate::cpu::Coverage::All));
             let state = open_state(first);
             let straggler = spawn(&state, move |state| visit(state, first, 100));
             close(&state);

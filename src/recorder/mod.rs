@@ -11,7 +11,7 @@
 //! 3. A slot's statistics only grow. An owner reads them at any time, by difference.
 //! 4. A span ring has that one writer, and one reader: the owner, as rules 2 and 6 allow.
 //! 5. An open cycle and its record belong to the owner that took them from their pools. Other
-//!    owners read only its number and its open run.
+//!    owners read only its number and its open pass.
 //! 6. What open cycles share out among themselves lies behind one lock, which owners only try. One
 //!    that finds it taken does without, and the cycles that were open lose those figures.
 //! 7. A cell of the queue belongs to the writer or reader whose turn it is. A full queue turns a

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use super::error::RecordError;
 use super::shared::Shared;
-use super::thread::{Flag, RunId, ThreadStats, WorkerState};
+use super::thread::{Flag, PassId, ThreadStats, WorkerState};
 use crate::cpu::{Coverage, CpuGroup, EntryId, Stay, ThreadSample};
 use crate::phase::Mode;
 use crate::record::Figure;
 use crate::tick::{Stamp, Ticks};
 
-/// A thread's hold on a worker's state, in one run of a phase.
+/// A thread's hold on a worker's state, in one pass of a phase.
 pub(super) struct Presence<'a> {
     pub(super) shared: &'a Shared,
     pub(super) state: &'a WorkerState,
@@ -35,11 +35,11 @@ impl<'a> Presence<'a> {
         if index >= shared.workers {
             return Err(shared.no_such_worker(index));
         }
-        let (run, state) =
-            shared.cycles.newest_run_of(index, phase).ok_or(RecordError::NoOpenPhase)?;
-        let is_first_join = match state.join.enter(run) {
+        let (pass, state) =
+            shared.cycles.newest_pass_of(index, phase).ok_or(RecordError::NoOpenPhase)?;
+        let is_first_join = match state.join.enter(pass) {
             Some(is_first_join) => is_first_join,
-            None => enter_taken(shared, state, run, index)?,
+            None => enter_taken(shared, state, pass, index)?,
         };
         // Before any system call, which would otherwise pass for a late start in a brief phase.
         let clocks = &shared.clocks;
@@ -49,14 +49,14 @@ impl<'a> Presence<'a> {
             state.first_joined.set(joined.raw());
         }
 
-        let group = match shared.layout.phases[run.phase()].decl.mode {
+        let group = match shared.layout.phases[pass.phase()].decl.mode {
             Mode::Pause => CpuGroup::GC_PARALLEL_WORKERS,
             Mode::Concurrent => CpuGroup::GC_CONC_MARK,
         };
         // A worker that was away for longer has slept, and how it woke is evidence.
         let is_just_back =
             || clocks.rules.is_brief(joined.since(Stamp::from_raw(state.last_left.get())));
-        let coverage: Coverage = match run.coverage() {
+        let coverage: Coverage = match pass.coverage() {
             Coverage::All if !is_first_join && is_just_back() => Coverage::AllButBrief,
             coverage => coverage,
         };
@@ -70,7 +70,7 @@ impl<'a> Presence<'a> {
         state.stats.blocked_time.restart(joined, stay.start, patience);
         let (joined_in_panic, joining): (bool, Ticks) =
             (thread::panicking(), clocks.own_time_since(joined));
-        Ok(Self { shared, state, phase: run.phase(), stay, joined, joining, joined_in_panic })
+        Ok(Self { shared, state, phase: pass.phase(), stay, joined, joining, joined_in_panic })
     }
 
     pub(super) fn leave(&self) {
@@ -118,12 +118,12 @@ impl<'a> Presence<'a> {
     }
 }
 
-/// Joins in place of a thread that forgot its `Worker` in an earlier run, and has since ended.
+/// Joins in place of a thread that forgot its `Worker` in an earlier pass, and has since ended.
 #[cold]
 fn enter_taken(
     shared: &Shared,
     state: &WorkerState,
-    run: RunId,
+    pass: PassId,
     index: usize,
 ) -> Result<bool, RecordError> {
     let holder = state.holder.load(Relaxed);
@@ -133,7 +133,7 @@ fn enter_taken(
     if has_ended && state.holder.compare_exchange(holder, 0, Relaxed, Relaxed).is_ok() {
         state.join.leave();
     }
-    state.join.enter(run).ok_or_else(|| match state.join.open_run() == Some(run) {
+    state.join.enter(pass).ok_or_else(|| match state.join.open_pass() == Some(pass) {
         true => RecordError::WorkerInUse { index },
         false => RecordError::NoOpenPhase,
     })

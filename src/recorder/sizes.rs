@@ -24,7 +24,7 @@ pub(super) struct Sizes {
     pub(super) spare_records: usize,
     pub(super) queued_records: usize,
     /// `None` if no phase can repeat.
-    pub(super) listed_runs: Option<usize>,
+    pub(super) listed_passes: Option<usize>,
     /// For each worker.
     pub(super) spans: usize,
     /// Phases and parts that have a row for each worker.
@@ -44,7 +44,7 @@ impl Sizes {
     }
 
     pub(super) fn unlisted_buckets(&self) -> usize {
-        self.listed_runs.map_or(0, |_| UNLISTED_BUCKETS)
+        self.listed_passes.map_or(0, |_| UNLISTED_BUCKETS)
     }
 
     /// What all records together count for against their limit.
@@ -73,7 +73,7 @@ impl Sizes {
 
     fn lists_bytes(&self, row_bytes: usize) -> u64 {
         let per_worker = self.row_blocks * row_bytes + self.spans * size_of::<RawSpan>();
-        let runs = self.listed_runs.unwrap_or(0) * size_of::<(usize, Interval)>();
-        per_worker as u64 * self.workers as u64 + runs as u64
+        let passes = self.listed_passes.unwrap_or(0) * size_of::<(usize, Interval)>();
+        per_worker as u64 * self.workers as u64 + passes as u64
     }
 }

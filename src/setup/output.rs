@@ -56,7 +56,7 @@ pub(super) fn open(wanted: &Wanted, plan: &Plan) -> io::Result<Box<dyn Output>> 
     let naming: &Naming = &plan.naming;
     Ok(match wanted {
         #[cfg(feature = "setup")]
-        Wanted::Run(name) => Box::new(super::run::Run::create(name, plan)?),
+        Wanted::Run(name) => Box::new(super::run::RunFile::create(name, plan)?),
         Wanted::Log(name) => {
             let file: OutputFile = naming.create(name)?.accepting_others();
             Box::new(Log::File(RotatingFile::new(file, plan, Vec::new())))

@@ -22,7 +22,7 @@ pub(super) fn make_room(builder: &mut RecorderBuilder, settings: &Settings) {
     if settings.outputs.is_empty() {
         return;
     }
-    builder.max_listed_runs(builder.listed_runs.max(settings.listed_runs));
+    builder.max_listed_runs(builder.listed_passes.max(settings.listed_passes));
     let records = (QUEUE_BYTES / builder.record_bytes().max(1)) as usize;
     let records = records.clamp(*QUEUED_RECORDS.start(), *QUEUED_RECORDS.end());
     builder.queue(records.max(builder.queued_records));

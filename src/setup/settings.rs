@@ -8,7 +8,7 @@ use super::os;
 use super::rotation::Rotation;
 
 const ITEMS: &str = "run=FILE, log=FILE, jfr=FILE, trace=FILE, hsperf, summary, \
-                     max_size=BYTES, keep=FILES, listed_runs=COUNT, budget=off and markers";
+                     max_size=BYTES, keep=FILES, listed_passes=COUNT, budget=off and markers";
 /// A rotation renames every kept file, which must not take long.
 const MAX_KEPT: u32 = 1000;
 /// Enough of an item for its author to know it by, in bytes.
@@ -82,8 +82,8 @@ impl Pattern {
 pub(super) struct Settings {
     pub(super) outputs: Vec<Wanted>,
     pub(super) rotation: Rotation,
-    /// The runs of phases that a record must be able to list.
-    pub(super) listed_runs: usize,
+    /// The passes of phases that a record must be able to list.
+    pub(super) listed_passes: usize,
     pub(super) lifts_budget: bool,
     /// One line about the items that were left out.
     pub(super) mistake: Option<String>,
@@ -146,8 +146,8 @@ impl Settings {
                 self.rotation.keep = files.ok_or(format!("it needs a number up to {MAX_KEPT}"))?;
                 return Ok(());
             }
-            "listed_runs" => {
-                self.listed_runs = text.parse().or(Err("it needs a number"))?;
+            "listed_passes" => {
+                self.listed_passes = text.parse().or(Err("it needs a number"))?;
                 return Ok(());
             }
             "budget" => {
@@ -227,7 +227,7 @@ mod tests {
             ("log=gc-%t", "write %p for the process id"),
             ("jfr=a", "another output already writes to that file"),
             ("max_size=big", "it needs a size"),
-            ("listed_runs=all", "it needs a number"),
+            ("listed_passes=all", "it needs a number"),
             ("budget=2%", "it needs `=off`"),
             ("markers=2", "it takes no value"),
             ("keep=1001", "it needs a number up to 1000"),

@@ -56,7 +56,7 @@ impl Totals {
 
         let (index, invocations) = if record.is_young() {
             (YOUNG, 1)
-        } else if concurrent_phases(&record.layout).any(|phase| record.samples[phase].runs > 0) {
+        } else if concurrent_phases(&record.layout).any(|phase| record.samples[phase].passes > 0) {
             // HotSpot counts each pause of a concurrent cycle.
             (CONCURRENT, record.pause_count())
         } else {

@@ -56,8 +56,8 @@ impl CycleEvents<'_> {
     }
 
     fn phases(&self, chunk: &mut Chunk) {
-        for (phase, run) in self.record.listed_runs() {
-            let span = self.span(run.start, Some(run.end - run.start), None);
+        for (phase, pass) in self.record.listed_passes() {
+            let span = self.span(pass.start, Some(pass.end - pass.start), None);
             chunk.add(self.type_of(&phase), &[&span, &[Text(Some(phase.path()))]]);
         }
     }

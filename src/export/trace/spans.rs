@@ -79,15 +79,15 @@ impl<'a> Bar<'a> {
     }
 }
 
-/// The cycle and each run of its phases, every one after those that it was declared within.
+/// The cycle and each pass of its phases, every one after those that it was declared within.
 pub(super) fn of_cycle(record: &CycleRecord) -> Vec<Bar<'_>> {
-    let mut runs: Vec<_> = record.listed_runs().collect();
-    runs.sort_by_key(|(phase, _)| phase.path());
+    let mut passes: Vec<_> = record.listed_passes().collect();
+    passes.sort_by_key(|(phase, _)| phase.path());
 
     let cycle = Bar::new(Subject::Cycle, Duration::ZERO, record.wall());
-    let phases = runs.into_iter().map(|(phase, run)| {
+    let phases = passes.into_iter().map(|(phase, pass)| {
         let subject = if phase.is_pause() { Subject::Pause } else { Subject::Concurrent };
-        bar(subject(phase.path()), run)
+        bar(subject(phase.path()), pass)
     });
     std::iter::once(cycle).chain(phases).collect()
 }

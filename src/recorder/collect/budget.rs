@@ -7,7 +7,7 @@
 //! - A *sampled* cycle has everything. Samples are paced by what they were measured to cost.
 //! - Between samples, one reading serves for a window of time: a worker's for itself, and the
 //!   owner's for the process and the slots. What is not read is [estimated](super::estimates).
-//! - A cycle, run or stay that proves long ends with a reading, and counts from the last one.
+//! - A cycle, pass or stay that proves long ends with a reading, and counts from the last one.
 
 use std::time::Duration;
 
@@ -81,7 +81,7 @@ impl Budget {
         Ticks::from_raw(self.window.raw().saturating_add(further))
     }
 
-    /// From what length a cycle or a run is read at its end, though it was not at its beginning.
+    /// From what length a cycle or a pass is read at its end, though it was not at its beginning.
     pub(super) fn long(&self, threads: usize) -> Ticks {
         Ticks::from_raw(self.window(threads).raw().saturating_mul(2)).min(self.always_long)
     }

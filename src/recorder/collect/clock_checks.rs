@@ -14,21 +14,21 @@ pub(super) fn pair_scan_rate(figures: &mut Figures, has_cut_burst: bool) {
     }
 }
 
-/// One thread's intervals don't overlap, so their sum can't exceed the run.
+/// One thread's intervals don't overlap, so their sum can't exceed the pass.
 ///
 /// Only the longest is known singly. If dropping it is not enough, all are dropped.
-pub(super) fn drop_overlong(figures: &mut Figures, activity: Activity, longest: u64, run: Ticks) {
+pub(super) fn drop_overlong(figures: &mut Figures, activity: Activity, longest: u64, pass: Ticks) {
     let [count, ticks] = activity.figures();
     let value = |figure| figures.get(figure).unwrap_or(0);
     let (mut intervals, mut total) = (value(count), value(ticks));
-    if total <= run.raw() && longest <= run.raw() {
+    if total <= pass.raw() && longest <= pass.raw() {
         return;
     }
-    if longest > run.raw() {
+    if longest > pass.raw() {
         (intervals, total) = (intervals.saturating_sub(1), total.wrapping_sub(longest));
         figures.add(Figure::CLOCK_ERRORS, 1);
     }
-    if total > run.raw() {
+    if total > pass.raw() {
         intervals = 0;
         figures.add(Figure::CLOCK_ERRORS, 1);
     }
@@ -55,7 +55,7 @@ pub(super) fn drop_overlong_phases(record: &mut CycleRecord, wall: Ticks) -> boo
     let is_overlong = |phase: usize| overlong >> phase & 1 == 1;
     for phase in (0..record.samples.len()).filter(|&phase| is_overlong(phase)) {
         let sample = &mut record.samples[phase];
-        (sample.dropped, sample.total, sample.longest) = (sample.runs, Ticks::ZERO, Ticks::ZERO);
+        (sample.dropped, sample.total, sample.longest) = (sample.passes, Ticks::ZERO, Ticks::ZERO);
         for &sheet in record.layout.phases[phase].parts.iter().chain([&phase]) {
             for row in record.rows[record.layout.rows_of(sheet)].iter_mut().flatten() {
                 row.start = None;

@@ -24,7 +24,7 @@ pub(super) fn set_aside_stepped_cpu(record: &mut CycleRecord, cpu: &CpuCounters)
     }
     let rate = record.layout.rate;
     for Row { figures, .. } in record.rows.iter_mut().flatten() {
-        let length = || figures.ticks(Figure::RUN_TICKS).map(|ticks| rate.to_duration(ticks));
+        let length = || figures.ticks(Figure::PASS_TICKS).map(|ticks| rate.to_duration(ticks));
         if let Some(nanos) = figures.get(Figure::CPU_NANOS).filter(|_| !cpu.resolves(length)) {
             figures.forget(OF_CPU);
             figures.set(Figure::STEPPED_CPU_NANOS, nanos);

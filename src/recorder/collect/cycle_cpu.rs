@@ -64,13 +64,13 @@ impl Opening {
 }
 
 /// The nanoseconds that a cycle's threads used, other than as its `Worker`s.
-pub(super) struct Usage {
+pub(super) struct CycleUsage {
     /// `None` for a group that is not measured.
     others: [Option<u64>; MAX_GROUPS],
     process: Option<ProcessTime>,
 }
 
-impl Usage {
+impl CycleUsage {
     /// From the `opening` until `end`. `others` is the cycle's share, unless an edge was missed.
     pub(super) fn read(
         opening: &Opening,

@@ -1,4 +1,4 @@
-//! Turns what the threads wrote in one run of a parallel phase into the record's rows.
+//! Turns what the threads wrote in one pass of a parallel phase into the record's rows.
 
 use super::clock_checks::{SCAN_RATE, drop_overlong, pair_scan_rate};
 use super::cpu_checks::OF_CPU;
@@ -30,21 +30,21 @@ const OF_USAGE: FigureSet = FigureSet::of(&[
     Figure::SYSTEM_NANOS,
 ]);
 
-/// The merge of a run that has just ended.
-pub(super) struct RunMerge<'a> {
+/// The merge of a pass that has just ended.
+pub(super) struct PassMerge<'a> {
     pub(super) clocks: &'a Clocks,
     pub(super) record: &'a mut CycleRecord,
     pub(super) progress: &'a mut Progress,
     /// The cycle's, among the open ones.
     pub(super) position: usize,
     pub(super) phase: usize,
-    /// `None` if the run's own time was dropped, which leaves nothing to check the workers' by.
-    pub(super) run: Option<Interval>,
+    /// `None` if the pass's own time was dropped, which leaves nothing to check the workers' by.
+    pub(super) pass: Option<Interval>,
     /// The most ticks that the recorder took from any one worker.
     pub(super) own_ticks: u64,
 }
 
-impl RunMerge<'_> {
+impl PassMerge<'_> {
     pub(super) fn workers<'a>(
         &mut self,
         workers: impl Iterator<Item = &'a WorkerState> + Clone,
@@ -52,7 +52,7 @@ impl RunMerge<'_> {
         let left = workers.clone().zip(&self.progress.outcomes);
         let left =
             left.filter(|&(_, &outcome)| outcome == JoinOutcome::Left).filter_map(|(it, _)| {
-                self.within_run(Stamp::from_raw(it.last_left.get()), Ticks::ZERO)
+                self.within_pass(Stamp::from_raw(it.last_left.get()), Ticks::ZERO)
             });
         let last_left = left.map(|instant| instant.start).max().unwrap_or_default();
         workers.enumerate().try_for_each(|(index, state)| match self.progress.outcomes[index] {
@@ -85,11 +85,11 @@ impl RunMerge<'_> {
             }
             self.take_spans(index, &slot.stats.spans, Some(self.position), delta.spans_lost);
             let figures = &mut delta.figures;
-            // A wait for a CPU is added whole when it ends, though it may have begun before the run.
-            self.cap(figures, Figure::QUEUED_NANOS, self.run.map(|run| run.length));
+            // A wait for a CPU is added whole when it ends, though it may have begun before the pass.
+            self.cap(figures, Figure::QUEUED_NANOS, self.pass.map(|pass| pass.length));
             if self.has_joined(index) {
-                // The thread's own times and the run's are in the worker's figures already.
-                let own: [Figure; 2] = [Figure::RUN_TICKS, Figure::ESTIMATED_CPU_NANOS];
+                // The thread's own times and the pass's are in the worker's figures already.
+                let own: [Figure; 2] = [Figure::PASS_TICKS, Figure::ESTIMATED_CPU_NANOS];
                 figures.forget(CPU_TIME | OF_A_SLOTS_QUEUE | FigureSet::of(&own));
                 self.row_mut(self.phase, index).iter_mut().for_each(|it| it.figures.merge(figures));
             } else {
@@ -101,13 +101,13 @@ impl RunMerge<'_> {
 
     /// Fills in what was not read of a slot's thread, or learns from what was.
     fn estimate_slot(&mut self, index: usize, slot: &SlotState, delta: &mut StatsDelta) {
-        let length: Option<Ticks> = self.run.map(|run: Interval| run.length);
+        let length: Option<Ticks> = self.pass.map(|pass: Interval| pass.length);
         let is_own: bool = !self.has_joined(index) && !slot.threads.is_empty();
         let is_guess: bool = delta.has(Flag::SlotUnread) || delta.has(Flag::SlotReadEarly);
         if self.record.single_threaded.is_some()
             && !delta.figures.has_any_but(FigureSet::ATTENDANCE)
         {
-            // Its thread was kept out, so this run is like no other, and earlier time is not its own.
+            // Its thread was kept out, so this pass is like no other, and earlier time is not its own.
             delta.figures.forget(if is_guess { CPU_TIME } else { FigureSet::default() });
         } else if delta.has(Flag::SlotReadEarly) {
             self.cap(&mut delta.figures, Figure::CPU_NANOS, length);
@@ -179,10 +179,10 @@ impl RunMerge<'_> {
         *billed = billed.saturating_add(state.billed.get());
         for (position, timer) in state.parts.iter().enumerate().take(node.parts.len()) {
             let Some((start, length)) = timer.time() else { continue };
-            let (mut figures, interval) = (Figures::NONE, self.within_run(start, length));
+            let (mut figures, interval) = (Figures::NONE, self.within_pass(start, length));
             match interval {
                 Some(_) => figures.set(Figure::PRESENT_TICKS, length.raw()),
-                None if self.run.is_some() => figures.set(Figure::CLOCK_ERRORS, 1),
+                None if self.pass.is_some() => figures.set(Figure::CLOCK_ERRORS, 1),
                 None => {}
             }
             let part = self.record.layout.phases[self.phase].parts[position];
@@ -218,11 +218,11 @@ impl RunMerge<'_> {
         }
 
         let (has_cut_burst, figures) = (delta.has(Flag::ScanBeganEarlier), &mut delta.figures);
-        match self.run {
-            Some(run) => {
-                figures.set(Figure::RUN_TICKS, run.length.raw());
+        match self.pass {
+            Some(pass) => {
+                figures.set(Figure::PASS_TICKS, pass.length.raw());
                 for (activity, longest) in Activity::ALL.into_iter().zip(delta.longest) {
-                    drop_overlong(figures, activity, longest, run.length);
+                    drop_overlong(figures, activity, longest, pass.length);
                 }
                 pair_scan_rate(figures, has_cut_burst);
             }
@@ -251,9 +251,9 @@ impl RunMerge<'_> {
         left: Stamp,
         last_left: Ticks,
     ) -> Option<(Ticks, Ticks)> {
-        let run = self.run?;
+        let pass = self.pass?;
         let present = figures.get(Figure::PRESENT_TICKS).unwrap_or(0);
-        let stay = self.within_run(joined, left.since(joined));
+        let stay = self.within_pass(joined, left.since(joined));
         let Some(stay) = stay.filter(|stay| present <= stay.length.raw()) else {
             figures.forget(FigureSet::of(&[Figure::PRESENT_TICKS]) | SCAN_RATE);
             // A jump that has already cost the worker an interval is one error, not two.
@@ -262,16 +262,16 @@ impl RunMerge<'_> {
         };
         let early = last_left.raw().saturating_sub((stay.start + stay.length).raw());
         figures.set(Figure::PRESENT_TICKS, present);
-        figures.set(Figure::LATE_TICKS, stay.start.raw() - run.start.raw());
+        figures.set(Figure::LATE_TICKS, stay.start.raw() - pass.start.raw());
         figures.set(Figure::EARLY_TICKS, early);
-        let away = (stay.start + stay.length).raw() - run.start.raw() - present;
+        let away = (stay.start + stay.length).raw() - pass.start.raw() - present;
         Some((stay.start, Ticks::from_raw(away)))
     }
 
-    fn within_run(&self, start: Stamp, length: Ticks) -> Option<Interval> {
-        let run = self.run?;
+    fn within_pass(&self, start: Stamp, length: Ticks) -> Option<Interval> {
+        let pass = self.pass?;
         let interval = Interval { start: forward(self.record.start, start)?, length };
-        (interval.start >= run.start && interval.ends_by(run.start + run.length))
+        (interval.start >= pass.start && interval.ends_by(pass.start + pass.length))
             .then_some(interval)
     }
 
@@ -286,7 +286,7 @@ impl RunMerge<'_> {
         let (earlier, added) = (row.figures.measured(), figures.measured());
         row.start = row.start.or(start);
         row.figures.merge(figures);
-        // A time that only some of the runs have would pass for that of all.
+        // A time that only some of the passes have would be taken for that of all.
         for (figure, set) in [(Figure::CPU_NANOS, OF_CPU), (Figure::TIMESLICES, OF_A_SLOTS_QUEUE)] {
             if earlier.contains(figure) != added.contains(figure) {
                 row.figures.forget(set);
@@ -301,7 +301,7 @@ impl RunMerge<'_> {
             |assigned| assigned == cycle,
             |activity, start, length| {
                 let has_room = self.record.spans.len() < self.record.spans.capacity();
-                match self.within_run(start, length).filter(|_| has_room) {
+                match self.within_pass(start, length).filter(|_| has_room) {
                     Some(interval) => {
                         self.record.spans.push(RawSpan { worker, activity, interval })
                     }

@@ -9,10 +9,10 @@ mod cycle_cpu;
 mod estimates;
 mod merge;
 mod open_cycles;
+mod pass_list;
+mod passes;
 mod progress;
 mod record_builder;
-mod run_list;
-mod runs;
 mod sampler;
 mod slot_attribution;
 mod slot_threads;
@@ -21,9 +21,9 @@ mod zeros;
 pub(super) use attribution::Attribution;
 pub(super) use budget::{WINDOW, ticks_in};
 pub(super) use open_cycles::OpenCycles;
+pub(super) use pass_list::UNLISTED_BUCKETS;
 pub(super) use progress::{Fault, Progress};
 pub(super) use record_builder::RecordBuilder;
-pub(super) use run_list::UNLISTED_BUCKETS;
 pub(super) use zeros::SeenFigures;
 
 use super::thread::{Clocks, Slots};
@@ -40,8 +40,8 @@ pub(super) struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    /// Without slots, a run's edge has nothing to share out.
-    fn edge_of_run(self) -> Option<crate::sync::MutexGuard<'a, attribution::Unassigned>> {
+    /// Without slots, a pass's edge has nothing to share out.
+    fn edge_of_pass(self) -> Option<crate::sync::MutexGuard<'a, attribution::Unassigned>> {
         if self.slots.used().is_empty() { None } else { self.attribution.edge(self) }
     }
 }

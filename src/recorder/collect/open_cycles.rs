@@ -7,23 +7,23 @@ use std::sync::atomic::Ordering::Relaxed;
 use crossbeam_utils::CachePadded;
 
 use crate::cpu::Coverage;
-use crate::recorder::thread::{JoinOutcome, RunId, StatsSpec, WorkerState};
+use crate::recorder::thread::{JoinOutcome, PassId, StatsSpec, WorkerState};
 use crate::sync::{AtomicBool, AtomicU64, Word};
 
 /// Room for one open cycle. Its owner writes the words, and other owners read them.
 pub(crate) struct OpenCycle {
     /// 0 while no cycle is open here.
     number: Word,
-    /// The open run of a parallel phase, or 0. Each run writes it, and each worker reads its
+    /// The open pass of a parallel phase, or 0. Each pass writes it, and each worker reads its
     /// neighbours.
-    run: CachePadded<Word>,
+    pass: CachePadded<Word>,
     has_run_concurrently: AtomicBool,
     pub(super) workers: Box<[CachePadded<WorkerState>]>,
 }
 
 impl OpenCycle {
-    pub(super) fn run(&self) -> Option<RunId> {
-        RunId::from_raw(self.run.get())
+    pub(super) fn pass(&self) -> Option<PassId> {
+        PassId::from_raw(self.pass.get())
     }
 
     pub(super) fn note_concurrent_phase(&self) {
@@ -35,8 +35,8 @@ impl OpenCycle {
         outcomes.iter_mut().zip(&self.workers).for_each(|(found, it)| *found = it.join.close());
     }
 
-    pub(super) fn end_run(&self) {
-        self.run.set(0);
+    pub(super) fn end_pass(&self) {
+        self.pass.set(0);
     }
 
     pub(super) fn close(&self) {
@@ -48,7 +48,7 @@ impl OpenCycle {
 pub(crate) struct OpenCycles {
     all: Box<[OpenCycle]>,
     cycles_begun: CachePadded<AtomicU64>,
-    runs_begun: CachePadded<AtomicU64>,
+    passes_begun: CachePadded<AtomicU64>,
 }
 
 impl OpenCycles {
@@ -56,12 +56,12 @@ impl OpenCycles {
         let worker = || CachePadded::new(WorkerState::new(parts, spec));
         let cycle = || OpenCycle {
             number: Word::default(),
-            run: CachePadded::default(),
+            pass: CachePadded::default(),
             has_run_concurrently: AtomicBool::new(false),
             workers: repeat_with(worker).take(workers).collect(),
         };
         let all = repeat_with(cycle).take(cycles).collect();
-        Self { all, cycles_begun: AtomicU64::new(0).into(), runs_begun: AtomicU64::new(0).into() }
+        Self { all, cycles_begun: AtomicU64::new(0).into(), passes_begun: AtomicU64::new(0).into() }
     }
 
     /// Returns the new cycle's number.
@@ -77,30 +77,31 @@ impl OpenCycles {
     }
 
     /// Lets workers join `phase`.
-    pub(super) fn begin_run(&self, position: usize, phase: usize, coverage: Coverage) {
-        let run = RunId::new(self.runs_begun.fetch_add(1, Relaxed) + 1, phase, coverage);
-        self[position].run.set(run.raw());
-        self[position].workers.iter().for_each(|worker| worker.join.open(run));
+    pub(super) fn begin_pass(&self, position: usize, phase: usize, coverage: Coverage) {
+        let pass = PassId::new(self.passes_begun.fetch_add(1, Relaxed) + 1, phase, coverage);
+        self[position].pass.set(pass.raw());
+        self[position].workers.iter().for_each(|worker| worker.join.open(pass));
     }
 
-    /// The newest run that worker `index` can join, of `phase` if that is given.
-    pub(crate) fn newest_run_of(
+    /// The newest pass that worker `index` can join, of `phase` if that is given.
+    pub(crate) fn newest_pass_of(
         &self,
         index: usize,
         phase: Option<usize>,
-    ) -> Option<(RunId, &WorkerState)> {
+    ) -> Option<(PassId, &WorkerState)> {
         let states = self.all.iter().filter_map(|cycle| cycle.workers.get(index));
-        let open = states.filter_map(|state| Some((state.join.open_run()?, &**state)));
-        open.filter(|(run, _)| phase.is_none_or(|it| it == run.phase())).max_by_key(|&(run, _)| run)
+        let open = states.filter_map(|state| Some((state.join.open_pass()?, &**state)));
+        open.filter(|(pass, _)| phase.is_none_or(|it| it == pass.phase()))
+            .max_by_key(|&(pass, _)| pass)
     }
 
-    /// The cycle whose open run began last.
-    pub(super) fn with_newest_run(&self) -> Option<usize> {
-        self.open_ones().filter_map(|at| Some((self[at].run()?, at))).max().map(|(_, at)| at)
+    /// The cycle whose open pass began last.
+    pub(super) fn with_newest_pass(&self) -> Option<usize> {
+        self.open_ones().filter_map(|at| Some((self[at].pass()?, at))).max().map(|(_, at)| at)
     }
 
     pub(super) fn has_run_beside(&self, position: usize) -> bool {
-        self.open_ones().any(|at: usize| at != position && self[at].run().is_some())
+        self.open_ones().any(|at: usize| at != position && self[at].pass().is_some())
     }
 
     /// The newest open cycle; or with `prefers_concurrent`, the newest that has had such a phase.

@@ -1,6 +1,6 @@
 //! What a cycle has only until it finishes.
 
-use super::run_list::RunList;
+use super::pass_list::PassList;
 use super::sampler::Sampler;
 use crate::record::Layout;
 use crate::recorder::thread::JoinOutcome;
@@ -17,13 +17,13 @@ pub(crate) enum Fault {
 pub(crate) struct Progress {
     /// A bit for each open phase.
     pub(super) open: u128,
-    /// When each phase's open run began.
+    /// When each phase's open pass began.
     pub(super) began: Box<[Stamp]>,
     /// When the last pause began and ended, until its owner has published that.
     pub(crate) ended_pause: Option<(Stamp, Stamp)>,
-    /// Where each worker was when the last run ended.
+    /// Where each worker was when the last pass ended.
     pub(super) outcomes: Box<[JoinOutcome]>,
-    pub(super) runs: RunList,
+    pub(super) passes: PassList,
     /// Nanoseconds that its workers billed, in pauses and in concurrent phases.
     pub(super) worker_cpu: [u64; 2],
     pub(crate) has_unbilled_cpu: bool,
@@ -34,14 +34,14 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
-    /// `listed_runs` is `None` if no phase can repeat.
-    pub(crate) fn new(layout: &Layout, listed_runs: Option<usize>, has_budget: bool) -> Self {
+    /// `listed_passes` is `None` if no phase can repeat.
+    pub(crate) fn new(layout: &Layout, listed_passes: Option<usize>, has_budget: bool) -> Self {
         Self {
             open: 0,
             began: vec![Stamp::default(); layout.phases.nodes().len()].into(),
             ended_pause: None,
             outcomes: vec![JoinOutcome::NeverJoined; layout.workers].into(),
-            runs: RunList::new(listed_runs, layout.rate),
+            passes: PassList::new(listed_passes, layout.rate),
             sampler: Sampler::new(layout, has_budget),
             worker_cpu: [0; 2],
             has_unbilled_cpu: false,
@@ -50,7 +50,7 @@ impl Progress {
         }
     }
 
-    /// When the open run of `phase` began.
+    /// When the open pass of `phase` began.
     pub(crate) fn began(&self, phase: usize) -> Stamp {
         self.began[phase]
     }

@@ -27,7 +27,7 @@ impl RecordBuilder {
         let Self { position, ref mut record, ref mut progress } = *self;
         let entered: Stamp = sources.clocks.own_time();
         record.reset(kind);
-        progress.runs.clear();
+        progress.passes.clear();
         (progress.open, progress.fault) = (0, None);
         (progress.worker_cpu, progress.has_unbilled_cpu) = ([0; 2], false);
 
@@ -49,7 +49,7 @@ impl RecordBuilder {
             None => sources.clocks.times_itself.then(|| ticker.moment(ticker.now(), origin)),
         };
         self.record.start = match sources.has_implicit_phase {
-            true => self.begin_run(sources, unassigned.as_deref_mut(), 0, refreshed),
+            true => self.begin_pass(sources, unassigned.as_deref_mut(), 0, refreshed),
             false => ticker.now(),
         };
         self.progress.sampler.cost = sources.clocks.own_time_between(entered, self.record.start);
@@ -79,7 +79,7 @@ impl RecordBuilder {
         if node.is_parallel() {
             let entered: Stamp = sources.clocks.own_time();
             let began: Stamp =
-                self.begin_run(sources, sources.edge_of_run().as_deref_mut(), phase, None);
+                self.begin_pass(sources, sources.edge_of_pass().as_deref_mut(), phase, None);
             self.add_own_time(sources.clocks.own_time_between(entered, began), phase, false);
         } else {
             self.start(phase, sources.clocks.ticker.now());
@@ -88,7 +88,8 @@ impl RecordBuilder {
 
     pub(crate) fn end_phase(&mut self, sources: Sources<'_>, phase: usize) -> Result<(), Fault> {
         if self.record.layout.phases[phase].is_parallel() {
-            let end: Stamp = self.end_run(sources, sources.edge_of_run().as_deref_mut(), phase)?.0;
+            let end: Stamp =
+                self.end_pass(sources, sources.edge_of_pass().as_deref_mut(), phase)?.0;
             self.add_own_time(sources.clocks.own_time_since(end), phase, false);
         } else {
             self.stop(phase, sources.clocks.ticker.now());
@@ -103,7 +104,7 @@ impl RecordBuilder {
         let mut unassigned = sources.attribution.edge(sources);
         let (end, refreshed): (Stamp, Option<Refreshed>) = match declared_end {
             Some(end) => (end, None),
-            None => self.end_run(sources, unassigned.as_deref_mut(), 0)?,
+            None => self.end_pass(sources, unassigned.as_deref_mut(), 0)?,
         };
         if let Some(unassigned) = unassigned.as_mut().filter(|_| implicit_phase.is_none()) {
             unassigned.slots.collect_unphased(sources);
@@ -118,9 +119,9 @@ impl RecordBuilder {
             forward(record.start, end).filter(|wall: &Ticks| stopwatch.allows(*wall, rate));
         if record.wall.is_some_and(|wall| drop_overlong_phases(record, wall)) {
             // They can't be told apart, and the one that is wrong may be among them.
-            self.progress.runs.forget_unlisted();
+            self.progress.passes.forget_unlisted();
         }
-        self.progress.runs.finish(record);
+        self.progress.passes.finish(record);
         record.threads_unmeasured = sources.clocks.cpu.refusals();
         record.cycles_disturbed = sources.attribution.disturbed.load(Relaxed);
         sources.seen.set_zeros(record);
@@ -136,28 +137,28 @@ impl RecordBuilder {
     /// Closes a cycle that won't finish, and keeps its counts out of other cycles.
     pub(crate) fn abandon(&mut self, sources: Sources<'_>) {
         let cycle = &sources.cycles[self.position];
-        let has_run = cycle.run().is_some();
-        if has_run {
+        let has_pass = cycle.pass().is_some();
+        if has_pass {
             cycle.close_joins(&mut self.progress.outcomes);
         }
         let refreshed = sources.clocks.cpu.refresh();
         let mut unassigned = sources.attribution.edge(sources);
         if let Some(Unassigned { slots, cpu, .. }) = unassigned.as_deref_mut() {
-            if has_run {
+            if has_pass {
                 slots.read_threads(sources, Some(refreshed));
                 let now: Stamp = sources.clocks.ticker.now();
-                slots.end_run(sources, Edge::at(sources, self.position, now));
-                cycle.end_run();
+                slots.end_pass(sources, Edge::at(sources, self.position, now));
+                cycle.end_pass();
             }
-            if has_run || sources.cycles.open_ones().count() == 1 {
+            if has_pass || sources.cycles.open_ones().count() == 1 {
                 slots.disown(sources);
             } else {
-                // No run was cut short, so what the slots count next is the other open cycles'.
+                // No pass was cut short, so what the slots count next is the other open cycles'.
                 slots.collect_unphased(sources);
             }
             cpu.share_out(sources.cycles, &sources.clocks.cpu.sample(refreshed));
         }
-        cycle.end_run();
+        cycle.end_pass();
         cycle.close();
     }
 
@@ -217,12 +218,12 @@ impl RecordBuilder {
         self.progress.began[phase] = now;
     }
 
-    /// Returns the run; `None` if its time was dropped.
+    /// Returns the pass; `None` if its time was dropped.
     pub(super) fn stop(&mut self, phase: usize, now: Stamp) -> Option<Interval> {
         let Self { record, progress, .. } = self;
         progress.open &= !(1 << phase);
         let (sample, began) = (&mut record.samples[phase], progress.began[phase]);
-        sample.runs += 1;
+        sample.passes += 1;
         let is_possible =
             |ticks: Ticks| progress.sampler.stopwatch.allows(ticks, record.layout.rate);
         if !forward(began, now).is_none_or(is_possible) {
@@ -239,7 +240,7 @@ impl RecordBuilder {
         sample.total = Ticks::from_raw(sample.total.raw().saturating_add(length.raw()));
         sample.longest = sample.longest.max(length);
 
-        progress.runs.add(record, phase, Interval { start, length });
+        progress.passes.add(record, phase, Interval { start, length });
         Some(Interval { start, length })
     }
 }

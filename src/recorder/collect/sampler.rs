@@ -5,7 +5,7 @@ use super::Sources;
 use super::budget::{Budget, CycleRates};
 use super::cpu_attribution::CpuAttribution;
 use super::cpu_checks::drop_inherited_cpu;
-use super::cycle_cpu::{Opening, Usage};
+use super::cycle_cpu::{CycleUsage, Opening};
 use super::estimates::RowRates;
 use crate::clock::Stopwatch;
 use crate::cpu::{Coverage, CpuSample, MAX_GROUPS, Refreshed};
@@ -29,9 +29,9 @@ pub(super) struct Sampler {
     sampled_as: Option<usize>,
     /// What the recorder has been measured to take for that cycle so far.
     pub(super) cost: Ticks,
-    /// When the slots' threads were last read at the end of a run, if that reading may serve.
+    /// When the slots' threads were last read at the end of a pass, if that reading may serve.
     slots_read_at: Option<Stamp>,
-    /// Whether they were read as the open run began.
+    /// Whether they were read as the open pass began.
     were_slots_read: bool,
 }
 
@@ -80,7 +80,7 @@ impl Sampler {
         Some((refreshed, &self.opening.insert(opening).sample))
     }
 
-    /// Which stays to read in a run, of a cycle that has lasted `so_far`.
+    /// Which stays to read in a pass, of a cycle that has lasted `so_far`.
     pub(super) fn coverage(&self, sources: Sources<'_>, is_first: bool, so_far: Ticks) -> Coverage {
         match self.is_sampled() || self.is_long(sources, so_far) {
             true if is_first => Coverage::All,
@@ -89,7 +89,7 @@ impl Sampler {
         }
     }
 
-    /// Whether the slots' threads are to be read as a run begins. With `must`, they are.
+    /// Whether the slots' threads are to be read as a pass begins. With `must`, they are.
     pub(super) fn reads_slots_at_start(&mut self, sources: Sources<'_>, must: bool) -> bool {
         let is_stale = |at: Stamp| self.is_stale(sources, sources.clocks.ticker.now().since(at));
         self.were_slots_read = must || self.slots_read_at.is_none_or(is_stale);
@@ -139,14 +139,18 @@ impl Sampler {
         workers: Option<[u64; 2]>,
     ) {
         let Some(opening) = &mut self.opening else { return };
-        let mut usage: Usage = Usage::read(opening, end, others);
+        let mut usage: CycleUsage = CycleUsage::read(opening, end, others);
         let is_own_opening: bool = self.cycles_served.take() == Some(1);
         if let Some(budget) = &mut self.budget {
             let rates: &mut CycleRates = &mut budget.kinds[record.kind].rates;
             if is_own_opening || rates.is_empty() {
                 usage.teach(rates, sources.clocks.own_time_since(opening.at));
             } else {
-                usage.leave_out(&Usage::estimate(rates, record, record.start.since(opening.at)));
+                usage.leave_out(&CycleUsage::estimate(
+                    rates,
+                    record,
+                    record.start.since(opening.at),
+                ));
             }
         }
         usage.store(record, workers.filter(|_| opening.refusals == sources.clocks.cpu.refusals()));
@@ -166,7 +170,8 @@ impl Sampler {
         workers: Option<[u64; 2]>,
     ) {
         let (Some(opening), Some(budget)) = (&self.opening, &mut self.budget) else { return };
-        let usage: Usage = Usage::estimate(&mut budget.kinds[record.kind].rates, record, length);
+        let usage: CycleUsage =
+            CycleUsage::estimate(&mut budget.kinds[record.kind].rates, record, length);
         if let Some(others) = others {
             others.add_estimate(usage.others(record));
         }

@@ -1,14 +1,14 @@
-//! Decides which run gets a slot's counts, since slots never join one.
+//! Decides which pass gets a slot's counts, since slots never join one.
 //!
 //! Each slot has a cursor, which says how far it has been read and whose its next counts are.
 //! "Scanning" is whether the slot is in a scan at that moment, and a dash is no change.
 //!
-//! | [`Recipient`] | a cycle begins | a run begins | a run ends | the last run fails or is abandoned |
+//! | [`Recipient`] | a cycle begins | a pass begins | a pass ends | the last pass fails or is abandoned |
 //! |---|---|---|---|---|
-//! | `Newest` | - | scanning for an older run: `Cycle` | scanning for it: the run fails, `DiscardUntilScanEnds` | scanning: `DiscardUntilScanEnds`; else `Discard` |
+//! | `Newest` | - | scanning for an older pass: `Cycle` | scanning for it: the pass fails, `DiscardUntilScanEnds` | scanning: `DiscardUntilScanEnds`; else `Discard` |
 //! | `Cycle` | - | not scanning: `Newest` | its own: as for `Newest`, or else `Newest` | the same |
 //! | `Discard` | `Newest` | `Newest` | - | the same |
-//! | `DiscardUntilScanEnds` | not scanning: `Newest` | not scanning: `Newest` | the run fails | the same |
+//! | `DiscardUntilScanEnds` | not scanning: `Newest` | not scanning: `Newest` | the pass fails | the same |
 //!
 //! A slot is read before each change of recipient, so what it has counted goes to the former.
 
@@ -24,35 +24,35 @@ use crate::tick::{Stamp, TickRate, Ticks};
 /// Whose a slot's next counts are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Recipient {
-    /// The newest open run's; or if there is none, the newest open cycle's or the next one's.
+    /// The newest open pass's; or if there is none, the newest open cycle's or the next one's.
     Newest,
-    /// This cycle's, for whose run the slot was in a scan when a newer one began.
+    /// This cycle's, for whose pass the slot was in a scan when a newer one began.
     Cycle(usize),
-    /// Nobody's until the next cycle or run begins: they are the tail of an abandoned cycle.
+    /// Nobody's until the next cycle or pass begins: they are the tail of an abandoned cycle.
     Discard,
     /// Nobody's: the slot is in a scan that began in a failed cycle.
     DiscardUntilScanEnds,
 }
 
-/// The beginning or end of a run.
+/// The beginning or end of a pass.
 #[derive(Clone, Copy)]
 pub(super) struct Edge<'a> {
     clocks: &'a Clocks,
     cycle: usize,
-    /// The cycle whose run was the newest until now.
+    /// The cycle whose pass was the newest until now.
     newest: Option<usize>,
     pub(super) now: Stamp,
 }
 
 impl<'a> Edge<'a> {
     pub(super) fn at(sources: Sources<'a>, cycle: usize, now: Stamp) -> Self {
-        Self { clocks: sources.clocks, cycle, newest: sources.cycles.with_newest_run(), now }
+        Self { clocks: sources.clocks, cycle, newest: sources.cycles.with_newest_pass(), now }
     }
 }
 
 pub(super) struct SlotAttribution {
     cursors: Box<[SlotCursor]>,
-    /// For each open cycle, what the slots have counted while no run was open.
+    /// For each open cycle, what the slots have counted while no pass was open.
     unphased: Box<[Figures]>,
 }
 
@@ -62,7 +62,7 @@ impl SlotAttribution {
             recipient: Recipient::Newest,
             figures: [0; FIGURES],
             threads: SlotThreads::default(),
-            runs: vec![StatsDelta::NONE; cycles].into(),
+            passes: vec![StatsDelta::NONE; cycles].into(),
         };
         Self {
             cursors: (0..workers).map(cursor).collect(),
@@ -70,9 +70,9 @@ impl SlotAttribution {
         }
     }
 
-    /// What each slot did in the run of `cycle` that has just ended.
-    pub(super) fn runs(&self, cycle: usize) -> impl Iterator<Item = &StatsDelta> + Clone {
-        self.cursors.iter().map(move |cursor| &cursor.runs[cycle])
+    /// What each slot did in the pass of `cycle` that has just ended.
+    pub(super) fn passes(&self, cycle: usize) -> impl Iterator<Item = &StatsDelta> + Clone {
+        self.cursors.iter().map(move |cursor| &cursor.passes[cycle])
     }
 
     pub(super) fn unphased(&self, cycle: usize) -> &Figures {
@@ -92,16 +92,16 @@ impl SlotAttribution {
         });
     }
 
-    /// Gives the newest open cycle what the slots have counted outside any run. With no cycle open,
+    /// Gives the newest open cycle what the slots have counted outside any pass. With no cycle open,
     /// the counts wait for the next.
     pub(super) fn collect_unphased(&mut self, sources: Sources<'_>) {
-        if sources.cycles.with_newest_run().is_none() {
+        if sources.cycles.with_newest_pass().is_none() {
             self.collect(sources, SlotCursor::take_unclaimed);
         }
     }
 
     /// Asks the system about the slots' threads, for the edge that comes next. That is apart from
-    /// the edge, so that it can be left out, or done outside the run.
+    /// the edge, so that it can be left out, or done outside the pass.
     pub(super) fn read_threads(&mut self, sources: Sources<'_>, refreshed: Option<Refreshed>) {
         self.each(sources, |cursor: &mut SlotCursor, slot: &SlotState| {
             if slot.is_used() {
@@ -110,17 +110,17 @@ impl SlotAttribution {
         });
     }
 
-    pub(super) fn begin_run(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
-        self.collect(sources, |cursor, slot| cursor.begin_run(sources.cycles, slot, edge));
+    pub(super) fn begin_pass(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
+        self.collect(sources, |cursor, slot| cursor.begin_pass(sources.cycles, slot, edge));
     }
 
-    pub(super) fn end_run(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
-        self.each(sources, |cursor, slot| cursor.end_run(slot, edge));
+    pub(super) fn end_pass(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
+        self.each(sources, |cursor, slot| cursor.end_pass(slot, edge));
     }
 
-    /// Discards what the slots go on to count for a run that has failed.
+    /// Discards what the slots go on to count for a pass that has failed.
     pub(super) fn disown(&mut self, sources: Sources<'_>) {
-        if sources.cycles.with_newest_run().is_none() {
+        if sources.cycles.with_newest_pass().is_none() {
             self.each(sources, SlotCursor::disown);
         }
     }
@@ -129,7 +129,7 @@ impl SlotAttribution {
     pub(super) fn discard(&mut self, sources: Sources<'_>) {
         self.each(sources, |cursor, slot| {
             cursor.take_unclaimed(slot);
-            if matches!(cursor.recipient, Recipient::Cycle(at) if sources.cycles[at].run().is_none()) {
+            if matches!(cursor.recipient, Recipient::Cycle(at) if sources.cycles[at].pass().is_none()) {
                 cursor.disown(slot);
             }
         });
@@ -156,13 +156,13 @@ struct SlotCursor {
     recipient: Recipient,
     figures: [u64; FIGURES],
     threads: SlotThreads,
-    /// What it has done in the open run of each cycle.
-    runs: Box<[StatsDelta]>,
+    /// What it has done in the open pass of each cycle.
+    passes: Box<[StatsDelta]>,
 }
 
 impl SlotCursor {
-    /// Returns the counts that no run has a claim on.
-    fn begin_run(
+    /// Returns the counts that no pass has a claim on.
+    fn begin_pass(
         &mut self,
         cycles: &OpenCycles,
         slot: &SlotState,
@@ -173,14 +173,14 @@ impl SlotCursor {
             self.recipient = Recipient::Newest;
             return None;
         }
-        self.runs[edge.cycle] = StatsDelta::NONE;
+        self.passes[edge.cycle] = StatsDelta::NONE;
         let (recipient, is_scanning) = (self.owning_cycle(edge), slot.is_scanning());
         if let Some(recipient) = recipient.filter(|_| is_scanning) {
             self.recipient = Recipient::Cycle(recipient);
             return None;
         }
         if is_scanning {
-            self.runs[edge.cycle].raise(Flag::ScanBeganEarlier);
+            self.passes[edge.cycle].raise(Flag::ScanBeganEarlier);
         }
         let delta = self.read(slot, edge);
         let unclaimed = match recipient {
@@ -190,24 +190,24 @@ impl SlotCursor {
             }
             None => self.counts_of(delta),
         };
-        // The rest were made outside any run, or in one that failed.
+        // The rest were made outside any pass, or in one that failed.
         slot.stats
             .spans
-            .drain(|cycle| cycle.is_none_or(|at| cycles[at].run().is_none()), |_, _, _| {});
+            .drain(|cycle| cycle.is_none_or(|at| cycles[at].pass().is_none()), |_, _, _| {});
         if !(self.recipient == Recipient::DiscardUntilScanEnds && is_scanning) {
             self.recipient = Recipient::Newest;
         }
         unclaimed
     }
 
-    fn end_run(&mut self, slot: &SlotState, edge: Edge<'_>) {
+    fn end_pass(&mut self, slot: &SlotState, edge: Edge<'_>) {
         if self.recipient == Recipient::DiscardUntilScanEnds {
-            // What it has done for this run can't be told from what it did for the failed one.
-            self.runs[edge.cycle].raise(Flag::StillScanning);
+            // What it has done for this pass can't be told from what it did for the failed one.
+            self.passes[edge.cycle].raise(Flag::StillScanning);
         } else if slot.is_used() && self.owning_cycle(edge) == Some(edge.cycle) {
             self.recipient = Recipient::Newest;
             if slot.is_scanning() {
-                self.runs[edge.cycle].raise(Flag::StillScanning);
+                self.passes[edge.cycle].raise(Flag::StillScanning);
                 self.recipient = Recipient::DiscardUntilScanEnds;
             }
             let delta = self.read(slot, edge);
@@ -216,7 +216,7 @@ impl SlotCursor {
     }
 
     fn give(&mut self, cycle: usize, slot: &SlotState, delta: &StatsDelta) {
-        self.runs[cycle].merge(delta);
+        self.passes[cycle].merge(delta);
         slot.stats.spans.assign(cycle);
     }
 
@@ -225,13 +225,13 @@ impl SlotCursor {
             if slot.is_scanning() { Recipient::DiscardUntilScanEnds } else { Recipient::Discard };
     }
 
-    /// Takes what the slot has counted while no run was open.
+    /// Takes what the slot has counted while no pass was open.
     fn take_unclaimed(&mut self, slot: &SlotState) -> Option<Figures> {
         let delta: StatsDelta = slot.is_used().then(|| slot.stats.read_since(&mut self.figures))?;
         self.counts_of(delta)
     }
 
-    /// Outside a run there is nothing to check a time against, so only counts are kept.
+    /// Outside a pass there is nothing to check a time against, so only counts are kept.
     fn counts_of(&self, StatsDelta { mut figures, .. }: StatsDelta) -> Option<Figures> {
         figures.forget(
             FigureSet::TIMES | FigureSet::ATTENDANCE | FigureSet::of(&[Figure::CLOCK_ERRORS]),

@@ -6,7 +6,7 @@ use crate::fork::Generation;
 use crate::record::{Layout, Summary};
 use crate::sync::{Mutex, MutexGuard, Word, spin_loop};
 
-/// Each failed pass means that someone moved on meanwhile, so a second is rare. Only a forked child,
+/// Each failed round means that someone moved on meanwhile, so a second is rare. Only a forked child,
 /// in which a lock may be held for good, gets this far.
 const MAX_PASSES: usize = 1000;
 
@@ -60,9 +60,9 @@ impl LiveSummary {
 
     /// For the owner of an open cycle. `change` gets no summary if this had to give up.
     pub(crate) fn update(&self, change: impl FnOnce(Option<&mut Summary>)) {
-        let pass = || self.shards().find_map(|shard| shard.try_lock(Summary::clear));
+        let round = || self.shards().find_map(|shard| shard.try_lock(Summary::clear));
         let mut free = (0..MAX_PASSES).find_map(|_| {
-            pass().or_else(|| {
+            round().or_else(|| {
                 spin_loop();
                 None
             })

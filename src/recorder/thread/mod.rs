@@ -12,4 +12,4 @@ pub(super) use clocks::Clocks;
 pub(super) use slot_state::{SlotState, Slots};
 pub(super) use span_ring::SpanRing;
 pub(super) use stats::{Flag, PanicGuard, StatsDelta, StatsSpec, ThreadStats};
-pub(super) use worker_state::{JoinOutcome, PartTimer, RunId, WorkerState};
+pub(super) use worker_state::{JoinOutcome, PartTimer, PassId, WorkerState};

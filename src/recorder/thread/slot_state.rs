@@ -113,7 +113,7 @@ impl SlotState {
     pub(crate) fn begin_span<'a>(&'a self, clocks: &'a Clocks, activity: Activity) -> OpenSpan<'a> {
         let count = if activity == Activity::Scan { ONE_SPAN + ONE_SCAN } else { ONE_SPAN };
         self.open.fetch_add(count, Relaxed);
-        // Whatever CPU time the run goes on to have, it lacks this span's.
+        // Whatever CPU time the pass goes on to have, it lacks this span's.
         if self.threads.is_empty() {
             self.stats.raise(Flag::CpuUnread);
         }

@@ -31,13 +31,13 @@ pub(crate) enum Flag {
     QueueRead = 32,
     /// The same for switches and faults.
     UsageRead = 64,
-    /// A slot's thread was not read at the end of the run.
+    /// A slot's thread was not read at the end of the pass.
     SlotUnread = 128,
-    /// It was read at the end, and so counts from before the run began.
+    /// It was read at the end, and so counts from before the pass began.
     SlotReadEarly = 256,
 }
 
-/// What was read from a thread's statistics for one run of a phase, not yet checked.
+/// What was read from a thread's statistics for one pass of a phase, not yet checked.
 #[derive(Clone, Debug)]
 pub(crate) struct StatsDelta {
     pub(crate) figures: Figures,
@@ -333,9 +333,9 @@ pub(crate) struct PanicGuard<'a>(Option<&'a ThreadStats>);
 
 impl PanicGuard<'_> {
     #[inline(always)]
-    pub(crate) fn around<R>(stats: Option<&ThreadStats>, run: impl FnOnce() -> R) -> R {
+    pub(crate) fn around<R>(stats: Option<&ThreadStats>, work: impl FnOnce() -> R) -> R {
         let guard = PanicGuard(stats);
-        let result = run();
+        let result = work();
         std::mem::forget(guard);
         result
     }

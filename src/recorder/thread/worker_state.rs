@@ -7,11 +7,11 @@ use crate::cpu::Coverage;
 use crate::sync::{AtomicU64, Word};
 use crate::tick::{Stamp, Ticks};
 
-/// One run of a parallel phase. Later runs, in any cycle, compare greater.
+/// One pass of a parallel phase. Later passes, in any cycle, compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct RunId(u64);
+pub(crate) struct PassId(u64);
 
-impl RunId {
+impl PassId {
     /// The phase's index is below this. Above it come the coverage, and then the sequence number.
     const PHASES: u64 = 1 << 7;
 
@@ -28,7 +28,7 @@ impl RunId {
         }
     }
 
-    /// `None` for 0, which stands for no run in a shared word.
+    /// `None` for 0, which stands for no pass in a shared word.
     pub(crate) fn from_raw(raw: u64) -> Option<Self> {
         (raw != 0).then_some(Self(raw))
     }
@@ -42,7 +42,7 @@ impl RunId {
     }
 }
 
-/// Where a worker was when its run ended.
+/// Where a worker was when its pass ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum JoinOutcome {
     NeverJoined,
@@ -53,7 +53,7 @@ pub(crate) enum JoinOutcome {
 
 /// Hands a [`WorkerState`] back and forth between a worker and the cycle's owner. Neither waits.
 ///
-/// The word holds the open [`RunId`] (0 if none) above two flags. `JOINED` outlives a run, so a
+/// The word holds the open [`PassId`] (0 if none) above two flags. `JOINED` outlives a pass, so a
 /// worker that overstays keeps later ones out, and its figures out of their records.
 #[derive(Debug, Default)]
 pub(crate) struct JoinState(AtomicU64);
@@ -63,19 +63,19 @@ impl JoinState {
     const HAS_JOINED: u64 = 2;
     const FLAG_BITS: u32 = 2;
 
-    pub(crate) fn open(&self, run: RunId) {
-        // Release, to `enter`: the owner has read the last run's figures.
-        self.0.fetch_or(run.0 << Self::FLAG_BITS, Release);
+    pub(crate) fn open(&self, pass: PassId) {
+        // Release, to `enter`: the owner has read the last pass's figures.
+        self.0.fetch_or(pass.0 << Self::FLAG_BITS, Release);
     }
 
-    pub(crate) fn open_run(&self) -> Option<RunId> {
-        RunId::from_raw(self.0.load(Relaxed) >> Self::FLAG_BITS)
+    pub(crate) fn open_pass(&self) -> Option<PassId> {
+        PassId::from_raw(self.0.load(Relaxed) >> Self::FLAG_BITS)
     }
 
-    /// Whether this is the first join of `run`; `None` if that has ended, or someone is joined.
-    pub(crate) fn enter(&self, run: RunId) -> Option<bool> {
+    /// Whether this is the first join of `pass`; `None` if that has ended, or someone is joined.
+    pub(crate) fn enter(&self, pass: PassId) -> Option<bool> {
         let admit = |word: u64| {
-            (word >> Self::FLAG_BITS == run.0 && word & Self::JOINED == 0)
+            (word >> Self::FLAG_BITS == pass.0 && word & Self::JOINED == 0)
                 .then_some(word | Self::JOINED | Self::HAS_JOINED)
         };
         // Acquire, from `open`, and from the `leave` of the last thread with this index.
@@ -83,7 +83,7 @@ impl JoinState {
         Some(before & Self::HAS_JOINED == 0)
     }
 
-    /// Whether whoever is joined came in an earlier run.
+    /// Whether whoever is joined came in an earlier pass.
     pub(crate) fn is_overstayed(&self) -> bool {
         self.0.load(Relaxed) & (Self::JOINED | Self::HAS_JOINED) == Self::JOINED
     }

@@ -29,7 +29,7 @@ const EXIT_TIME: Duration = Duration::from_secs(1);
 /// Records share a write until it has this many bytes, since a write costs as much as a record.
 const WRITE_BYTES: u64 = 64 << 10;
 
-pub(super) struct Run {
+pub(super) struct RunFile {
     file: RotatingFile,
     /// The lines of the records that are being written.
     lines: Vec<u8>,
@@ -52,7 +52,7 @@ pub(super) struct Run {
     closed_at: Option<Instant>,
 }
 
-impl Run {
+impl RunFile {
     pub(super) fn create(name: &Pattern, plan: &Plan) -> io::Result<Self> {
         let header: Vec<u8> = line_of(&Line::header(plan))?;
         let fork: Fork = plan.fork.unwrap_or_default();
@@ -162,7 +162,7 @@ impl Run {
     }
 }
 
-impl Output for Run {
+impl Output for RunFile {
     fn write(&mut self, Batch { cycles, .. }: Batch<'_>) -> io::Result<()> {
         let mut outcome: io::Result<()> = self.file.refresh();
         let mut unwritten: &[QueuedCycle] = cycles;

@@ -15,7 +15,7 @@ use super::named::Named;
 use super::needed::Needed::{self, Present};
 use super::packed::Packed;
 use super::phase::StoredPhase;
-use super::timeline::{StoredRun, StoredSpan};
+use super::timeline::{StoredPass, StoredSpan};
 use super::versioned::{FIRST, NEWEST, Version, Versioned};
 use crate::cpu::CpuSnapshot;
 use crate::diagnosis::{judge, judge_as_version_1, price_stored_record};
@@ -62,7 +62,7 @@ struct StoredCycle<'a> {
     #[serde(default)]
     phases: Needed<Vec<StoredPhase>>,
     #[serde(default)]
-    runs: Needed<Vec<StoredRun>>,
+    runs: Needed<Vec<StoredPass>>,
     #[serde(default)]
     spans: Needed<Vec<StoredSpan>>,
     #[serde(default)]
@@ -153,7 +153,7 @@ impl StoredCycle<'_> {
             start_stamp: start.raw(),
             wall_ticks: wall.map(Ticks::raw),
             phases: Present((0..samples.len()).map(|it| StoredPhase::of(record, it)).collect()),
-            runs: Present(intervals.iter().map(StoredRun::of).collect()),
+            runs: Present(intervals.iter().map(StoredPass::of).collect()),
             spans: Present(spans.iter().map(StoredSpan::of).collect()),
             spans_lost: Present(*spans_lost),
             records_lost: Present(*records_lost),

@@ -9,14 +9,14 @@ use crate::phase::Shape;
 use crate::record::{CycleRecord, Layout, PhaseTimes, Row};
 use crate::tick::Ticks;
 
-const TIME_WITHOUT_RUN: &str = "a phase has a time only if it kept a run";
+const TIME_WITHOUT_PASS: &str = "a phase has a time only if it kept a run";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Phase")]
 pub(super) struct StoredPhase {
     runs: u64,
     dropped_runs: u64,
-    /// `None` unless some run's time was kept.
+    /// `None` unless some pass's time was kept.
     time: Option<StoredTime>,
     /// Those that took part.
     workers: Vec<StoredWorker>,
@@ -40,7 +40,7 @@ struct StoredWorker {
 impl StoredPhase {
     pub(super) fn of(record: &CycleRecord, phase: usize) -> Self {
         let (layout, sample) = (&record.layout, record.samples[phase]);
-        let PhaseTimes { runs, dropped, total, longest } = sample;
+        let PhaseTimes { passes: runs, dropped, total, longest } = sample;
         let time = StoredTime { total_ticks: total.raw(), longest_ticks: longest.raw() };
         let rows = record.rows[layout.rows_of(phase)].iter().enumerate();
         let workers = rows.filter_map(|(index, row)| {
@@ -72,8 +72,14 @@ impl StoredPhase {
             let start: Option<Ticks> = start_ticks.map(Ticks::from_raw);
             Ok((index, Row { start, figures: work.load(layout, version)? }))
         });
-        ensure(dropped > runs || is_timed == (dropped < runs), TIME_WITHOUT_RUN)?;
-        load_phase(layout, phase, PhaseTimes { runs, dropped, total, longest }, workers, rows)
+        ensure(dropped > runs || is_timed == (dropped < runs), TIME_WITHOUT_PASS)?;
+        load_phase(
+            layout,
+            phase,
+            PhaseTimes { passes: runs, dropped, total, longest },
+            workers,
+            rows,
+        )
     }
 }
 
@@ -85,9 +91,9 @@ pub(super) fn load_phase(
     workers: impl ExactSizeIterator<Item = Result<(usize, Row), Invalid>>,
     rows: &mut [Option<Row>],
 ) -> Result<PhaseTimes, Invalid> {
-    let PhaseTimes { runs, dropped, total, longest } = sample;
+    let PhaseTimes { passes: runs, dropped, total, longest } = sample;
     ensure(dropped <= runs, "a phase has more dropped runs than runs")?;
-    ensure(dropped < runs || total == Ticks::ZERO, TIME_WITHOUT_RUN)?;
+    ensure(dropped < runs || total == Ticks::ZERO, TIME_WITHOUT_PASS)?;
     ensure(longest <= total, "a phase's longest run exceeds its total")?;
     let (has_run, has_workers): (bool, bool) = (runs > 0, workers.len() > 0);
     match layout.phases[phase].decl.shape {

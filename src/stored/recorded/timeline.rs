@@ -6,26 +6,26 @@ use super::invalid::{Invalid, check_index};
 use crate::record::{Activity, Interval, Layout, RawSpan};
 use crate::tick::Ticks;
 
-/// One run of a phase.
+/// One pass of a phase.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Run")]
-pub(super) struct StoredRun {
+pub(super) struct StoredPass {
     phase: usize,
     start_ticks: u64,
     length_ticks: u64,
 }
 
-impl StoredRun {
+impl StoredPass {
     pub(super) fn of(&(phase, Interval { start, length }): &(usize, Interval)) -> Self {
         Self { phase, start_ticks: start.raw(), length_ticks: length.raw() }
     }
 
     pub(super) fn load(self, layout: &Layout) -> Result<(usize, Interval), Invalid> {
-        load_run((self.phase, self.start_ticks, self.length_ticks), layout)
+        load_pass((self.phase, self.start_ticks, self.length_ticks), layout)
     }
 }
 
-pub(super) fn load_run(
+pub(super) fn load_pass(
     (phase, start, length): (usize, u64, u64),
     layout: &Layout,
 ) -> Result<(usize, Interval), Invalid> {

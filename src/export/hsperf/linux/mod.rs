@@ -32,7 +32,7 @@ pub(super) struct SharedFile {
     /// Holds the lock that tells JVMs and other writers that the file is alive.
     file: OwnFile,
     /// The process that made it, and so its name.
-    owner: Process,
+    creator: Process,
     /// The last update failed, so the file may lack more than the next one's parts.
     is_behind: bool,
 }
@@ -45,19 +45,19 @@ impl SharedFile {
     }
 
     fn create_in(path: &Path, image: &[u8]) -> io::Result<Self> {
-        let owner = Process::current();
+        let creator = Process::current();
         let create = || {
             let directory = Directory::open(path, geteuid().as_raw())?;
-            let file: File = install(&directory, &owner.id().to_string(), image)?;
+            let file: File = install(&directory, &creator.id().to_string(), image)?;
             let file: OwnFile = sys::keep_from_children(file)?;
-            Ok(Self { path: path.to_owned(), file, owner, is_behind: false })
+            Ok(Self { path: path.to_owned(), file, creator, is_behind: false })
         };
         create().map_err(|error| cannot("create", path, &error))
     }
 
     /// Whether this is a forked child, for which the file is its parent's.
     pub(super) fn is_inherited(&self) -> bool {
-        !self.owner.is_current()
+        !self.creator.is_current()
     }
 
     /// Copies those parts of `image` to the file, in order; or all of it, if others interfered.
@@ -79,7 +79,7 @@ impl SharedFile {
     }
 
     fn name(&self) -> PathBuf {
-        self.path.join(self.owner.id().to_string())
+        self.path.join(self.creator.id().to_string())
     }
 
     /// `None` if the name no longer leads to the file.

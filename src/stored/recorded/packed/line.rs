@@ -108,7 +108,7 @@ fn pack(record: &CycleRecord) -> Packed<'_> {
         Some(PackedWorker(index, start.map(Ticks::raw), figures, counters))
     };
     let phase = |(phase, sample): (usize, &PhaseTimes)| {
-        let PhaseTimes { runs, dropped, total, longest } = *sample;
+        let PhaseTimes { passes: runs, dropped, total, longest } = *sample;
         let workers = rows[layout.rows_of(phase)].iter().enumerate().filter_map(worker);
         PackedPhase(runs, dropped, total.raw(), longest.raw(), workers.collect())
     };

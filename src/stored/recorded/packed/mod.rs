@@ -39,7 +39,7 @@ use self::values::Values;
 use super::cycle::Body;
 use super::invalid::{Invalid, check_index, check_length, ensure};
 use super::phase::load_phase;
-use super::timeline::{StoredActivity, load_run, load_span};
+use super::timeline::{StoredActivity, load_pass, load_span};
 use crate::cpu::{CpuSnapshot, GroupSpec, GroupTimes, ProcessTime};
 use crate::record::{
     BUILT_IN, Conclusion, Figure, Figures, Idle, Judgement, Layout, PhaseTimes, Row,
@@ -83,14 +83,15 @@ impl Packed<'_> {
             phases.iter().enumerate()
         {
             let [total, longest]: [Ticks; 2] = [*total, *longest].map(Ticks::from_raw);
-            let sample: PhaseTimes = PhaseTimes { runs: *runs, dropped: *dropped, total, longest };
+            let sample: PhaseTimes =
+                PhaseTimes { passes: *runs, dropped: *dropped, total, longest };
             let workers = workers.iter().map(|PackedWorker(index, start, figures, counters)| {
                 let figures: Figures = load_work(figures, counters, &layout)?;
                 Ok((*index, Row { start: start.map(Ticks::from_raw), figures }))
             });
             samples.push(load_phase(&layout, phase, sample, workers, &mut rows)?);
         }
-        let intervals = runs.into_iter().map(|run: (usize, u64, u64)| load_run(run, &layout));
+        let intervals = runs.into_iter().map(|run: (usize, u64, u64)| load_pass(run, &layout));
         let spans = spans.into_iter().map(|span| load_span(span, &layout));
         Ok(Body {
             intervals: intervals.collect::<Result<_, _>>()?,

@@ -1,6 +1,6 @@
-//! Chooses the runs that a record lists, when a cycle has more than there is room for.
+//! Chooses the passes that a record lists, when a cycle has more than there is room for.
 //!
-//! It lists the earliest runs and the first of each phase, which make an unbroken timeline. Its last
+//! It lists the earliest passes and the first of each phase, which make an unbroken timeline. Its last
 //! places go to the longest of the rest, since those are the ones that a reader looks for. Pauses
 //! that get no place are kept by their length alone.
 
@@ -18,7 +18,7 @@ pub(crate) const UNLISTED_BUCKETS: usize = 1024;
 /// More than any report shows of the worst pauses, with the phases within them.
 const PLACES_FOR_LONGEST: usize = 64;
 
-pub(crate) struct RunList {
+pub(crate) struct PassList {
     /// The repeats in the last places, by length and by place in the record's list.
     shortest: BinaryHeap<Reverse<(Ticks, usize)>>,
     room: usize,
@@ -27,7 +27,7 @@ pub(crate) struct RunList {
     unlisted_pauses: Option<Distribution>,
 }
 
-impl RunList {
+impl PassList {
     pub(super) fn new(room: Option<usize>, rate: TickRate) -> Self {
         let mut places = touched(PLACES_FOR_LONGEST, Reverse((Ticks::ZERO, 0)));
         places.clear();
@@ -50,20 +50,20 @@ impl RunList {
         self.unlisted_pauses.iter_mut().for_each(Distribution::clear);
     }
 
-    pub(super) fn add(&mut self, record: &mut CycleRecord, phase: usize, run: Interval) {
-        let is_first = record.samples[phase].timed_runs() == 1;
-        // The record has further room for the first run of each phase.
+    pub(super) fn add(&mut self, record: &mut CycleRecord, phase: usize, pass: Interval) {
+        let is_first = record.samples[phase].timed_passes() == 1;
+        // The record has further room for the first pass of each phase.
         if is_first || record.intervals.len() < self.room {
             if !is_first && record.intervals.len() + PLACES_FOR_LONGEST >= self.room {
-                self.shortest.push(Reverse((run.length, record.intervals.len())));
+                self.shortest.push(Reverse((pass.length, record.intervals.len())));
             }
-            return record.intervals.push((phase, run));
+            return record.intervals.push((phase, pass));
         }
 
-        let mut unlisted = (phase, run);
-        if let Some(mut shortest) = self.shortest.peek_mut().filter(|it| it.0.0 < run.length) {
+        let mut unlisted = (phase, pass);
+        if let Some(mut shortest) = self.shortest.peek_mut().filter(|it| it.0.0 < pass.length) {
             std::mem::swap(&mut unlisted, &mut record.intervals[shortest.0.1]);
-            shortest.0.0 = run.length;
+            shortest.0.0 = pass.length;
             self.is_in_order = false;
         }
         record.spans_lost += 1;
@@ -73,11 +73,11 @@ impl RunList {
         }
     }
 
-    /// Puts the list back in the order in which the runs ended, and adds the unlisted pauses.
+    /// Puts the list back in the order in which the passes ended, and adds the unlisted pauses.
     pub(super) fn finish(&self, record: &mut CycleRecord) {
         if !self.is_in_order {
             let order =
-                |&(phase, run): &(usize, Interval)| (run.start + run.length, Reverse(phase));
+                |&(phase, pass): &(usize, Interval)| (pass.start + pass.length, Reverse(phase));
             record.intervals.sort_unstable_by_key(order);
         }
         if let Some(pauses) = &self.unlisted_pauses {

@@ -1,8 +1,8 @@
-//! What an owner does as a run of a parallel phase begins and ends.
+//! What an owner does as a pass of a parallel phase begins and ends.
 
 use super::Sources;
 use super::attribution::Unassigned;
-use super::merge::RunMerge;
+use super::merge::PassMerge;
 use super::progress::Fault;
 use super::record_builder::RecordBuilder;
 use super::slot_attribution::Edge;
@@ -12,14 +12,14 @@ use crate::tick::{Stamp, Ticks};
 
 impl RecordBuilder {
     /// Lets workers join `phase`, and returns when it began.
-    pub(super) fn begin_run(
+    pub(super) fn begin_pass(
         &mut self,
         sources: Sources<'_>,
         unassigned: Option<&mut Unassigned>,
         phase: usize,
         refreshed: Option<Refreshed>,
     ) -> Stamp {
-        let is_first: bool = self.record.samples[phase].runs == 0;
+        let is_first: bool = self.record.samples[phase].passes == 0;
         let is_sampled: bool = self.progress.sampler.is_sampled() && is_first;
         let mut slots = unassigned.filter(|_| !sources.slots.used().is_empty());
         if let Some(unassigned) = &mut slots {
@@ -35,20 +35,20 @@ impl RecordBuilder {
             now = sources.clocks.ticker.now();
         }
         if let Some(unassigned) = slots {
-            unassigned.slots.begin_run(sources, Edge::at(sources, self.position, now));
+            unassigned.slots.begin_pass(sources, Edge::at(sources, self.position, now));
         }
         // The cycle's start is not known until its implicit phase has begun.
         let so_far: Ticks =
             if sources.has_implicit_phase { Ticks::ZERO } else { now.since(self.record.start) };
         let coverage: Coverage = self.progress.sampler.coverage(sources, is_first, so_far);
-        sources.cycles.begin_run(self.position, phase, coverage);
+        sources.cycles.begin_pass(self.position, phase, coverage);
         self.start(phase, now);
         now
     }
 
-    /// Ends a run of a parallel phase and merges its figures. Returns when it ended, and whether
+    /// Ends a pass of a parallel phase and merges its figures. Returns when it ended, and whether
     /// every CPU clock was then read.
-    pub(super) fn end_run(
+    pub(super) fn end_pass(
         &mut self,
         sources: Sources<'_>,
         unassigned: Option<&mut Unassigned>,
@@ -69,23 +69,23 @@ impl RecordBuilder {
                 refreshed = sources.has_implicit_phase.then(|| sources.clocks.cpu.refresh());
                 slots.read_threads(sources, refreshed);
             }
-            slots.end_run(sources, Edge::at(sources, position, end));
+            slots.end_pass(sources, Edge::at(sources, position, end));
             // A span may have ended while the slots were read, and must not end later than the phase.
             if !(is_still && sources.clocks.times_itself) {
                 end = sources.clocks.ticker.now();
             }
         }
-        cycle.end_run();
-        let run = self.stop(phase, end);
+        cycle.end_pass();
+        let pass = self.stop(phase, end);
 
         let readable = slots.as_deref().filter(|_| !self.has_missed_edge(sources));
         let Self { record, progress, .. } = self;
         let clocks = sources.clocks;
-        let mut merge = RunMerge { clocks, record, progress, position, phase, run, own_ticks: 0 };
+        let mut merge = PassMerge { clocks, record, progress, position, phase, pass, own_ticks: 0 };
         let mut outcome = merge.workers(cycle.workers.iter().map(|worker| &**worker));
         if let (Ok(()), Some(slots)) = (outcome, readable) {
-            outcome =
-                merge.slots(sources.slots.used().iter().map(|it| &**it).zip(slots.runs(position)));
+            outcome = merge
+                .slots(sources.slots.used().iter().map(|it| &**it).zip(slots.passes(position)));
         }
         let by_workers: Ticks = Ticks::from_raw(merge.own_ticks);
         self.add_own_time(by_workers, phase, true);
@@ -96,12 +96,12 @@ impl RecordBuilder {
         outcome.map(|()| (end, refreshed))
     }
 
-    /// Whether another cycle has a run open, whose share of the slots' time an estimate can't tell.
+    /// Whether another cycle has a pass open, whose share of the slots' time an estimate can't tell.
     fn is_overlapped(&self, sources: Sources<'_>) -> bool {
         sources.cycles.has_run_beside(self.position)
     }
 
-    /// Notes the recorder's own work in a run of `phase`, or else just outside it.
+    /// Notes the recorder's own work in a pass of `phase`, or else just outside it.
     pub(super) fn add_own_time(&mut self, ticks: Ticks, phase: usize, is_within: bool) {
         let node = &self.record.layout.phases[phase];
         if node.decl.mode == Mode::Pause && (is_within || !node.is_whole_pause) {
