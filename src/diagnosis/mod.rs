@@ -22,6 +22,7 @@
 //! it in by degrees. Thresholds only choose what is named.
 
 mod cost;
+mod coverage;
 mod evidence;
 mod outcome;
 mod parallel;

@@ -1,5 +1,6 @@
 //! Names the dearest cause in the parallel phases, and claims no more than was measured.
 
+use super::coverage::Coverage;
 use super::parallel::Model;
 use super::tally::Tally;
 use super::{cost, fraction, is_small};
@@ -10,40 +11,6 @@ use crate::record::{
 /// Where no cure saves anything, as on one CPU, the cause that took most of the workers' time is
 /// named. That time counts for this much beside a price: too little to outrank a real saving.
 const TIE_BREAK: f64 = 0.01;
-
-/// How much of what the workers did was measured. Times are nanoseconds.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Coverage {
-    pub(super) has_clock_error: bool,
-    /// Waits were timed, or idle workers were declared to sleep or leave.
-    pub(super) sees_idling: bool,
-    /// Workers were taken to leave when idle. Those that stayed may still have idled unseen.
-    pub(super) sees_leaving: bool,
-    pub(super) is_inferred: bool,
-    /// Some worker that sleeps when idle has no time queued to tell sleep by.
-    pub(super) lacks_queued_time: bool,
-    /// The scanning of the workers that have a CPU time, and all of their time.
-    pub(super) measured: f64,
-    pub(super) measured_total: f64,
-    /// The scanning of the other workers, which may hide a loss of any size.
-    pub(super) unmeasured: f64,
-    /// All time queued, harmless or not.
-    pub(super) queued: f64,
-}
-
-impl Coverage {
-    fn merge(&mut self, other: &Self) {
-        self.has_clock_error |= other.has_clock_error;
-        self.sees_idling |= other.sees_idling;
-        self.sees_leaving |= other.sees_leaving;
-        self.is_inferred |= other.is_inferred;
-        self.lacks_queued_time |= other.lacks_queued_time;
-        self.measured += other.measured;
-        self.measured_total += other.measured_total;
-        self.unmeasured += other.unmeasured;
-        self.queued += other.queued;
-    }
-}
 
 /// The prices of one parallel phase or several, and how far they can be trusted.
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,7 @@
 //! Adds up what a phase's workers saw. Times are nanoseconds.
 
 use super::cost::Cost;
-use super::outcome::Coverage;
+use super::coverage::Coverage;
 use super::worker::{Doubts, Setting, WAKE_UP, Worker, whole};
 use super::{fraction, is_small};
 use crate::record::{

@@ -4,13 +4,16 @@ use std::io::{self, ErrorKind};
 use std::mem;
 use std::time::{Duration, Instant};
 
+use super::log::Log;
 use super::naming::Naming;
-use super::output::{self, Batch, Output};
+use super::output::{Batch, FinalSummary, Output};
+use super::plan::Plan;
 use super::queue::Nap;
-use super::settings::{Settings, Wanted};
-use super::stderr::Stderr;
+use super::rotation::RotatingFile;
+use super::settings::Wanted;
 use super::threads::ProgramWatch;
-use crate::export::process::Process;
+use crate::export::JfrWriter;
+use crate::export::file::OutputFile;
 use crate::recorder::{QueuedCycle, Recorder};
 
 /// How often every output is written, with records or without.
@@ -20,53 +23,6 @@ const BATCH_RECORDS: usize = 64;
 /// How many queues' worth of records the thread may hold while it catches up. Its copies take only
 /// the room that they use, and only then, so this is cheaper than a longer queue.
 const BACKLOG_QUEUES: usize = 4;
-
-/// All that it takes to open the outputs, in the process that started them or in a forked child.
-#[derive(Clone)]
-pub(super) struct Plan {
-    pub(super) recorder: Recorder,
-    /// The records that the recorder's queue holds.
-    capacity: usize,
-    pub(super) settings: Settings,
-    pub(super) naming: Naming,
-    pub(super) stderr: Stderr,
-    /// `None` in the process that started the outputs.
-    pub(super) fork: Option<Fork>,
-}
-
-impl Plan {
-    pub(super) fn new(recorder: Recorder, capacity: usize, settings: Settings) -> Self {
-        let stderr: Stderr = Stderr::current();
-        let naming: Naming = Naming::new(&settings, stderr);
-        Self { recorder, capacity, settings, naming, stderr, fork: None }
-    }
-}
-
-/// Where a recorder stood when its process forked. The child's own figures count from here.
-#[derive(Clone, Copy, Default)]
-#[cfg_attr(not(feature = "setup"), allow(dead_code, reason = "a stored run needs the rest"))]
-pub(super) struct Fork {
-    pub(super) parent: u32,
-    pub(super) uptime: Option<Duration>,
-    /// Cycles that had begun, and those of them that had finished.
-    pub(super) cycles: u64,
-    pub(super) finished: u64,
-    pub(super) records_lost: u64,
-    pub(super) cycles_abandoned: u64,
-}
-
-impl Fork {
-    pub(super) fn of(recorder: &Recorder) -> Self {
-        Self {
-            parent: Process::current().id(),
-            uptime: recorder.uptime(),
-            cycles: recorder.cycles_begun(),
-            finished: recorder.cycles_finished(),
-            records_lost: recorder.records_lost(),
-            cycles_abandoned: recorder.cycles_abandoned(),
-        }
-    }
-}
 
 /// What an exporter is asked to do. Each does all that those before it do.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -177,7 +133,7 @@ impl Exporter {
             stderr.say(mistake);
         }
         let open = |wanted: &Wanted| {
-            let opened: io::Result<Box<dyn Output>> = output::open(wanted, &self.plan);
+            let opened: io::Result<Box<dyn Output>> = open_output(wanted, &self.plan);
             report(opened.as_ref().err().map(io::Error::kind));
             let output: Box<dyn Output> = opened.inspect_err(|error| stderr.say(error)).ok()?;
             Some(Feed { output, has_failed: false })
@@ -250,4 +206,23 @@ impl Exporter {
             report(failure.as_ref().map(io::Error::kind));
         }
     }
+}
+
+fn open_output(wanted: &Wanted, plan: &Plan) -> io::Result<Box<dyn Output>> {
+    let naming: &Naming = &plan.naming;
+    Ok(match wanted {
+        #[cfg(feature = "setup")]
+        Wanted::Run(name) => Box::new(super::run::RunFile::create(name, plan)?),
+        Wanted::Log(name) => {
+            let file: OutputFile = naming.create(name)?.accepting_others();
+            Box::new(Log::File(RotatingFile::new(file, plan, Vec::new())))
+        }
+        Wanted::LogToStderr => Box::new(Log::Stderr(plan.stderr)),
+        Wanted::Jfr(name) => Box::new(JfrWriter::in_file(naming.create(name)?)),
+        #[cfg(feature = "trace")]
+        Wanted::Trace(name) => Box::new(crate::export::TraceFile::new(naming.create(name)?)),
+        #[cfg(feature = "hsperf")]
+        Wanted::Hsperf => Box::new(crate::export::HsperfFile::create(&plan.recorder)?),
+        Wanted::Summary => Box::new(FinalSummary(plan.recorder.clone(), plan.stderr)),
+    })
 }

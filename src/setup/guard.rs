@@ -5,8 +5,9 @@ use std::{fmt, io};
 
 use static_assertions::assert_impl_all;
 
-use super::exporter::{Plan, Task};
+use super::exporter::Task;
 use super::life::{Life, Opener};
+use super::plan::Plan;
 use super::registry::{self, Key};
 use super::stderr::Stderr;
 

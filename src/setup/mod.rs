@@ -17,6 +17,7 @@ mod naming;
 )]
 mod os;
 mod output;
+mod plan;
 mod queue;
 mod registry;
 mod rotation;
@@ -31,8 +32,8 @@ use std::ffi::OsString;
 
 pub use guard::Outputs;
 
-use self::exporter::Plan;
 use self::life::Opener;
+use self::plan::Plan;
 use self::settings::Settings;
 use crate::{BuildError, Recorder, RecorderBuilder};
 

@@ -2,14 +2,8 @@
 
 use std::io;
 
-use super::exporter::Plan;
-use super::log::Log;
-use super::naming::Naming;
-use super::rotation::RotatingFile;
-use super::settings::Wanted;
 use super::stderr::Stderr;
 use crate::export::JfrWriter;
-use crate::export::file::OutputFile;
 use crate::recorder::QueuedCycle;
 use crate::{CycleRecord, Recorder};
 
@@ -52,25 +46,6 @@ pub(super) trait Output: Send {
     }
 }
 
-pub(super) fn open(wanted: &Wanted, plan: &Plan) -> io::Result<Box<dyn Output>> {
-    let naming: &Naming = &plan.naming;
-    Ok(match wanted {
-        #[cfg(feature = "setup")]
-        Wanted::Run(name) => Box::new(super::run::RunFile::create(name, plan)?),
-        Wanted::Log(name) => {
-            let file: OutputFile = naming.create(name)?.accepting_others();
-            Box::new(Log::File(RotatingFile::new(file, plan, Vec::new())))
-        }
-        Wanted::LogToStderr => Box::new(Log::Stderr(plan.stderr)),
-        Wanted::Jfr(name) => Box::new(JfrWriter::in_file(naming.create(name)?)),
-        #[cfg(feature = "trace")]
-        Wanted::Trace(name) => Box::new(crate::export::TraceFile::new(naming.create(name)?)),
-        #[cfg(feature = "hsperf")]
-        Wanted::Hsperf => Box::new(crate::export::HsperfFile::create(&plan.recorder)?),
-        Wanted::Summary => Box::new(FinalSummary(plan.recorder.clone(), plan.stderr)),
-    })
-}
-
 impl Output for JfrWriter {
     fn write(&mut self, batch: Batch<'_>) -> io::Result<()> {
         self.append(batch.records())
@@ -97,7 +72,7 @@ impl Output for crate::export::HsperfFile {
 }
 
 /// The recorder's own summary, which also counts the cycles that the queue had no room for.
-struct FinalSummary(Recorder, Stderr);
+pub(super) struct FinalSummary(pub(super) Recorder, pub(super) Stderr);
 
 impl Output for FinalSummary {
     fn write(&mut self, _batch: Batch<'_>) -> io::Result<()> {

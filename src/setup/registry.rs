@@ -15,8 +15,9 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::thread;
 use std::time::Duration;
 
-use super::exporter::{Exporter, Fork, Plan};
+use super::exporter::Exporter;
 use super::life::{Life, PATIENCE};
+use super::plan::{Fork, Plan};
 use super::{os, threads};
 use crate::descriptor::without_cancellation;
 use crate::export::process::Process;

@@ -2,24 +2,10 @@
 
 use std::io;
 
-use super::exporter::Plan;
+use super::plan::Plan;
+use super::settings::Rotation;
 use super::stderr::Stderr;
 use crate::export::file::OutputFile;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Rotation {
-    /// The bytes that a file may reach. One with a single long line can pass it.
-    pub(super) max_size: u64,
-    /// How many older files stay beside the current one.
-    pub(super) keep: u32,
-}
-
-impl Default for Rotation {
-    /// 320 MiB in all: a day of stored cycles at about one a second, and little of any disk.
-    fn default() -> Self {
-        Self { max_size: 64 << 20, keep: 4 }
-    }
-}
 
 pub(super) struct RotatingFile {
     file: OutputFile,

@@ -5,7 +5,6 @@ use std::ffi::{OsStr, OsString};
 use percent_encoding::percent_decode;
 
 use super::os;
-use super::rotation::Rotation;
 
 const ITEMS: &str = "run=FILE, log=FILE, jfr=FILE, trace=FILE, hsperf, summary, \
                      max_size=BYTES, keep=FILES, listed_passes=COUNT, budget=off and markers";
@@ -75,6 +74,21 @@ impl Pattern {
 
     pub(super) fn has_process_id(&self) -> bool {
         self.0.len() > 1
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rotation {
+    /// The bytes that a file may reach. One with a single long line can pass it.
+    pub(super) max_size: u64,
+    /// How many older files stay beside the current one.
+    pub(super) keep: u32,
+}
+
+impl Default for Rotation {
+    /// 320 MiB in all: a day of stored cycles at about one a second, and little of any disk.
+    fn default() -> Self {
+        Self { max_size: 64 << 20, keep: 4 }
     }
 }
 

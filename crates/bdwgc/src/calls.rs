@@ -12,8 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::{env, mem, ptr};
 
-use crate::libgc::{self, is_named_libgc};
-use crate::loader::Scope;
+use crate::loader::{Scope, is_named_libgc, libgc_scope};
 use crate::shield::shielded;
 
 /// `GC_stop_func`.
@@ -84,7 +83,7 @@ fn originals() -> Option<&'static Originals> {
     if ORIGINALS.get().is_none() {
         shielded(|| {
             let scope: Option<Scope> =
-                libgc::scope(is_named_libgc).or_else(|| libgc::scope(|_| true));
+                libgc_scope(is_named_libgc).or_else(|| libgc_scope(|_| true));
             let _ = scope.map(|scope: Scope| ORIGINALS.set(Originals::within(scope)));
         });
     }

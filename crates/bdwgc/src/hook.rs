@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::{env, mem, ptr};
 
-use crate::libgc::{Callback, Event, Libgc, is_named_libgc};
+use crate::libgc::{Callback, Event, Libgc};
+use crate::loader::is_named_libgc;
 use crate::shield::shielded;
 use crate::{calls, exits, process};
 

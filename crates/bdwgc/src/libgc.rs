@@ -6,7 +6,7 @@ use std::ffi::{CStr, CString, c_int, c_uint, c_ulong, c_void};
 use std::ptr;
 
 use crate::calls::{self, Request};
-use crate::loader::{Scope, loaded_objects};
+use crate::loader::{Scope, libgc_scope};
 
 /// `GC_on_collection_event_proc`.
 pub(crate) type Callback = Option<extern "C" fn(c_uint)>;
@@ -110,7 +110,7 @@ pub(crate) struct Libgc {
 impl Libgc {
     /// The libgc in [`scope`], unless it is too old.
     pub(crate) fn find(may_hold_it: impl Fn(&CStr) -> bool) -> Option<Self> {
-        Self::within(scope(may_hold_it)?)
+        Self::within(libgc_scope(may_hold_it)?)
     }
 
     #[allow(clippy::multiple_unsafe_ops_per_block, reason = "one argument serves them all")]
@@ -192,27 +192,4 @@ impl Probe for Libgc {
         unsafe { enumerate(add, &mut sum) };
         Some(sum)
     }
-}
-
-/// Where the libgc is that the program binds to, or else one in a loaded object that `may_hold_it`.
-///
-/// Looking into an object runs its constructors if they haven't run, so while libraries are being
-/// loaded, ask only for [those named for libgc](is_named_libgc).
-pub(crate) fn scope(may_hold_it: impl Fn(&CStr) -> bool) -> Option<Scope> {
-    // This library stands in for some of libgc's functions, but not for this one.
-    let holds_libgc = |scope: &Scope| {
-        // SAFETY: that is the function's type.
-        unsafe { scope.function::<extern "C" fn() -> usize>(c"GC_get_heap_size") }.is_some()
-    };
-    Some(Scope::NEXT).filter(holds_libgc).or_else(|| {
-        let objects = loaded_objects().into_iter();
-        let libraries = objects.filter(|path: &CString| !path.is_empty() && may_hold_it(path));
-        libraries.filter_map(|path: CString| Scope::of_object(&path)).find(holds_libgc)
-    })
-}
-
-/// `libgc.so.1` is, and so is a bundled `libgc-1a2b.so`, but `libgcc_s.so.1` isn't.
-pub(crate) fn is_named_libgc(path: &CStr) -> bool {
-    let file = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-    file.starts_with(b"libgc.") || file.starts_with(b"libgc-")
 }

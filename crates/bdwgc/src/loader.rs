@@ -40,7 +40,7 @@ fn found(result: *mut c_void) -> Option<NonNull<c_void>> {
 }
 
 /// The path of each loaded object. The program's own is empty.
-pub(crate) fn loaded_objects() -> Vec<CString> {
+fn loaded_objects() -> Vec<CString> {
     unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, out: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description.
         let name = unsafe { (*info).dlpi_name };
@@ -56,4 +56,27 @@ pub(crate) fn loaded_objects() -> Vec<CString> {
     // SAFETY: `visit` expects this type of data.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut paths).cast()) };
     paths
+}
+
+/// Where the libgc is that the program binds to, or else one in a loaded object that `may_hold_it`.
+///
+/// Looking into an object runs its constructors if they haven't run, so while libraries are being
+/// loaded, ask only for [those named for libgc](is_named_libgc).
+pub(crate) fn libgc_scope(may_hold_it: impl Fn(&CStr) -> bool) -> Option<Scope> {
+    // This library stands in for some of libgc's functions, but not for this one.
+    let holds_libgc = |scope: &Scope| {
+        // SAFETY: that is the function's type.
+        unsafe { scope.function::<extern "C" fn() -> usize>(c"GC_get_heap_size") }.is_some()
+    };
+    Some(Scope::NEXT).filter(holds_libgc).or_else(|| {
+        let objects = loaded_objects().into_iter();
+        let libraries = objects.filter(|path: &CString| !path.is_empty() && may_hold_it(path));
+        libraries.filter_map(|path: CString| Scope::of_object(&path)).find(holds_libgc)
+    })
+}
+
+/// `libgc.so.1` is, and so is a bundled `libgc-1a2b.so`, but `libgcc_s.so.1` isn't.
+pub(crate) fn is_named_libgc(path: &CStr) -> bool {
+    let file = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    file.starts_with(b"libgc.") || file.starts_with(b"libgc-")
 }

@@ -1,5 +1,6 @@
 //! How finished cycles add up into a summary.
 
+use super::count;
 use super::scaling::{CountTotals, ScalingTotals};
 use crate::record::split::either;
 use crate::record::{
@@ -179,8 +180,4 @@ impl KindTotals {
         self.scaling.merge(scaling);
         self.phases.iter_mut().zip(phases).for_each(|(total, series)| total.merge(series));
     }
-}
-
-pub(super) fn count(total: &mut u64, amount: u64) {
-    *total = total.saturating_add(amount);
 }

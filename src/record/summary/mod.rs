@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use static_assertions::assert_impl_all;
 
-use self::accumulate::count;
 pub(crate) use self::accumulate::{KindTotals, Series};
 pub(crate) use self::period::{Period, UTILISATION_WINDOWS};
 pub(crate) use self::samples::LastSample;
@@ -427,4 +426,8 @@ impl fmt::Debug for PhaseSummary<'_> {
             .field("times", self.times())
             .finish_non_exhaustive()
     }
+}
+
+fn count(total: &mut u64, amount: u64) {
+    *total = total.saturating_add(amount);
 }

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::accumulate::count;
+use super::count;
 use crate::phase::Mode;
 use crate::record::{ByWorkers, Cause, CycleRecord, Load, LostTime, Outcome};
 

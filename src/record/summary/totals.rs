@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use super::accumulate::count;
+use super::count;
 use super::{KindSummary, KindTotals, PhaseSummary, Summary};
 use crate::phase::Mode;
 use crate::record::split::either;

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::export::process::{Lifetime, Process, program_name};
 use crate::recorder::{OpenCycle, PauseTotals};
-use crate::setup::exporter::{Fork, Plan};
 use crate::setup::os;
+use crate::setup::plan::{Fork, Plan};
 use crate::stored::{BriefLine, PackedNames};
 use crate::{CpuSnapshot, Recorder, Ticks};
 

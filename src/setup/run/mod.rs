@@ -10,8 +10,8 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use self::lines::{Line, OpenLine, nanos};
-use super::exporter::{Fork, Plan};
 use super::output::{Batch, Output};
+use super::plan::{Fork, Plan};
 use super::rotation::RotatingFile;
 use super::settings::Pattern;
 use crate::recorder::{OpenCycle, PauseTotals, QueuedCycle};

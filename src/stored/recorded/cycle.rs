@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::body::Body;
 use super::cpu::StoredCpu;
 use super::figures::StoredWork;
 use super::invalid::{Invalid, check_index, check_length};
@@ -17,12 +18,8 @@ use super::packed::Packed;
 use super::phase::StoredPhase;
 use super::timeline::{StoredPass, StoredSpan};
 use super::versioned::{FIRST, NEWEST, Version, Versioned};
-use crate::cpu::CpuSnapshot;
 use crate::diagnosis::{judge, judge_as_version_1, price_stored_record};
-use crate::record::{
-    Conclusion, CycleRecord, Figures, HeapSizes, Interval, Judgement, Layout, PhaseTimes, RawSpan,
-    Row,
-};
+use crate::record::{Conclusion, CycleRecord, HeapSizes, Judgement, Layout, Row};
 use crate::recorder::FinishedCycle;
 use crate::stored::version;
 use crate::tick::{Stamp, Ticks};
@@ -91,19 +88,6 @@ struct StoredCycle<'a> {
     /// Version 3 has this in place of all that a [`Body`] is loaded from.
     #[serde(default, borrow, skip_serializing)]
     packed: Option<Packed<'a>>,
-}
-
-/// The parts of a record that depend on its declarations.
-pub(super) struct Body {
-    pub(super) layout: Arc<Layout>,
-    pub(super) samples: Vec<PhaseTimes>,
-    pub(super) rows: Vec<Option<Row>>,
-    pub(super) intervals: Vec<(usize, Interval)>,
-    pub(super) spans: Vec<RawSpan>,
-    pub(super) cpu: CpuSnapshot,
-    pub(super) unphased: Figures,
-    /// `None` if none was stored, or a later release's was.
-    pub(super) judgement: Option<Judgement>,
 }
 
 impl StoredCycle<'_> {

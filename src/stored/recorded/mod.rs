@@ -6,6 +6,7 @@
 //! No field may be added to a released form, since a format without keys couldn't skip it. What is
 //! new gets a name in `figures` or `labels`, and readers skip the names that they don't know.
 
+mod body;
 mod cpu;
 mod cycle;
 mod distribution;

@@ -36,7 +36,7 @@ use self::declared::Declared;
 #[cfg(feature = "setup")]
 pub(crate) use self::line::{PackedLine, PackedNames};
 use self::values::Values;
-use super::cycle::Body;
+use super::body::Body;
 use super::invalid::{Invalid, check_index, check_length, ensure};
 use super::phase::load_phase;
 use super::timeline::{StoredActivity, load_pass, load_span};
