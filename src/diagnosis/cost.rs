@@ -216,3 +216,63 @@ impl CostHistory {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cost(workers: usize, millis: f64, objects: f64) -> Cost {
+        Cost { workers, cpu: millis * 1e6, counts: [objects, 0.0, 0.0], was_held_up: false }
+    }
+
+    /// The last cycle's baseline. Each has so many workers and milliseconds, on the same heap.
+    fn baseline(cycles: &[(usize, f64)]) -> Baseline {
+        let mut costs = PhaseCosts::default();
+        let all = cycles.iter().map(|&(workers, millis)| costs.compare(cost(workers, millis, 1.0)));
+        all.fold(Baseline::Absent, |_, (baseline, _)| baseline)
+    }
+
+    fn compared(workers: usize, [expected, cost]: [u64; 2]) -> Baseline {
+        let [expected, cost] = [expected, cost].map(|millis| millis * 1_000_000);
+        Baseline::Compared(Comparison { workers, expected, cost })
+    }
+
+    #[test]
+    fn each_worker_may_warm_its_caches() {
+        assert_eq!(format!("{:.2}", cost(4, 0.28, 1.0).rise(&cost(1, 0.1, 1.0))), "2.00");
+        let took = |cost| Baseline::Compared(Comparison { workers: 1, expected: 100_000, cost });
+        assert_eq!([219_000, 221_000].map(|it| is_surely_slower(took(it), 4)), [false, true]);
+    }
+
+    #[test]
+    fn a_baseline_needs_fewer_workers_and_like_work() {
+        assert_eq!(baseline(&[(2, 10.0), (2, 10.0)]), Baseline::Absent);
+        let mut costs = PhaseCosts::default();
+        costs.compare(cost(1, 10.0, 100.0));
+        assert_eq!(costs.compare(cost(2, 10.0, 200.0)), (Baseline::Unlike, 0));
+    }
+
+    #[test]
+    fn a_newer_baseline_wins_unless_the_old_one_proved_a_rise_against_fewer_workers() {
+        assert_eq!(baseline(&[(1, 10.0), (4, 20.0), (2, 12.0), (4, 20.0)]), compared(1, [10, 20]));
+        assert_eq!(baseline(&[(1, 10.0), (4, 11.0), (2, 12.0), (4, 11.0)]), compared(2, [12, 11]));
+        assert_eq!(baseline(&[(1, 10.0), (4, 20.0), (1, 15.0), (4, 20.0)]), compared(1, [15, 20]));
+    }
+
+    #[test]
+    fn a_sure_rise_that_came_after_the_workers_did_is_the_heaps() {
+        assert_eq!(baseline(&[(1, 10.0), (2, 10.0), (2, 13.0)]), compared(1, [10, 13]));
+        assert_eq!(baseline(&[(1, 10.0), (2, 10.0), (2, 15.0)]), Baseline::Unlike);
+    }
+
+    #[test]
+    fn a_recent_and_like_cycle_without_the_rise_clears_the_workers() {
+        let at = |cycle, cost| Observation { cost, cycle };
+        let pairing = Pairing { baseline: at(100, cost(1, 10.0, 1.0)), proven_rise: None };
+        let rise = |now, earlier| pairing.rise_by_workers(at(now, cost(2, 20.0, 1.0)), earlier);
+        let (quick, other_work) = (cost(2, 10.0, 1.0), cost(2, 20.0, 2.0));
+        let earlier = [at(99, quick), at(30, quick), at(99, other_work)];
+        assert_eq!(earlier.map(|earlier| rise(101, earlier).round()), [1.0, 2.0, 2.0]);
+        assert_eq!(rise(109, Observation::default()), 1.0);
+    }
+}

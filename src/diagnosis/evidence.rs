@@ -52,14 +52,16 @@ pub(super) fn models<'a>(record: &CycleRecord, tally: &'a Tally, slowdown: u64) 
 
     let mut other: Model<'a> = likely;
     other.take_doubts(tally.doubts);
-    other.find_throttling(record);
     other.lost[Cause::Interference] = slowdown as f64;
 
     likely.find_miscounted_sleep();
     likely.find_queueing_behind_others();
     likely.find_hand_overs();
-    likely.find_throttling(record);
-    let cost: f64 = tally.scan_cpu - likely.lost[Cause::FirstTouch];
+    if record.throttled == Some(true) {
+        likely.find_throttling(record.throttled_nanos);
+        other.find_throttling(record.throttled_nanos);
+    }
+    let cost: f64 = tally.scan_cost();
     likely.divide_slowdown(cost::slowdown(cost, (cost - slowdown as f64).max(1.0)));
     [likely, other]
 }
@@ -125,30 +127,25 @@ impl Model<'_> {
     }
 
     /// To a thread, a quota is like any lack of CPUs. The kernel says how much of that it caused.
-    fn find_throttling(&mut self, record: &CycleRecord) {
-        match (record.throttled, record.throttled_nanos) {
-            (Some(true), Some(nanos)) => {
-                // The kernel counts each CPU once, however many workers were queued for it.
-                let queued: f64 = self.tally.coverage.queued;
-                let on_each_cpu: f64 = (self.tally.work.sum + queued) / (self.wall * self.cpus);
-                let throttled: f64 = nanos as f64 * on_each_cpu.max(1.0);
-                let at_work: f64 = self.lost[Cause::Queued] * fraction(throttled, queued);
-                self.lost.shift(Cause::Queued, Cause::Throttled, at_work);
-                // The thread that ends the phase is stopped too, which no worker sees.
-                let unseen: f64 = self.lost[Cause::Unattributed] - self.tally.between_scans.sum;
-                let rest: f64 = (throttled - queued) * self.workers;
-                self.lost.shift(Cause::Unattributed, Cause::Throttled, unseen.min(rest));
-            }
+    fn find_throttling(&mut self, nanos: Option<u64>) {
+        // The thread that ends the phase is stopped too, which no worker sees.
+        let unseen: f64 = self.lost[Cause::Unattributed] - self.tally.between_scans.sum;
+        let Some(nanos) = nanos else {
             // With no time from the kernel, the quota is taken to explain whatever it could.
-            (Some(true), None) => {
-                let unseen: f64 = self.lost[Cause::Unattributed] - self.tally.between_scans.sum;
-                self.lost.shift(Cause::Unattributed, Cause::Throttled, unseen);
-                for cause in [Cause::Queued, Cause::LateStart, Cause::OffCpu] {
-                    self.lost.shift(cause, Cause::Throttled, f64::INFINITY);
-                }
+            self.lost.shift(Cause::Unattributed, Cause::Throttled, unseen);
+            for cause in [Cause::Queued, Cause::LateStart, Cause::OffCpu] {
+                self.lost.shift(cause, Cause::Throttled, f64::INFINITY);
             }
-            _ => {}
-        }
+            return;
+        };
+        // The kernel counts each CPU once, however many workers were queued for it.
+        let queued: f64 = self.tally.coverage.queued;
+        let on_each_cpu: f64 = (self.tally.work.sum + queued) / (self.wall * self.cpus);
+        let throttled: f64 = nanos as f64 * on_each_cpu.max(1.0);
+        let at_work: f64 = self.lost[Cause::Queued] * fraction(throttled, queued);
+        self.lost.shift(Cause::Queued, Cause::Throttled, at_work);
+        let rest: f64 = (throttled - queued) * self.workers;
+        self.lost.shift(Cause::Unattributed, Cause::Throttled, unseen.min(rest));
     }
 
     /// Slower scanning is put down to page faults as far as they can explain it, since they get
@@ -169,5 +166,99 @@ impl Model<'_> {
         let handing_over: f64 =
             are_brief * ramp(self.lost[Cause::LockContention] / tally.work.sum, DEAR_LOCK);
         self.lost.shift(Cause::Lock, Cause::LockContention, self.lost[Cause::Lock] * handing_over);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::examples::{amount, assert_lost, model, tally};
+    use super::Cause::*;
+    use super::*;
+
+    #[test]
+    fn in_the_other_reading_each_doubt_goes_the_other_way() {
+        let lost = [(LateStart, 300), (OutOfWork, 200), (Disk, 100), (Queued, 800)];
+        let tally = tally(1000, [1000, 500], &lost);
+        let mut model = model(&tally, 4, 4);
+        model.take_doubts(Doubts {
+            queued_in_waits: 400.0,
+            late_or_unwanted: 100.0,
+            asleep: 450.0,
+        });
+        assert_lost(&model.lost, &[(LateStart, 150), (Lock, 450), (Queued, 500), (OutOfWork, 300)]);
+    }
+
+    #[test]
+    fn time_queued_in_waits_is_sleep_as_far_as_all_three_signs_go() {
+        let mut tally = tally(1000, [1000, 800], &[(Queued, 460)]);
+        tally.doubts.queued_in_waits = 400.0;
+        let mut model = model(&tally, 4, 4);
+        model.find_miscounted_sleep();
+        // The signs are 0.75, 0.5 and 0.6.
+        assert_lost(&model.lost, &[(Queued, 370), (OutOfWork, 90)]);
+    }
+
+    #[test]
+    fn a_serial_step_is_what_one_ran_beyond_the_others_while_they_waited() {
+        for (barrier, left) in [(3000, 400), (600, 600)] {
+            let mut tally = tally(2000, [4000, 1000], &[(Barrier, barrier), (Unattributed, 800)]);
+            tally.between_scans = amount([800, 500]);
+            let mut model = model(&tally, 4, 4);
+            model.find_serial_step();
+            assert_lost(&model.lost, &[(Barrier, barrier), (Unattributed, left)]);
+        }
+    }
+
+    #[test]
+    fn a_lack_of_cpus_takes_its_part_of_late_starts_and_locks() {
+        let mut tally = tally(1000, [1000, 400], &[(Queued, 250), (LateStart, 400), (Lock, 100)]);
+        tally.coverage.queued = 500.0;
+        let mut model = model(&tally, 3, 2);
+        model.find_queueing_behind_others();
+        // The CPUs were half crowded and three quarters wanted. Workers were queued for a fifth.
+        assert_lost(&model.lost, &[(Queued, 420), (LateStart, 250), (Lock, 80)]);
+    }
+
+    #[test]
+    fn a_quota_explains_time_queued_first_and_then_time_that_no_worker_saw() {
+        for (queued, nanos, [still_queued, throttled, unattributed]) in [
+            // Two workers wanted each CPU, so the kernel's time counts twice.
+            (3000, Some(300), [2400, 600, 500]),
+            (200, Some(250), [0, 400, 300]),
+            (200, Some(400), [0, 600, 100]),
+            (200, None, [0, 600, 100]),
+        ] {
+            let mut tally = tally(1000, [1000, 400], &[(Queued, queued), (Unattributed, 500)]);
+            (tally.coverage.queued, tally.between_scans.sum) = (queued.into(), 100.0);
+            let mut model = model(&tally, 4, 2);
+            model.find_throttling(nanos);
+            let left =
+                [(Queued, still_queued), (Throttled, throttled), (Unattributed, unattributed)];
+            assert_lost(&model.lost, &left);
+        }
+    }
+
+    #[test]
+    fn a_slowdown_goes_to_faults_first_and_then_to_a_lock_as_far_as_blocks_show_one() {
+        let mut tally =
+            tally(5_000_000, [10_000_000; 2], &[(FirstTouch, 200_000), (Lock, 450_000)]);
+        (tally.minor_faults, tally.blocks) = (100.0, 2.0);
+        let mut model = model(&tally, 2, 2);
+        model.divide_slowdown(1_900_000.0);
+        // Each block counts as half a brief one, and one in 10 ms is 6/11 of the way to sure.
+        let divided = [(FirstTouch, 1_000_000), (LockContention, 600_000), (Interference, 500_000)];
+        assert_lost(&model.lost, &[&divided[..], &[(Lock, 450_000)]].concat());
+    }
+
+    #[test]
+    fn system_time_beyond_the_faults_shows_a_lock_and_a_dear_one_takes_its_brief_blocks() {
+        let mut tally =
+            tally(5_000_000, [10_000_000; 2], &[(FirstTouch, 100_000), (Lock, 225_000)]);
+        (tally.minor_faults, tally.blocks, tally.system) = (10.0, 1.0, 1_750_000.0);
+        let mut model = model(&tally, 2, 2);
+        model.divide_slowdown(7_300_000.0);
+        // The system time, the lock's cost and the block's length are each halfway along their ramps.
+        let divided = [(LockContention, 3_706_250), (Interference, 3_650_000), (Lock, 168_750)];
+        assert_lost(&model.lost, &[&divided[..], &[(FirstTouch, 100_000)]].concat());
     }
 }

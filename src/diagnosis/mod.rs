@@ -24,6 +24,8 @@
 mod cost;
 mod coverage;
 mod evidence;
+#[cfg(test)]
+mod examples;
 mod outcome;
 mod parallel;
 mod rank;

@@ -143,3 +143,79 @@ impl Assessment {
             && matches!(self.dearest(), Cause::OutOfWork | Cause::Barrier)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of 1000 ns of the workers' time, so many were lost to each cause.
+    fn assessment(coverage: Coverage, lost: &[(Cause, u64)]) -> Assessment {
+        let mut found = Assessment { coverage, ..Assessment::default() };
+        found.lost.total = 1000;
+        for &(cause, nanos) in lost {
+            (found.lost.by_cause[cause], found.ranks[cause]) = (nanos, nanos as f64);
+            found.prices[cause] = Saving { least: 10, likely: 20, most: 30 };
+        }
+        found
+    }
+
+    fn seen(measured: f64, unmeasured: f64) -> Coverage {
+        let measured_total = measured;
+        Coverage { sees_idling: true, measured, measured_total, unmeasured, ..Coverage::default() }
+    }
+
+    fn verdict(coverage: Coverage, lost: &[(Cause, u64)]) -> (Outcome, bool) {
+        let Conclusion { outcome, is_inferred, .. } = assessment(coverage, lost).conclude();
+        (outcome, is_inferred)
+    }
+
+    #[test]
+    fn small_losses_need_the_cpu_time_of_half_the_scanning() {
+        assert_eq!(verdict(seen(100.0, 0.0), &[]), (Outcome::SmallLosses, false));
+        assert_eq!(verdict(seen(100.0, 100.0), &[]), (Outcome::SmallLosses, true));
+        assert_eq!(verdict(seen(99.0, 100.0), &[]).0, Outcome::Lacks(Missing::SomeCpuTime));
+        assert_eq!(verdict(seen(0.0, 100.0), &[]).0, Outcome::Lacks(Missing::CpuTime));
+    }
+
+    #[test]
+    fn workers_that_only_seem_to_leave_can_show_a_loss_but_not_its_absence() {
+        let coverage = Coverage { sees_leaving: true, is_inferred: true, ..Coverage::default() };
+        let verdict = |nanos| verdict(coverage, &[(Cause::OutOfWork, nanos)]);
+        assert_eq!(verdict(500), (Outcome::LostTo(Cause::OutOfWork), true));
+        assert_eq!(verdict(50), (Outcome::Lacks(Missing::Waits), false));
+    }
+
+    #[test]
+    fn the_causes_of_one_limit_count_together() {
+        let lost = [(Cause::OutOfWork, 400), (Cause::Lock, 200), (Cause::Queued, 300)];
+        assert_eq!(assessment(seen(1.0, 0.0), &lost).dearest(), Cause::Queued);
+    }
+
+    #[test]
+    fn a_price_that_was_not_borne_out_is_unexplained_and_a_clock_error_leaves_none() {
+        let prices = |coverage| assessment(coverage, &[(Cause::Barrier, 500)]).trusted_prices();
+        let mut unexplained = Prices::default();
+        unexplained.parallel[Cause::Unattributed] = Saving { least: 0, likely: 20, most: 30 };
+        assert_eq!(prices(Coverage::default()), unexplained);
+        let has_error = Coverage { has_clock_error: true, ..Coverage::default() };
+        assert_eq!(prices(has_error), Prices::default());
+    }
+
+    #[test]
+    fn time_queued_in_any_phase_casts_doubt_on_waits_for_a_notable_unmeasured_part() {
+        let may_hide = |unmeasured| {
+            let mut all = assessment(seen(1000.0, unmeasured), &[(Cause::OutOfWork, 500)]);
+            all.merge(&assessment(Coverage { queued: 500.0, ..Coverage::default() }, &[]));
+            all.may_hide_a_hold_up()
+        };
+        assert_eq!([160.0, 200.0].map(may_hide), [false, true]);
+    }
+
+    #[test]
+    fn of_two_equal_phases_the_first_gives_the_baseline() {
+        let mut first = assessment(seen(1.0, 0.0), &[]);
+        let second = Assessment { baseline: Baseline::Unlike, ..first };
+        first.merge(&second);
+        assert_eq!(first.baseline, Baseline::Absent);
+    }
+}

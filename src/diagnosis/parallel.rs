@@ -199,3 +199,86 @@ impl Model<'_> {
         ramp(self.workers / self.cpus, [1.0, 2.0])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::examples::{amount, assert_saves, model, tally};
+    use super::Cause::*;
+    use super::*;
+
+    #[test]
+    fn sharing_saves_no_wait_for_a_worker_that_was_held_up_and_no_more_than_the_cpus_allow() {
+        let mut tally = tally(1000, [1300, 700], &[(Queued, 300), (OutOfWork, 2400)]);
+        tally.held_up.most = 300.0;
+        // Half of the 800 in which one ran alone, but 900 of the 2400 were waits for the queued one.
+        assert_saves(model(&tally, 4, 2).price(OutOfWork), [250, 250, 1000 - 1300 / 2]);
+    }
+
+    #[test]
+    fn hold_ups_divide_a_stragglers_delay_by_their_times() {
+        let mut tally = tally(1000, [2400, 600], &[(Queued, 300), (OffCpu, 100), (Barrier, 1200)]);
+        tally.held_up.most = 300.0;
+        assert_saves(model(&tally, 4, 4).price(Queued), [75, 225, 300]);
+        assert_saves(model(&tally, 4, 4).price(OffCpu), [25, 75, 100]);
+    }
+
+    #[test]
+    fn a_hypervisor_stretches_all_but_the_late_start() {
+        let tally = tally(1000, [2800, 900], &[(LateStart, 800), (Stolen, 400)]);
+        let model = Model { steal: 0.25, ..model(&tally, 4, 4) };
+        assert_saves(model.price(Stolen), [100, 200, 200]);
+    }
+
+    #[test]
+    fn a_late_start_costs_the_wait_for_the_latecomer_as_far_as_the_phase_has_slack() {
+        let price = |busiest| {
+            let lost = [(LateStart, 300), (OffCpu, 100), (Barrier, 1700)];
+            let mut tally = tally(1000, [900, busiest], &lost);
+            // Half of the time before joining has been put down to another cause.
+            (tally.late, tally.held_up) = (amount([600, 400]), amount([100, 100]));
+            model(&tally, 3, 3).price(LateStart)
+        };
+        assert_saves(price(600), [100 * 1000 / 2400, 150, 250]);
+        assert_saves(price(800), [100 * 1000 / 2500, 100, 200]);
+    }
+
+    #[test]
+    fn extra_cpu_time_is_shared_only_among_the_cpus_that_could_be_had() {
+        let tally = tally(1000, [1500, 400], &[(Queued, 500), (Interference, 300)]);
+        assert_saves(model(&tally, 4, 4).price(Interference), [300 / 3, 150, 200]);
+    }
+
+    #[test]
+    fn faults_that_slowed_one_another_cost_more_than_first_touches_do() {
+        let mut tally = tally(1_000_000, [2_000_000, 1_000_000], &[(FirstTouch, 300_000)]);
+        (tally.minor_faults, tally.scan_cpu) = (100.0, 2e6);
+        assert_saves(model(&tally, 2, 2).price(FirstTouch), [50_000, 150_000, 250_000]);
+    }
+
+    #[test]
+    fn a_range_is_widened_for_the_other_causes_and_holds_the_other_reading() {
+        let tally = tally(10_000, [20_000, 5000], &[(Lock, 4000), (Interference, 2000)]);
+        let (likely, mut other) = (model(&tally, 4, 4), model(&tally, 4, 4));
+        other.lost[Unattributed] = 4000.0;
+        assert_saves(likely.price(Lock), [1000, 1667, 1667]);
+        assert_saves(likely.price(Interference), [500, 750, 1000]);
+        // Interference may hide 15% of the lock's least price, and takes back 13.3% of any.
+        let prices = prices(&likely, &other);
+        assert_saves(prices[Lock], [226, 1444, 1916]);
+        assert_saves(prices[Interference], [0, 750, 1150]);
+        assert_saves(prices[Unattributed], [0, 0, 1150]);
+    }
+
+    #[test]
+    fn a_cause_that_sets_the_pace_takes_back_most_of_what_more_running_gains() {
+        let kept = |cured, (binding, time)| {
+            let tally = tally(10_000, [10_000, 2500], &[(cured, 4000), (binding, time)]);
+            let model = model(&tally, 4, 4);
+            let kept = prices(&model, &model)[cured].likely as f64;
+            (100.0 * kept / model.price(cured).likely as f64).round()
+        };
+        let (quota, lock, slow) = ((Throttled, 16_000), (Lock, 16_000), (Interference, 8000));
+        assert_eq!([kept(Queued, quota), kept(Disk, lock), kept(Lock, slow)], [35.0; 3]);
+        assert_eq!([kept(FirstTouch, lock), kept(FirstTouch, quota)], [35.0, 100.0]);
+    }
+}

@@ -120,3 +120,25 @@ fn rival(record: &CycleRecord) -> Option<Cause> {
     });
     others.max_by_key(|&cause: &Cause| prices[cause].likely)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn saving([least, likely, most]: [u64; 3]) -> Saving {
+        Saving { least, likely, most }
+    }
+
+    #[test]
+    fn a_cure_is_notable_if_it_may_save_15_percent_and_likely_saves_over_11() {
+        let all = [[0, 111, 150], [0, 111, 149], [0, 110, 500]];
+        assert_eq!(all.map(|it| is_notable(saving(it), 1000.0)), [true, false, false]);
+    }
+
+    #[test]
+    fn a_notable_cure_is_not_named_if_the_dearest_surely_saves_more() {
+        let all = [[0, 200, 399], [400, 500, 600], [0, 300, 400]];
+        let prices = ranked(all.map(|it| (Loss::OneWorker, saving(it))).into(), 1000.0);
+        assert_eq!(prices.iter().map(Price::is_named).collect::<Vec<_>>(), [true, true, false]);
+    }
+}

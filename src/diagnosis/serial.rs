@@ -144,3 +144,22 @@ fn collectors_ticks(record: &CycleRecord, phase: usize) -> Ticks {
 fn nanos(record: &CycleRecord, ticks: Ticks) -> f64 {
     ticks.raw() as f64 * 1e9 / record.layout.rate.hz() as f64
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::examples::{model, tally};
+    use super::*;
+
+    #[test]
+    fn the_first_phase_with_most_workers_says_what_cpus_a_serial_one_could_have() {
+        let mut team = Team::default();
+        for (queued, cpus) in [(250, 2), (50, 3)] {
+            let mut tally = tally(1000, [1000, 400], &[(Cause::Queued, queued)]);
+            (tally.workers, tally.coverage.queued) = (3, queued.into());
+            team.add(&tally, &model(&tally, 3, cpus));
+        }
+        // Workers were queued for a fifth of the time, and half of that was their own crowding.
+        let Team { queued_share, usable_cpus, queued, .. } = team;
+        assert_eq!(format!("{queued_share:.2} {usable_cpus:.2} {queued}"), "0.10 2.22 300");
+    }
+}

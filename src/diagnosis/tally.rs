@@ -2,7 +2,7 @@
 
 use super::cost::Cost;
 use super::coverage::Coverage;
-use super::worker::{Doubts, Setting, WAKE_UP, Worker, whole};
+use super::worker::{Doubts, Setting, Worker, whole};
 use super::{fraction, is_small};
 use crate::record::{
     ByCause, Cause, CycleRecord, Figure, Figures, Idle, Row, TickScale, WorkerTime,
@@ -42,7 +42,7 @@ pub(super) struct Tally {
     pub(super) blocks: f64,
     /// The part of the workers' joins that were returns, after they had left for lack of work.
     pub(super) returns: f64,
-    minor_faults: f64,
+    pub(super) minor_faults: f64,
     pub(super) system: f64,
     pub(super) scan_cpu: f64,
     lacks_scan_cpu: bool,
@@ -70,15 +70,11 @@ impl Tally {
         let rows = rows.map(|row: &Row| &row.figures);
         let habits: Habits = Habits::of(rows.clone());
         let returns: f64 = habits.returns(record.samples[phase].passes);
-        let seems_to_leave: bool = record.layout.idle.is_none()
-            && (returns > 0.0 || habits.times_scans && habits.has_evidence && !habits.times_waits);
-        let setting: Setting = Setting {
-            idle: record.layout.idle.or(seems_to_leave.then_some(Idle::Leave)),
-            // Of workers that are woken together, only as many as there are CPUs find an idle one.
-            wake_up: WAKE_UP * fraction(record.cpus.unwrap_or(usize::MAX) as f64, habits.workers),
-            workers: habits.workers,
-            steal: record.steal_share(),
-        };
+        let seems_to_leave: bool =
+            record.layout.idle.is_none() && (returns > 0.0 || habits.would_show_leaving());
+        let idle: Option<Idle> = record.layout.idle.or(seems_to_leave.then_some(Idle::Leave));
+        let setting: Setting =
+            Setting::new(idle, habits.workers, record.cpus, record.steal_share());
 
         let mut tally: Self = Self { returns, ..Self::default() };
         tally.coverage.has_clock_error = record.samples[phase].dropped > 0;
@@ -93,16 +89,20 @@ impl Tally {
             }
         }
         if seems_to_leave {
-            // Workers can have been out of work only while another had some.
-            let at_work: f64 = tally.present + tally.lost[Cause::LateStart] + tally.held_up.sum;
-            let unexplained: f64 = tally.lost[Cause::OutOfWork] - at_work * (habits.workers - 1.0);
-            tally.lost.shift(Cause::OutOfWork, Cause::Unattributed, unexplained);
+            tally.bound_absences(habits.workers);
         }
         if tally.workers == 1 {
             // A lone worker has done all the work when it finds none.
             tally.lost[Cause::OutOfWork] = 0.0;
         }
         tally
+    }
+
+    /// Workers that are away can have been out of work only while another had some.
+    fn bound_absences(&mut self, workers: f64) {
+        let at_work: f64 = self.present + self.lost[Cause::LateStart] + self.held_up.sum;
+        let unexplained: f64 = self.lost[Cause::OutOfWork] - at_work * (workers - 1.0);
+        self.lost.shift(Cause::OutOfWork, Cause::Unattributed, unexplained);
     }
 
     fn add_counts(&mut self, worker: &Worker<'_>) {
@@ -172,13 +172,18 @@ impl Tally {
         self.system / (self.system + TELLING_SYSTEM_TIME)
     }
 
+    /// The CPU time in scans, less the likely cost of first touches.
+    pub(super) fn scan_cost(&self) -> f64 {
+        self.scan_cpu - self.first_touches()[1]
+    }
+
     /// `None` unless all of the scanning has both a count and a CPU time.
     pub(super) fn cost(&self) -> Option<Cost> {
         let is_known: bool =
             !self.lacks_scan_cpu && !self.coverage.has_clock_error && self.counts != [0.0; 3];
         is_known.then(|| Cost {
             workers: self.workers,
-            cpu: self.scan_cpu - self.first_touches()[1],
+            cpu: self.scan_cost(),
             counts: self.counts,
             was_held_up: !is_small(self.held_up.sum + self.late.sum, self.total),
         })
@@ -210,7 +215,100 @@ impl Habits {
         habits
     }
 
+    /// Whether workers that time no waits measure enough to be judged by when they were away.
+    fn would_show_leaving(&self) -> bool {
+        self.times_scans && self.has_evidence && !self.times_waits
+    }
+
     fn returns(&self, passes: u64) -> f64 {
         fraction(self.joins - passes as f64 * self.workers, self.joins)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::examples::{assert_lost, figures, tally, worker};
+    use super::*;
+
+    fn of_one(idle: Option<Idle>, values: &[(Figure, u64)]) -> Tally {
+        let figures = figures(&[&[(Figure::PASS_TICKS, 1000)], values].concat());
+        let worker = worker(&figures, Setting::new(idle, 1.0, None, 0.0));
+        let mut tally = Tally::default();
+        tally.add_counts(&worker);
+        tally.add_time(&worker);
+        tally
+    }
+
+    #[test]
+    fn cards_count_as_scanned_and_cpu_time_beyond_the_scans_lies_between_them() {
+        let tally = of_one(
+            None,
+            &[
+                (Figure::OBJECTS_SCANNED, 10),
+                (Figure::OBJECTS_CARD_CLEAN, 3),
+                (Figure::BYTES_SCANNED, 100),
+                (Figure::BYTES_CARD_CLEAN, 30),
+                (Figure::SCAN_TICKS, 500),
+                (Figure::WORK_STALL_TICKS, 0),
+                (Figure::CPU_NANOS, 600),
+                (Figure::SYSTEM_NANOS, 7),
+                (Figure::QUEUED_NANOS, 20),
+                (Figure::LATE_QUEUED_NANOS, 5),
+            ],
+        );
+        assert_eq!((tally.cost().unwrap().counts, tally.system), ([0.0, 13.0, 130.0], 7.0));
+        assert_eq!([tally.present, tally.between_scans.sum], [1000.0, 100.0]);
+        assert_eq!(tally.coverage.queued, 25.0);
+    }
+
+    #[test]
+    fn a_worker_with_no_cpu_time_is_unmeasured_for_its_scans_or_else_throughout() {
+        let scans = [(Figure::SCAN_TICKS, 400), (Figure::OBJECTS_MARKED, 1)];
+        let timed = of_one(Some(Idle::Sleep), &scans);
+        assert_eq!((timed.coverage.unmeasured, timed.coverage.lacks_queued_time), (400.0, false));
+        assert!(timed.cost().is_none());
+        let untimed = of_one(Some(Idle::Sleep), &[]);
+        assert_eq!(untimed.coverage.unmeasured, 1000.0);
+        assert_lost(&untimed.lost, &[]);
+    }
+
+    #[test]
+    fn absences_are_a_lack_of_work_only_while_another_worker_had_some() {
+        let mut tally = tally(1000, [0; 2], &[(Cause::OutOfWork, 2500), (Cause::LateStart, 50)]);
+        (tally.present, tally.held_up.sum) = (400.0, 30.0);
+        tally.bound_absences(3.0);
+        let left = [(Cause::OutOfWork, 960), (Cause::Unattributed, 1540), (Cause::LateStart, 50)];
+        assert_lost(&tally.lost, &left);
+    }
+
+    #[test]
+    fn two_ticks_of_system_time_count_as_much_as_the_usual_cost_of_a_fault() {
+        let mut tally = tally(0, [40_000_000; 2], &[]);
+        (tally.minor_faults, tally.system, tally.scan_cpu) = (1000.0, 8e6, 30e6);
+        // The means of 8 ms and of 1, 2 and 4 ms, of which three quarters fell in the scans.
+        assert_eq!(tally.first_touches(), [3.375e6, 3.75e6, 4.5e6]);
+        assert_eq!([tally.most_faulting(), tally.scan_cost()], [9e6, 26.25e6]);
+    }
+
+    #[test]
+    fn late_starts_and_hold_ups_add_up_to_spoil_a_cost() {
+        let mut tally = Tally { total: 1000.0, counts: [1.0; 3], ..Tally::default() };
+        tally.held_up.sum = 100.0;
+        assert!(!tally.cost().unwrap().was_held_up);
+        tally.late.sum = 100.0;
+        assert!(tally.cost().unwrap().was_held_up);
+    }
+
+    #[test]
+    fn habits_are_those_of_any_worker_and_joins_past_one_a_pass_are_returns() {
+        let habits = |rows: &[&[(Figure, u64)]]| {
+            Habits::of(rows.iter().map(|row| figures(row)).collect::<Vec<_>>().iter())
+        };
+        let (scans, evidence) = ((Figure::SCAN_TICKS, 1), (Figure::LATE_QUEUED_NANOS, 0));
+        let both = habits(&[&[(Figure::JOINS, 5), scans], &[(Figure::JOINS, 3), evidence]]);
+        assert_eq!((both.returns(2), both.would_show_leaving()), (0.5, true));
+        for row in [&[scans][..], &[evidence], &[scans, evidence, (Figure::SYNC_STALL_TICKS, 1)]] {
+            assert!(!habits(&[row]).would_show_leaving());
+        }
     }
 }

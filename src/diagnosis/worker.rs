@@ -28,11 +28,19 @@ const BRIEFEST_BLOCK: f64 = 2_000.0;
 #[derive(Clone, Copy)]
 pub(super) struct Setting {
     pub(super) idle: Option<Idle>,
-    pub(super) workers: f64,
+    workers: f64,
     /// How long a worker may be queued at the end of a wait, with no lack of CPUs.
-    pub(super) wake_up: f64,
+    wake_up: f64,
     /// The share of the machine's running time that a hypervisor took.
-    pub(super) steal: f64,
+    steal: f64,
+}
+
+impl Setting {
+    pub(super) fn new(idle: Option<Idle>, workers: f64, cpus: Option<usize>, steal: f64) -> Self {
+        // Of workers that are woken together, only as many as there are CPUs find an idle one.
+        let wake_up: f64 = WAKE_UP * fraction(cpus.unwrap_or(usize::MAX) as f64, workers);
+        Self { idle, workers, wake_up, steal }
+    }
 }
 
 /// Time that was given to one cause, and may be another's.
@@ -136,12 +144,8 @@ impl Worker<'_> {
         let usual_steal: f64 = self.work() * steal / (1.0 - steal);
         let between_scans: f64 = (self.work() - whole(self.time.scanning)).max(0.0);
         let unseen: f64 = lost[Cause::Unattributed] - between_scans;
-        let usual_steal: f64 = usual_steal
-            - lost.shift(
-                Cause::Unattributed,
-                Cause::Stolen,
-                unseen.min(usual_steal - lost[Cause::OffCpu]),
-            );
+        let beyond_scans: f64 = usual_steal - lost[Cause::OffCpu];
+        lost.shift(Cause::Unattributed, Cause::Stolen, unseen.min(beyond_scans));
         let disk: f64 = fraction(self.value(Figure::MAJOR_FAULTS), self.blocks().max(1.0));
         if self.is_only_seen_awake() {
             // Its "scans" hold its wake-ups, and its "sleep" holds whatever else stopped it.
@@ -201,5 +205,126 @@ impl Worker<'_> {
 
     pub(super) fn value(&self, figure: Figure) -> f64 {
         self.figures.get(figure).unwrap_or(0) as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::examples::{assert_lost, figures, worker};
+    use super::Cause::*;
+    use super::*;
+
+    const PASS: Figure = Figure::PASS_TICKS;
+    const SCAN: Figure = Figure::SCAN_TICKS;
+    const WAIT: Figure = Figure::WORK_STALL_TICKS;
+    const CPU: Figure = Figure::CPU_NANOS;
+    const QUEUED: Figure = Figure::QUEUED_NANOS;
+    const BLOCKS: Figure = Figure::VOLUNTARY_SWITCHES;
+
+    fn setting(idle: Option<Idle>) -> Setting {
+        Setting::new(idle, 8.0, None, 0.0)
+    }
+
+    fn in_micros(times: &[(Figure, u64)], counts: &[(Figure, u64)]) -> Figures {
+        let nanos = times.iter().map(|&(figure, micros)| (figure, micros * 1000));
+        figures(&nanos.chain(counts.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// Returns the doubts, in the order of their fields. All times are microseconds.
+    #[track_caller]
+    fn assert_loses(figures: &Figures, setting: Setting, expected: &[(Cause, u32)]) -> [f64; 3] {
+        let mut doubts = Doubts::default();
+        let lost = worker(figures, setting).lost(&mut doubts);
+        assert_lost(&ByCause::from_fn(|cause| lost[cause] / 1e3), expected);
+        let Doubts { queued_in_waits, late_or_unwanted, asleep } = doubts;
+        [queued_in_waits, late_or_unwanted, asleep].map(|nanos| (nanos / 1e3).round())
+    }
+
+    #[test]
+    fn fewer_wake_ups_are_harmless_where_workers_outnumber_the_cpus() {
+        let wake_up = |cpus| Setting::new(None, 8.0, cpus, 0.0).wake_up;
+        assert_eq!([None, Some(16), Some(2)].map(wake_up), [WAKE_UP, WAKE_UP, WAKE_UP / 4.0]);
+    }
+
+    #[test]
+    fn a_slots_time_queued_beyond_its_scans_lies_in_its_waits_unless_idling_is_declared() {
+        let times = [(PASS, 10_000), (SCAN, 4000), (WAIT, 6000), (CPU, 3000), (QUEUED, 2500)];
+        let figures = in_micros(&times, &[]);
+        let doubts = assert_loses(&figures, setting(None), &[(Queued, 2500), (OutOfWork, 4500)]);
+        assert_eq!(doubts, [1500.0, 0.0, 0.0]);
+        assert_loses(&figures, setting(Some(Idle::Sleep)), &[(Queued, 1000), (OutOfWork, 6000)]);
+    }
+
+    #[test]
+    fn time_queued_at_work_less_a_wake_up_for_each_block_fills_the_scans_and_then_the_gaps() {
+        let times = [(PASS, 10_000), (SCAN, 4000), (WAIT, 0), (CPU, 3000), (QUEUED, 3000)];
+        let counts = [(Figure::WAIT_QUEUED_NANOS, 0), (BLOCKS, 2), (Figure::TIMESLICES, 7)];
+        let lost = [(Queued, 2800), (Unattributed, 4200)];
+        assert_loses(&in_micros(&times, &counts), setting(None), &lost);
+    }
+
+    #[test]
+    fn a_worker_that_polls_is_kept_from_work_by_one_stretch_in_each_wait() {
+        let waits = [(WAIT, 10_000), (Figure::SYNC_STALL_TICKS, 6000)];
+        let queued = [(QUEUED, 8000), (Figure::WAIT_QUEUED_NANOS, 4000)];
+        let times = [&[(PASS, 20_000), (SCAN, 4000), (CPU, 4000)][..], &waits, &queued].concat();
+        let counts = [
+            (Figure::WORK_STALLS, 3),
+            (Figure::SYNC_STALLS, 1),
+            (Figure::WAIT_SWITCHES, 12),
+            (BLOCKS, 12),
+            (Figure::INVOLUNTARY_SWITCHES, 8),
+        ];
+        // Its 4 waits had 4 stretches after sleeps and 4 after preemptions, and 4 wake-ups.
+        let lost = [(Queued, 4000 / 2 - 400), (OutOfWork, 9000), (Barrier, 5400)];
+        assert_eq!(assert_loses(&in_micros(&times, &counts), setting(None), &lost)[0], 1600.0);
+    }
+
+    #[test]
+    fn a_worker_that_leaves_needs_a_wake_up_for_each_join() {
+        let stays = [(Figure::PRESENT_TICKS, 6000), (Figure::LATE_QUEUED_NANOS, 1000)];
+        let times = [&[(PASS, 10_000), (CPU, 6000), (QUEUED, 0)][..], &stays].concat();
+        let figures = in_micros(&times, &[(Figure::JOINS, 3)]);
+        let lost = [(LateStart, 300), (Queued, 700), (OutOfWork, 3000)];
+        assert_eq!(assert_loses(&figures, setting(Some(Idle::Leave)), &lost), [0.0; 3]);
+    }
+
+    #[test]
+    fn its_first_absence_is_a_late_start_as_far_as_it_then_stayed_and_waking_can_take() {
+        let stay = [(Figure::PRESENT_TICKS, 4000), (Figure::LATE_TICKS, 2000), (CPU, 4000)];
+        let times = [&[(PASS, 10_000), (Figure::LATE_QUEUED_NANOS, 100)][..], &stay].concat();
+        let figures = in_micros(&times, &[(Figure::JOINS, 1)]);
+        for (workers, late) in [(8.0, 1900 / 2), (2.0, 600 / 2)] {
+            let setting = Setting::new(Some(Idle::Leave), workers, None, 0.0);
+            let lost = [(LateStart, 100 + late), (OutOfWork, 5900 - late)];
+            assert_eq!(assert_loses(&figures, setting, &lost), [0.0, late.into(), 0.0]);
+        }
+    }
+
+    #[test]
+    fn a_hypervisor_takes_its_usual_share_wherever_that_can_have_been() {
+        let stolen = |idle| Setting::new(idle, 8.0, None, 0.2);
+        let play = |times: &[_]| {
+            let times = [&[(PASS, 10_000), (QUEUED, 0)], times].concat();
+            in_micros(&times, &[(BLOCKS, 1), (Figure::JOINS, 1)])
+        };
+        let in_scans = play(&[(SCAN, 5000), (WAIT, 0), (CPU, 4400)]);
+        assert_loses(&in_scans, stolen(None), &[(Stolen, 1100), (Unattributed, 4500)]);
+        let between = play(&[(SCAN, 4000), (WAIT, 5000), (CPU, 4800)]);
+        let lost = [(Stolen, 200), (Unattributed, 800), (OutOfWork, 5000)];
+        assert_loses(&between, stolen(None), &lost);
+        let (untimed, lost) = (play(&[(CPU, 4000)]), [(Stolen, 1000), (OutOfWork, 5000)]);
+        assert_eq!(assert_loses(&untimed, stolen(Some(Idle::Sleep)), &lost), [0.0, 0.0, 5000.0]);
+    }
+
+    #[test]
+    fn blocks_in_scans_leave_out_the_disk_and_need_time_off_the_cpu() {
+        let blocks = |all, for_disk| {
+            let times = [(PASS, 5000), (SCAN, 5000), (WAIT, 0), (CPU, 4000), (QUEUED, 0)];
+            let figures = in_micros(&times, &[(BLOCKS, all), (Figure::MAJOR_FAULTS, for_disk)]);
+            let worker = worker(&figures, setting(None));
+            worker.blocks_in_scans(&worker.lost(&mut Doubts::default())).round()
+        };
+        assert_eq!([blocks(10, 4), blocks(1000, 400)], [6.0, 300.0]);
     }
 }

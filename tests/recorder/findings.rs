@@ -303,7 +303,7 @@ fn runs_with_different_workers_give_one_table_and_a_baseline() {
     assert_eq!(rows.map(|row| format!("{:.2}", row.speedup())).collect::<Vec<_>>(), ["1.00"; 2]);
     let line = &lines(&two)[0];
     assert_eq!((value(line, "reason"), number(line, "saves_ns") / MS), (Some("interference"), 59));
-    assert_eq!(two.cycles(), 3);
+    assert_eq!((two.cycles(), two.prices()[0].most().as_millis()), (3, 59));
     assert!(two.add_baseline(&Collector::new("other", 2, 2).recorder.summary()).is_err());
 }
 
@@ -379,6 +379,7 @@ fn more_workers_are_priced_by_what_they_gave_and_not_advised_to_a_run_that_has_t
     summary.add_baseline(&Collector::new("gc", 2, 2).summary_of(&[two])).unwrap();
     assert_eq!(number(&lines(&summary)[0], "saves_ns"), 30 * MS);
     assert_eq!(summary.findings()[0].evidence(), "More workers were 1.60× as fast in another run.");
+    assert_eq!(Some(summary.prices()[0].least()), ms(15));
 }
 
 #[test]
@@ -414,4 +415,47 @@ fn what_held_up_a_serial_phase_is_priced_too() {
         record.prices().into_iter().map(|it| (it.likely().as_millis(), it.most().as_millis()));
     // Sharing halves the 32 ms that were not throttled. A quarter of the 40 ms was stolen.
     assert_eq!(prices.collect::<Vec<_>>(), [(16, 20), (10, 10), (8, 8)]);
+}
+
+#[test]
+fn a_serial_phase_is_shared_among_the_cpus_and_a_stop_is_saved_whole() {
+    let plan = Plan { scans: &[10_000; 4], stop: 8000, reclaim: 20_000, ..SERIAL };
+    let record = Collector::new("gc", 4, 4).collect(plan);
+    let prices =
+        record.prices().into_iter().map(|it| [it.least(), it.most()].map(|it| it.as_micros()));
+    assert_eq!(prices.collect::<Vec<_>>(), [[11_250, 15_000], [6000, 8000]]);
+}
+
+#[test]
+fn throttling_that_the_workers_met_is_not_priced_again_in_a_serial_phase() {
+    let collector = Collector::new("gc", 1, 1);
+    let plan = Plan { scans: &[10_000], queued: 2000, ..SERIAL };
+    let record =
+        collector.collect_with(plan, |_| collector.clocks.cpu.throttle_for(ms(5).unwrap()));
+    assert_eq!(Some(record.prices()[0].likely()), ms(5));
+}
+
+#[test]
+fn concurrent_cpu_time_is_spread_over_the_cpus_in_judging_whether_gc_is_cheap() {
+    let first_finding = |cpus| {
+        let clocks = Clocks { cpu: ManualCpuClock::with_scheduler(cpus), ..Clocks::default() };
+        let mut builder = clocks.builder(1);
+        let trace = builder.phase(PhaseSpec::concurrent("trace").parallel());
+        let recorder = builder.build().unwrap();
+        clocks.idle(900 * MS);
+        let mut cycle = recorder.cycle();
+        cycle.begin(trace).unwrap();
+        recorder.worker(0).scan(|_| clocks.busy(100 * MS));
+        cycle.end(trace).and(cycle.finish()).unwrap();
+        names(&recorder.summary())
+    };
+    assert_eq!([1, 4].map(first_finding), [vec![], vec!["gc_is_cheap"]]);
+}
+
+#[test]
+fn a_rare_cause_with_under_half_of_the_pause_time_has_no_price() {
+    let collector = Collector::new("gc", 1, 1);
+    collector.collect_with(SERIAL, |cycle| cycle.set_cause("low memory"));
+    let summary = collector.summary_of(&[Plan { scans: &[12_000], ..SERIAL }; 4]);
+    assert_eq!(summary.prices(), []);
 }

@@ -247,3 +247,21 @@ fn a_line_of_brief_cycles_gives_each_its_record() {
     let mark = second.phase("pause/mark").unwrap();
     assert_eq!([mark.time(), mark.work().estimated_cpu_time()], [28_116, 26_985].map(ns));
 }
+
+#[test]
+fn an_old_summary_prices_waits_only_in_the_pauses_of_several_workers() {
+    let waits = |change: fn(&mut serde_json::Value)| {
+        let mut json: serde_json::Value = from_str(SUMMARIES[1]).unwrap();
+        change(&mut json["recorder"]);
+        let summary: Summary = serde_json::from_value(json).unwrap();
+        let is_wait =
+            |it: &&mark_stats::Price<'_>| matches!(it.loss(), mark_stats::Loss::Workers(..));
+        summary.prices().iter().filter(is_wait).count()
+    };
+    assert_eq!(waits(|_| ()), 2);
+    assert_eq!(waits(|recorder| recorder["workers"] = 1.into()), 0);
+    let concurrent = |recorder: &mut serde_json::Value| {
+        (0..3).for_each(|phase| recorder["phases"][phase]["mode"] = "concurrent".into());
+    };
+    assert_eq!(waits(concurrent), 0);
+}

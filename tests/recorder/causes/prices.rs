@@ -105,9 +105,9 @@ fn a_lone_worker_does_not_run_out_of_work() {
 
 #[test]
 fn helpers_that_keep_returning_to_a_list_are_out_of_work_though_they_queue() {
-    let turn = [Away(&[Sleep(500), Wake(490)]), Scan(&[Run(10)])];
-    let helper = [turn; 10].concat();
-    for idle in [None, Some(Idle::Leave)] {
+    let (half, mostly) = ([Sleep(500), Wake(490)], [Sleep(10), Wake(980)]);
+    for (idle, away) in [(None, half), (Some(Idle::Leave), half), (None, mostly)] {
+        let helper = [[Away(&away), Scan(&[Run(10)])]; 10].concat();
         let record = Machine::with_cpus(2).play(idle, &crew(&[Scan(&[Run(10_000)])], 7, &helper));
         assert_reads(&record, OUT_OF_WORK);
         assert_eq!(named(&record)[0], loss(OUT_OF_WORK));
@@ -122,18 +122,20 @@ fn a_worker_that_leaves_when_idle_was_late_if_it_then_stayed_to_the_end() {
 }
 
 /// A cycle, as microseconds for each worker: queued and asleep before it joins; running, queued,
-/// blocked and stolen in its scan; running outside it; and the same for a wait and a barrier.
+/// blocked and throttled in its scan; running outside it; the same for a wait and a barrier; and in
+/// its scan again, reading the disk and stolen. Then come its first touches, and the machine's
+/// steal time in parts of 100,000, which is taken from the first worker.
 #[derive(Clone, Debug)]
 struct Figures {
     cpus: usize,
     idle: Option<Idle>,
-    workers: Vec<[u64; 12]>,
+    workers: Vec<[u64; 16]>,
 }
 
 impl Figures {
     fn random(random: &mut fastrand::Rng) -> Self {
         let count = [2, 3, 4, 8, 16][random.usize(..5)];
-        let usual: [u64; 12] = std::array::from_fn(|index| {
+        let usual: [u64; 16] = std::array::from_fn(|index| {
             if index == 2 || random.u8(..3) == 0 { random.u64(100..20_000) } else { 0 }
         });
         let mut worker = || usual.map(|micros| micros * random.u64(..200) / 100);
@@ -143,22 +145,26 @@ impl Figures {
     }
 
     fn play(&self) -> CycleRecord {
-        let states = self.workers.iter().map(|&[a, b, c, d, e, f, g, h, i, j, k, l]| {
-            let blocked = if e > 0 { Sleep(e) } else { Run(0) };
-            [
-                vec![Sleep(a), Wake(b)],
-                vec![Run(c), Queue(d), blocked, ThrottleFor(f)],
-                vec![Run(g)],
-                vec![Run(h), Sleep(i), Wake(j)],
-                vec![Sleep(k), Wake(l)],
-            ]
-        });
+        let states =
+            self.workers.iter().map(|&[a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, _]| {
+                let blocked = if e > 0 { Sleep(e) } else { Run(0) };
+                let read = if m > 0 { Read(m) } else { Run(0) };
+                [
+                    vec![Sleep(a), Wake(b)],
+                    vec![Run(c), Queue(d), blocked, ThrottleFor(f), read, Stolen(n), Touch(o / 4)],
+                    vec![Run(g)],
+                    vec![Run(h), Sleep(i), Wake(j)],
+                    vec![Sleep(k), Wake(l)],
+                ]
+            });
         let states: Vec<_> = states.collect();
         let steps =
             states.iter().map(|[a, b, c, d, e]| [Away(a), Scan(b), Untimed(c), Wait(d), Sync(e)]);
         let steps: Vec<_> = steps.collect();
         let steps: Vec<_> = steps.iter().map(|steps| &steps[..]).collect();
-        Machine::with_cpus(self.cpus).play(self.idle, &steps)
+        let machine = Machine::with_cpus(self.cpus);
+        machine.clocks.cpu.set_steal_share(self.workers[0][15] as f64 / 1e5);
+        machine.play(self.idle, &steps)
     }
 }
 
@@ -179,7 +185,7 @@ fn no_price_moves_by_a_twentieth_of_the_pause_when_one_figure_moves_by_a_hundred
     for _ in 0..60 {
         let figures = Figures::random(&mut random);
         let before = figures.play();
-        for index in (0..12).filter(|&index| figures.workers.iter().any(|it| it[index] > 0)) {
+        for index in (0..16).filter(|&index| figures.workers.iter().any(|it| it[index] > 0)) {
             // The figure moves for one worker, or for all of them at once.
             let (mut moved, only) = (figures.clone(), random.usize(..2 * figures.workers.len()));
             for (worker, own) in moved.workers.iter_mut().enumerate() {
@@ -191,6 +197,29 @@ fn no_price_moves_by_a_twentieth_of_the_pause_when_one_figure_moves_by_a_hundred
             assert!(largest <= 0.05, "{largest} for figure {index} of {figures:?}");
         }
     }
+}
+
+#[test]
+fn nor_does_one_when_the_cost_of_scanning_or_its_baseline_does() {
+    let play = |alone: u64, together: u64, asleep: u64| {
+        let mut machine = Machine::with_cpus(2);
+        let recorder = machine.builder(2, None).build().unwrap();
+        machine.collect(&recorder, &[&[Scan(&[Run(alone)]), Wait(&[])]], [2000, 0]);
+        let states = [Run(together / 2), Sleep(asleep)];
+        machine.collect(&recorder, &[&[Scan(&states), Wait(&[])][..]; 2], [1000, 0])
+    };
+    for (cost, asleep) in (100_000..160_000).step_by(1000).flat_map(|it| [(it, 0), (it, 60_000)]) {
+        let before = play(100_000, cost, asleep);
+        for after in [play(101_000, cost, asleep), play(100_000, cost + cost / 100, asleep)] {
+            assert!(largest_move(&before, &after) <= 0.05, "{cost} {asleep}");
+        }
+    }
+}
+
+#[test]
+fn a_small_loss_has_a_price_and_is_not_named() {
+    let record = on(2, &[&[Scan(&[Run(10_000)])], &[Scan(&[Run(9000)]), Wait(&[Sleep(1000)])]]);
+    assert_eq!((price(&record, OUT_OF_WORK)[1], named(&record)), (500, vec![]));
 }
 
 #[test]
@@ -210,6 +239,7 @@ fn prices_change_little_from_one_time_queued_or_count_of_cpus_to_the_next() {
 fn a_lone_worker_that_is_queued_has_no_idle_cpus_beside_it() {
     let play = |queued| on(4, &[&[Scan(&[Run(6000), Queue(queued)]), Wait(&[])]]);
     assert_eq!(named(&play(0)), [Loss::OneWorker]);
+    assert_eq!(play(200).prices()[0].most(), Duration::from_micros(6000 * 3 / 4));
     assert_eq!(play(4000).prices().iter().map(Price::loss).collect::<Vec<_>>(), [loss(QUEUED)]);
 }
 

@@ -107,3 +107,47 @@ fn a_loss_in_the_pause_leads_though_the_concurrent_phase_is_most_of_the_cycle() 
     assert_eq!((record.limit(), leading(&record)), (Limit::None, Some("remark")));
     assert_says(&record, "Workers ran out of work. In the pause `remark`, that cost 50.0% of");
 }
+
+/// A pause that marks a list, and a concurrent phase in which the second worker has so much work.
+fn beside_concurrent(second: Option<u64>) -> CycleRecord {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(2);
+    let remark = builder.phase(PhaseSpec::pause("remark").parallel());
+    let trace = builder.phase(PhaseSpec::concurrent("trace").parallel());
+    let sweep = builder.phase(PhaseSpec::concurrent("sweep"));
+    let roots = builder.phase(PhaseSpec::pause("roots"));
+    let recorder = builder.build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    crate::run(&clocks, &mut cycle, roots, MS);
+    if let Some(second) = second {
+        mark(&clocks, &recorder, &mut cycle, trace, [100, second]);
+    }
+    mark(&clocks, &recorder, &mut cycle, remark, [10, 0]);
+    crate::run(&clocks, &mut cycle, sweep, 50 * MS);
+    cycle.finish().unwrap().to_record()
+}
+
+#[test]
+fn a_parallel_pause_stands_alone_only_if_workers_also_ran_concurrently() {
+    assert_eq!(leading(&beside_concurrent(Some(100))), Some("remark"));
+    let record = beside_concurrent(None);
+    assert_eq!(leading(&record), None);
+    let sweep = mark_stats::Loss::SerialPhase("sweep");
+    assert!(record.prices().iter().all(|price| price.loss() != sweep));
+}
+
+#[test]
+fn no_phase_leads_a_cycle_with_a_clock_error() {
+    let clocks = Clocks::default();
+    let mut builder = clocks.builder(2);
+    let roots = builder.phase(PhaseSpec::pause("roots"));
+    let trace = builder.phase(PhaseSpec::pause("trace").parallel());
+    let recorder = builder.build().unwrap();
+    let mut cycle = recorder.begin_cycle().unwrap();
+    crate::run(&clocks, &mut cycle, roots, 20 * MS);
+    cycle.begin(trace).unwrap();
+    recorder.join(0).unwrap().scan(|_| clocks.at(19 * MS));
+    clocks.at(21 * MS);
+    let record = cycle.end(trace).and(cycle.finish()).unwrap().to_record();
+    assert_eq!((record.clock_errors() > 0, leading(&record)), (true, None));
+}
