@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code, reason = "libgc's interface is C")]
 
-use std::ffi::{CStr, CString, c_int, c_uint, c_ulong, c_void};
+use std::ffi::{CStr, c_int, c_uint, c_ulong, c_void};
 use std::ptr;
 
 use crate::calls::{self, Request};
