@@ -91,7 +91,7 @@ impl RecorderBuilder {
     /// | `hsperf` | counters for `jstat` | `hsperf` |
     /// | `summary` | the [summary](Recorder::summary), on standard error at the end | |
     /// | `max_size=64M`, `keep=4` | when the run and the log rotate, and how many old files stay | |
-    /// | `listed_passes=N` | raises [`max_listed_runs`](Self::max_listed_runs) | |
+    /// | `listed_runs=N` | raises [`max_listed_runs`](Self::max_listed_runs) | |
     /// | `budget=off` | lifts the [budget](Self::budget), so that no cycle is estimated | |
     ///
     /// In a `FILE`, `%p` is the process id, `%2C` a comma and `%25` a percent sign.

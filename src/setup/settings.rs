@@ -7,7 +7,7 @@ use percent_encoding::percent_decode;
 use super::os;
 
 const ITEMS: &str = "run=FILE, log=FILE, jfr=FILE, trace=FILE, hsperf, summary, \
-                     max_size=BYTES, keep=FILES, listed_passes=COUNT, budget=off and markers";
+                     max_size=BYTES, keep=FILES, listed_runs=COUNT, budget=off and markers";
 /// A rotation renames every kept file, which must not take long.
 const MAX_KEPT: u32 = 1000;
 /// Enough of an item for its author to know it by, in bytes.
@@ -160,7 +160,7 @@ impl Settings {
                 self.rotation.keep = files.ok_or(format!("it needs a number up to {MAX_KEPT}"))?;
                 return Ok(());
             }
-            "listed_passes" => {
+            "listed_runs" => {
                 self.listed_passes = text.parse().or(Err("it needs a number"))?;
                 return Ok(());
             }
@@ -241,7 +241,7 @@ mod tests {
             ("log=gc-%t", "write %p for the process id"),
             ("jfr=a", "another output already writes to that file"),
             ("max_size=big", "it needs a size"),
-            ("listed_passes=all", "it needs a number"),
+            ("listed_runs=all", "it needs a number"),
             ("budget=2%", "it needs `=off`"),
             ("markers=2", "it takes no value"),
             ("keep=1001", "it needs a number up to 1000"),
