@@ -20,9 +20,12 @@
 //! says. That goes through a thread-local [probe], which nobody else touches.
 
 mod account;
+mod affinity;
 mod attached;
 mod counters;
 mod group;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+mod kept_file;
 #[cfg(all(test, mark_stats_loom))]
 mod loom_tests;
 mod manual;
@@ -44,12 +47,12 @@ pub use manual::ManualCpuClock;
 pub use snapshot::{CpuSnapshot, GroupTime};
 pub use thread_table::CpuError;
 
+pub(crate) use affinity::allowed_cpus;
 pub(crate) use attached::{AttachedThreads, AttachedTime};
 pub(crate) use counters::CpuSample;
 #[cfg(feature = "serde")]
 pub(crate) use group::GroupSpec;
 pub(crate) use group::MAX_GROUPS;
-pub(crate) use os::allowed_cpus;
 pub(crate) use probe::{End, ThreadSample};
 pub(crate) use scheduler::{CpuLimits, Queued, Throttling};
 pub(crate) use snapshot::GroupTimes;

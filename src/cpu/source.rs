@@ -2,7 +2,9 @@
 
 use std::fmt::Debug;
 
-use super::os::{KeptFile, allowed_cpus};
+use super::affinity::allowed_cpus;
+#[cfg(any(target_os = "linux", target_os = "android"))]
+use super::kept_file::KeptFile;
 use super::scheduler::{CpuLimits, FixedLimits, Queued, Usage};
 use crate::declare::Issuer;
 
@@ -15,13 +17,17 @@ pub(crate) struct ThreadToken(pub(crate) u64);
 pub(crate) struct QueueReader {
     pub(crate) thread: ThreadToken,
     /// Opened at the first read.
-    #[allow(dead_code, reason = "only Linux has the file")]
+    #[cfg(any(target_os = "linux", target_os = "android"))]
     pub(super) file: Option<KeptFile>,
 }
 
 impl QueueReader {
     pub(crate) fn new(thread: ThreadToken) -> Self {
-        Self { thread, file: None }
+        Self {
+            thread,
+            #[cfg(any(target_os = "linux", target_os = "android"))]
+            file: None,
+        }
     }
 }
 

@@ -19,17 +19,3 @@ pub(super) use linux::SystemClocks;
 pub(super) use macos::SystemClocks;
 #[cfg(windows)]
 pub(super) use windows::SystemClocks;
-
-#[cfg(any(target_os = "linux", target_os = "android"))]
-pub(super) use linux::KeptFile;
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
-pub(super) type KeptFile = std::convert::Infallible;
-
-#[cfg(any(target_os = "linux", target_os = "android"))]
-pub(crate) use linux::allowed_cpus;
-
-/// How many CPUs the calling thread may run on. It may allocate.
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
-pub(crate) fn allowed_cpus() -> Option<usize> {
-    std::thread::available_parallelism().ok().map(usize::from)
-}

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use super::kept_file::{self, KeptFile};
+use crate::cpu::kept_file::{self, KeptFile};
 use crate::cpu::scheduler::Throttling;
 
 #[derive(Debug)]

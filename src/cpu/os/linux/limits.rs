@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::cgroup::Cgroup;
 use super::steal::Steal;
+use crate::cpu::affinity::{allowed_cpus, cpus_of};
 use crate::cpu::scheduler::{CpuLimits, Throttling};
 
 /// Another thread's affinity seldom changes, so it is read only in one cycle of this many. That is
@@ -36,7 +37,7 @@ impl Limits {
 impl CpuLimits for Limits {
     fn cpus(&self) -> Option<usize> {
         if self.cycles.fetch_add(1, Relaxed).is_multiple_of(CYCLES_PER_READ) {
-            self.builders_cpus.store(affinity(self.builder).unwrap_or(0), Relaxed);
+            self.builders_cpus.store(cpus_of(self.builder).unwrap_or(0), Relaxed);
         }
         Some(allowed_cpus()?.max(self.builders_cpus.load(Relaxed)))
     }
@@ -52,19 +53,4 @@ impl CpuLimits for Limits {
     fn steal_share(&self) -> Option<f64> {
         self.steal.share()
     }
-}
-
-/// How many CPUs the calling thread may run on. The standard library's count is capped by a quota.
-pub(crate) fn allowed_cpus() -> Option<usize> {
-    affinity(0)
-}
-
-/// How many CPUs `thread` may run on; 0 is the caller.
-fn affinity(thread: libc::pid_t) -> Option<usize> {
-    // Room for 8192 CPUs, the most that a kernel can be built for.
-    let mut mask = [0u64; 128];
-    // SAFETY: the call writes at most the size that it is given, which is that of `mask`.
-    let status =
-        unsafe { libc::sched_getaffinity(thread, size_of_val(&mask), mask.as_mut_ptr().cast()) };
-    (status == 0).then(|| mask.iter().map(|word| word.count_ones() as usize).sum())
 }

@@ -3,15 +3,12 @@
 //! A read brings a running thread's count up to date, whichever thread asks.
 
 mod cgroup;
-mod kept_file;
 mod limits;
 mod steal;
 
-pub(crate) use kept_file::KeptFile;
-pub(crate) use limits::allowed_cpus;
-
 use self::limits::Limits;
 use super::unix::{nanos, process_time, read, resource_usage};
+use crate::cpu::kept_file::{self, KeptFile};
 use crate::cpu::scheduler::{CpuLimits, Queued, Usage};
 use crate::cpu::source::{CpuSource, ProcessTime, QueueReader, ThreadToken};
 

@@ -7,7 +7,7 @@ use std::ffi::CStr;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::kept_file::{self, KeptFile};
+use crate::cpu::kept_file::{self, KeptFile};
 
 const PATH: &CStr = c"/proc/stat";
 

@@ -1,4 +1,4 @@
-//! Small files of the kernel's, read again and again with no allocation.
+//! Small files of Linux's kernel, read again and again with no allocation.
 //!
 //! Opening one costs several times as much as reading it, so a bounded number are kept open.
 
