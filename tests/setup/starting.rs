@@ -117,7 +117,7 @@ fn a_run_has_a_header_and_a_closing_line() {
         let end = json!({
             "elapsed_ns": 2_000_007, "cycles": 2, "records_lost": 0, "cycles_abandoned": 1,
             "finished": {"cycles": 2, "pauses": 2, "pause_ns": 2_000_000, "longest_pause_ns": 1_000_000},
-            "process_cpu_ns": 2_000_000, "peak_resident_bytes": resident,
+            "process_cpu_ns": 2_000_000, "process_system_ns": 0, "peak_resident_bytes": resident,
             "final_allocated_bytes": 300, "final_capacity_bytes": 5000,
         });
         assert_eq!(lines[3..], [json!({"end": end})]);

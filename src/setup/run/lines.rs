@@ -54,6 +54,8 @@ pub(super) enum Line<'a> {
         /// Of every finished cycle, whether or not its record is in a file that is still there.
         finished: PauseTotals,
         process_cpu_ns: Option<u64>,
+        /// The part of that in the kernel, which bounds what fresh memory cost.
+        process_system_ns: Option<u64>,
         peak_resident_bytes: Option<u64>,
         final_allocated_bytes: Option<u64>,
         final_capacity_bytes: Option<u64>,
@@ -124,6 +126,7 @@ impl Line<'_> {
             cycles_abandoned: recorder.cycles_abandoned() - fork.cycles_abandoned,
             finished,
             process_cpu_ns: process_cpu.map(|(user, system)| nanos(user + system)),
+            process_system_ns: cpu.system().map(nanos),
             peak_resident_bytes: os::peak_resident_bytes(),
             final_allocated_bytes,
             final_capacity_bytes,

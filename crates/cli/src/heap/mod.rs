@@ -77,6 +77,8 @@ pub struct History {
     /// As the last cycle gave them.
     pub limit: Option<u64>,
     pub divisor: Option<u64>,
+    /// The whole run's time in the kernel, over its peak of resident memory.
+    pub system_nanos_per_byte: Option<f64>,
 }
 
 impl History {

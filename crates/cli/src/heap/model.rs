@@ -7,7 +7,7 @@
 //! | What | How it is treated |
 //! |---|---|
 //! | phases named for sweeping, reclaiming, clearing or preparing | grow with the heap |
-//! | fresh memory | costs 1 ms for each MiB that the program touches |
+//! | fresh memory | costs what the run's own did, as far as its time in the kernel shows |
 //! | cycles whose cause is a request, a timer or start-up, or that began early | stay where they were |
 //! | a collector that starts at part of its capacity | gets that part of the extra heap |
 //! | young cycles | stay as they were; their survivors fill the heap |
@@ -16,9 +16,10 @@ use statrs::statistics::{Data, Median};
 
 use super::{Collection, History};
 
-/// What the first touch of a byte costs, in nanoseconds: about 1 ms for a MiB. Page faults take from
-/// a quarter of that on bare metal to three times as much in a virtual machine.
-const FRESH_BYTE_NANOS: f64 = 1.0;
+/// The least and the most nanoseconds that the first touch of a byte is taken to cost: from 0.25 to
+/// 1 ms for a MiB. A brief run's time in the kernel is too coarse to show less, and one that shows
+/// more was probably busy with files. A run that doesn't say pays the most.
+const FRESH_BYTE_NANOS: [f64; 2] = [0.25, 1.0];
 /// Collections that usually begin with less of the heap in use than this aren't started by its
 /// filling up. A copying collector has half.
 const LEAST_USUAL_FILL: f64 = 0.4;
@@ -133,7 +134,7 @@ impl<'a> Model<'a> {
             size,
             cycles: cycles + history.young_cycles,
             pause: (pause as u64).saturating_add(history.young_pause),
-            saves: self.recorded_pause - pause - fresh * FRESH_BYTE_NANOS,
+            saves: self.recorded_pause - pause - fresh * self.fresh_byte_nanos(),
         }
     }
 
@@ -146,6 +147,11 @@ impl<'a> Model<'a> {
         let rooms: Vec<f64> = late.iter().map(|it: &&Collection| it.filled / it.capacity).collect();
         let has_grown: bool = late.len() < 3 || late[late.len() - 1].capacity > late[0].capacity;
         (Data::new(rooms).median(), has_grown)
+    }
+
+    fn fresh_byte_nanos(&self) -> f64 {
+        let [least, most]: [f64; 2] = FRESH_BYTE_NANOS;
+        self.history.system_nanos_per_byte.map_or(most, |nanos: f64| nanos.clamp(least, most))
     }
 
     /// The bytes that can be filled in the stretch that led to the collection `index`, or to the
@@ -225,6 +231,14 @@ mod tests {
         let found = predict(&steady(40), 60);
         assert_eq!((found.cycles, found.pause), (10, 500_000_000));
         assert_eq!(found.saves, 1500e6 - 30.0 * MIB);
+    }
+
+    #[test]
+    fn fresh_memory_costs_what_the_runs_own_did_within_bounds() {
+        for (measured, taken) in [(0.5, 0.5), (0.0, 0.25), (40.0, 1.0)] {
+            let history = History { system_nanos_per_byte: Some(measured), ..steady(40) };
+            assert_eq!(predict(&history, 60).saves, 1500e6 - taken * 30.0 * MIB);
+        }
     }
 
     #[test]

@@ -93,10 +93,19 @@ pub struct End {
     pub cycles_abandoned: u64,
     pub finished: Option<PauseTotals>,
     pub process_cpu_ns: Option<u64>,
+    pub process_system_ns: Option<u64>,
     pub peak_resident_bytes: Option<u64>,
     /// Allocated after the last cycle began.
     pub final_allocated_bytes: Option<u64>,
     pub final_capacity_bytes: Option<u64>,
+}
+
+impl End {
+    /// The process's time in the kernel, for each byte that it had resident.
+    pub fn system_nanos_per_byte(self) -> Option<f64> {
+        let resident: u64 = self.peak_resident_bytes.filter(|&bytes: &u64| bytes > 0)?;
+        Some(self.process_system_ns? as f64 / resident as f64)
+    }
 }
 
 /// The keys that tell other objects from a record.

@@ -22,7 +22,7 @@ use mark_stats::CycleRecord;
 
 use self::coverage::Coverage;
 use self::entry::Entry;
-pub use self::entry::{Fork, Header, OpenCycle, PauseTotals};
+pub use self::entry::{End, Fork, Header, OpenCycle, PauseTotals};
 pub use self::progress::Progress;
 use self::source::Source;
 

@@ -24,7 +24,7 @@ pub use self::series::{
 };
 pub use self::utilisation::Stops;
 use crate::heap::{History, Model, Unpredictable};
-use crate::input::{Facts, OpenCycle, PauseTotals, StoredRun};
+use crate::input::{End, Facts, OpenCycle, PauseTotals, StoredRun};
 use crate::libgc;
 use crate::shares::Shares;
 use crate::units::nanos;
@@ -137,6 +137,7 @@ impl Run {
         let coverage = &facts.coverage;
         let lost: PauseTotals = coverage.lost_in(&stretch, selection.kind.as_deref());
         cycles.finish(lost, utilisation::length(&stretch));
+        heap.system_nanos_per_byte = coverage.end.and_then(End::system_nanos_per_byte);
         if let Some(end) = coverage.end.filter(|_| stretch.end == coverage.span().end) {
             heap.close(end.final_allocated_bytes, end.final_capacity_bytes);
             if let (Some(summary), Some(allocated), Some(capacity)) =

@@ -127,6 +127,15 @@ impl Outcome {
 }
 
 #[test]
+fn fresh_memory_is_priced_by_the_runs_own_time_in_the_kernel() {
+    // Half a nanosecond for each resident byte, so the 50 fresh MiB cost 26 ms of the 3240 saved.
+    let end = r#"{"end":{"process_system_ns":20000000,"peak_resident_bytes":40000000,"#;
+    let run = STEADY.stored().replace(r#"{"end":{"#, end);
+    let lines = Folder::with(run).run("report run --format line");
+    assert_eq!(lines.of_finding("heap_size", "saves_ns"), Some("3213785600"));
+}
+
+#[test]
 fn a_larger_heap_leads_the_report_with_its_price_and_a_variable_that_libgc_takes() {
     // 97 cycles of 40 ms. With 80 MiB, one at 80 and 15 more at each 60, and 50 MiB to touch.
     let lines = STEADY.report("--format line --html page");
