@@ -6,7 +6,7 @@
 #![allow(unsafe_code, reason = "the program calls these functions by name")]
 
 use std::cell::Cell;
-use std::ffi::{OsString, c_int};
+use std::ffi::{OsString, c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
@@ -20,11 +20,22 @@ type StopFunction = extern "C-unwind" fn() -> c_int;
 /// `GC_start_callback_proc`.
 type StartCallback = Option<extern "C-unwind" fn()>;
 
-/// How the program asked for a collection.
+/// An object, a finalizer or a link, which is only passed on.
+type Address = *mut c_void;
+/// `GC_register_finalizer` and its kin.
+type RegisterFinalizer = extern "C-unwind" fn(Address, Address, Address, Address, Address);
+/// `GC_general_register_disappearing_link` and its kin.
+type RegisterLink = extern "C-unwind" fn(Address, Address) -> c_int;
+
+/// The call by which the program brought a collection about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Request {
     Plain,
     WithStopFunction,
+    /// libgc collects before it enlarges its table of finalizers, however empty the heap is.
+    Finalizer,
+    /// It does the same for its tables of weak links.
+    WeakLink,
 }
 
 thread_local! {
@@ -54,6 +65,13 @@ struct Originals {
     get_stop_function: Option<extern "C" fn() -> StopFunction>,
     set_start_callback: Option<extern "C" fn(StartCallback)>,
     get_start_callback: Option<extern "C" fn() -> StartCallback>,
+    finalizer: Option<RegisterFinalizer>,
+    finalizer_ignore_self: Option<RegisterFinalizer>,
+    finalizer_no_order: Option<RegisterFinalizer>,
+    finalizer_unreachable: Option<RegisterFinalizer>,
+    own_link: Option<extern "C-unwind" fn(Address) -> c_int>,
+    short_link: Option<RegisterLink>,
+    long_link: Option<RegisterLink>,
 }
 
 impl Originals {
@@ -72,6 +90,13 @@ impl Originals {
                 get_stop_function: scope.function(c"GC_get_stop_func"),
                 set_start_callback: scope.function(c"GC_set_start_callback"),
                 get_start_callback: scope.function(c"GC_get_start_callback"),
+                finalizer: scope.function(c"GC_register_finalizer"),
+                finalizer_ignore_self: scope.function(c"GC_register_finalizer_ignore_self"),
+                finalizer_no_order: scope.function(c"GC_register_finalizer_no_order"),
+                finalizer_unreachable: scope.function(c"GC_register_finalizer_unreachable"),
+                own_link: scope.function(c"GC_register_disappearing_link"),
+                short_link: scope.function(c"GC_general_register_disappearing_link"),
+                long_link: scope.function(c"GC_register_long_link"),
             }
         }
     }
@@ -156,10 +181,10 @@ extern "C-unwind" fn GC_init() {
 }
 
 fn requesting<R>(request: Request, collect: impl FnOnce(&Originals) -> Option<R>) -> Option<R> {
-    REQUEST.set(Some(request));
+    // libgc runs waiting finalizers before a requested collection, and they may call again.
+    let outer: Option<Request> = REQUEST.replace(Some(request));
     let result: Option<R> = originals().and_then(collect);
-    // With collections disabled, nothing has taken it.
-    REQUEST.set(None);
+    REQUEST.set(outer);
     result
 }
 
@@ -177,6 +202,55 @@ extern "C-unwind" fn GC_gcollect_and_unmap() {
 extern "C-unwind" fn GC_try_to_collect(stop: StopFunction) -> c_int {
     let collect = |own: &Originals| own.try_to_collect.map(|collect| collect(stop));
     requesting(Request::WithStopFunction, collect).unwrap_or(0)
+}
+
+/// Defines each function that registers a finalizer, from the field of [`Originals`] that it calls.
+macro_rules! finalizer_functions {
+    ($($name:ident: $field:ident,)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C-unwind" fn $name(
+            object: Address,
+            finalizer: Address,
+            data: Address,
+            old_finalizer: Address,
+            old_data: Address,
+        ) {
+            requesting(Request::Finalizer, |own: &Originals| {
+                own.$field.map(|call| call(object, finalizer, data, old_finalizer, old_data))
+            });
+        }
+    )*};
+}
+
+finalizer_functions! {
+    GC_register_finalizer: finalizer,
+    GC_register_finalizer_ignore_self: finalizer_ignore_self,
+    GC_register_finalizer_no_order: finalizer_no_order,
+    GC_register_finalizer_unreachable: finalizer_unreachable,
+}
+
+fn linking(register: impl FnOnce(&Originals) -> Option<c_int>) -> c_int {
+    /// `GC_UNIMPLEMENTED`, for a version of libgc that lacks the function.
+    const UNIMPLEMENTED: c_int = 3;
+    requesting(Request::WeakLink, register).unwrap_or(UNIMPLEMENTED)
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn GC_register_disappearing_link(link: Address) -> c_int {
+    linking(|own: &Originals| Some(own.own_link?(link)))
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn GC_general_register_disappearing_link(
+    link: Address,
+    object: Address,
+) -> c_int {
+    linking(|own: &Originals| Some(own.short_link?(link, object)))
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn GC_register_long_link(link: Address, object: Address) -> c_int {
+    linking(|own: &Originals| Some(own.long_link?(link, object)))
 }
 
 #[unsafe(no_mangle)]

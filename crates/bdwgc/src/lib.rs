@@ -8,7 +8,7 @@
 //! |---|---|
 //! | phases | `pause`, with `prepare`, `stop_world`, `mark`, `start_world` and `reclaim`. In the first and last, threads that don't allocate still run. |
 //! | kinds | `full` if it marks the whole heap, or else `incremental`. libgc hides the steps between pauses. |
-//! | causes | `requested` by `GC_gcollect` or its kin, `start-up`, or `allocation` |
+//! | causes | `requested` by `GC_gcollect` or its kin; `finalizers` or `weak-links`, if it began while the program registered one, which is how a full table of them shows; `start-up`; or `allocation` |
 //! | workers | 0 is the collecting thread. It marks alone under a stop function or a time limit. Finding the markers needs `/proc`, and libgc 8.2 with thread names; otherwise a line says so, and workers and CPU time are absent. |
 //! | shares and verdict | inferred from CPU time and time queued |
 //! | heap in use | blocks that aren't wholly free. Sweeping is lazy, so it overstates what is live. |
@@ -23,7 +23,7 @@
 //! | `hook` | gets libgc's events, however it is loaded, and shares them with the program |
 //! | `process` | opens the outputs, and starts their thread in each process that collects |
 //! | `cycles` | turns events into cycles and phases |
-//! | `calls` | learns what the program asks of libgc: collections, limits and stop functions |
+//! | `calls` | learns what the program asks of libgc: collections, finalizers, limits and stop functions |
 //! | `markers` | finds libgc's marker threads |
 //! | `exits` | completes the run when the program ends abruptly or is replaced |
 //! | `shield`, `float` | keeps panics, floating-point traps and `errno` from the program |

@@ -212,7 +212,9 @@ impl Cycles {
         let request: Option<Request> = was_announced.then(|| self.probe.take_request()).flatten();
         cycle.set_cause(match request {
             _ if status.is_start_up() => "start-up",
-            Some(_) => "requested",
+            Some(Request::Plain | Request::WithStopFunction) => "requested",
+            Some(Request::Finalizer) => "finalizers",
+            Some(Request::WeakLink) => "weak-links",
             None => "allocation",
         });
         cycle.set_heap_before(status.used);

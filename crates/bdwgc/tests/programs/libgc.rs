@@ -118,6 +118,18 @@ fn cycles_have_their_causes_the_bytes_allocated_and_now_and_then_the_bytes_live(
 
 #[test]
 #[ignore = "needs libgc-dev"]
+fn a_full_table_of_finalizers_or_weak_links_is_named_as_the_cause() {
+    let run = Run::of(&[&SCENES, "tables"]);
+    let cycles = run.all_cycles();
+    let mut causes: Vec<_> = cycles.iter().map(|cycle| cycle.get("cause").unwrap()).collect();
+    causes.dedup();
+    assert_eq!(causes, ["start-up", "requested", "finalizers", "weak-links", "requested"]);
+    // A stale pointer may keep a few objects alive.
+    assert!((49_900..=50_000).contains(&run.own_figures().number("finalized")), "{run:?}");
+}
+
+#[test]
+#[ignore = "needs libgc-dev"]
 fn a_full_mark_in_incremental_mode_is_labelled_full_and_the_program_still_hears_of_it() {
     let run = Run::of(&[&SCENES, "generational"]);
     let cycles = run.all_cycles();

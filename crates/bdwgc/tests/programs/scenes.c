@@ -31,6 +31,10 @@ void *malloc(size_t size) { return allocations++, __libc_malloc(size); }
 void *calloc(size_t count, size_t size) { return allocations++, __libc_calloc(count, size); }
 void *realloc(void *old, size_t size) { return allocations++, __libc_realloc(old, size); }
 
+static int finalized;
+static void count_finalized(void *object, void *count) { (void)object, ++*(int *)count; }
+static void register_again(void *object, void *data) { GC_register_finalizer(object, NULL, data, NULL, NULL); }
+
 static void grow(int objects) {
     while (objects--) {
         void **object = GC_MALLOC(32);
@@ -150,6 +154,20 @@ int main(int argc, char **argv) {
         GC_enable();
         litter(20 << 20);
         GC_gcollect_and_unmap();
+    } else if (SCENE("tables")) {
+        GC_expand_hp(64 << 20);
+        for (int object = 0; object < 50000; object++)
+            GC_register_finalizer_no_order(GC_MALLOC(16), count_finalized, &finalized, NULL, NULL);
+        for (int link = 0; link < 50000; link++)
+            assert(GC_general_register_disappearing_link(GC_MALLOC_ATOMIC(16), GC_MALLOC(16)) == GC_SUCCESS);
+        /* These are still waiting as the second collection is requested, and register again. */
+        GC_set_finalize_on_demand(1);
+        for (int object = 0; object < 100; object++)
+            GC_register_finalizer(GC_MALLOC(16), register_again, NULL, NULL, NULL);
+        GC_gcollect();
+        GC_set_finalize_on_demand(0);
+        GC_gcollect();
+        printf("finalized=%d ", finalized);
     } else if (SCENE("stop function")) {
         GC_start_mark_threads();
         live = tree(17);

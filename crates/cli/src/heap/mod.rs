@@ -17,7 +17,7 @@ use crate::libgc;
 use crate::units::nanos;
 
 /// A cause with a word that begins so would have come whatever the heap's size.
-const FIXED_CAUSES: [&str; 10] = [
+const FIXED_CAUSES: [&str; 12] = [
     "request",
     "explicit",
     "system.gc",
@@ -28,6 +28,8 @@ const FIXED_CAUSES: [&str; 10] = [
     "periodic",
     "idle",
     "start-up",
+    "finalizers",
+    "weak-links",
 ];
 /// A phase with one of these in its name visits the whole heap, and not only what is live.
 const SWEEPING_PHASES: [&str; 4] = ["sweep", "reclaim", "clear", "prepare"];
@@ -210,7 +212,11 @@ mod tests {
 
     #[test]
     fn only_a_cause_that_owes_nothing_to_the_heap_is_fixed() {
-        assert!(["requested", "System.gc()", "user_request", "start-up"].into_iter().all(is_fixed));
+        assert!(
+            ["requested", "System.gc()", "user_request", "start-up", "finalizers"]
+                .into_iter()
+                .all(is_fixed)
+        );
         let others =
             ["allocation request", "forced: heap full", "restart", "Concurrent Start", "unforced"];
         assert!(!others.into_iter().any(is_fixed));

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | phases named for sweeping, reclaiming, clearing or preparing | grow with the heap |
 //! | fresh memory | costs what the run's own did, as far as its time in the kernel shows |
-//! | cycles whose cause is a request, a timer or start-up, or that began early | stay where they were |
+//! | cycles whose cause is a request, a timer, start-up or a full table, or that began early | stay where they were |
 //! | a collector that starts at part of its capacity | gets that part of the extra heap |
 //! | young cycles | stay as they were; their survivors fill the heap |
 
@@ -24,8 +24,10 @@ const FRESH_BYTE_NANOS: [f64; 2] = [0.25, 1.0];
 /// filling up. A copying collector has half.
 const LEAST_USUAL_FILL: f64 = 0.4;
 /// A collection that begins with less than this share of the usual fill was started by something
-/// else. Under libgc a large object may find no place while much is free.
+/// else.
 const FULL_ENOUGH: f64 = 0.85;
+/// libgc uses all of its heap, so this is a share of the whole. It is low since a large object may
+/// find no place while much is free.
 const FULL_ENOUGH_FOR_LIBGC: f64 = 0.5;
 /// The share of the collections that may lack a record or sizes.
 const MOST_UNKNOWN: f64 = 0.05;
@@ -79,7 +81,7 @@ impl<'a> Model<'a> {
         }
         let usual_fill: f64 = Data::new(fills.clone()).median();
         let least_fill: f64 =
-            usual_fill * if is_libgc { FULL_ENOUGH_FOR_LIBGC } else { FULL_ENOUGH };
+            if is_libgc { FULL_ENOUGH_FOR_LIBGC } else { usual_fill * FULL_ENOUGH };
         let early: usize = fills.iter().filter(|&&fill: &&f64| fill < least_fill).count();
         if usual_fill < LEAST_USUAL_FILL || early * 4 > fills.len() {
             return Err(Unpredictable::NotStartedByFilling(usual_fill));
@@ -270,6 +272,14 @@ mod tests {
         assert_eq!(why(&history, 0), Some(Unpredictable::NotStartedByFilling(0.25)));
         history.collections.iter_mut().for_each(|it| it.has_fixed_cause = true);
         assert_eq!(why(&history, 0), Some(Unpredictable::NothingToReplay));
+    }
+
+    #[test]
+    fn libgc_with_half_of_its_heap_free_was_not_started_by_filling_it() {
+        let mut history = steady(40);
+        history.collections.iter_mut().for_each(|it| it.capacity = it.before / 0.45);
+        assert!(Model::of(&history, 0, false).is_ok());
+        assert!(matches!(Model::of(&history, 0, true), Err(Unpredictable::NotStartedByFilling(_))));
     }
 
     proptest! {
