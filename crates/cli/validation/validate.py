@@ -11,7 +11,7 @@ savings. So a round's reruns take turns on the machine, and each is charged for 
 
 First install the programs, and build:
 
-    sudo apt install asymptote crystal ecl guile-3.0 lilypond macaulay2 neko nix-bin poke stalin w3m
+    sudo apt install asymptote crystal ecl goo guile-3.0 lilypond macaulay2 neko nix-bin poke w3m
     cargo build --release -p mark-stats-cli -p mark-stats-bdwgc -p mark-stats-capi
     cargo build --release --example parallel_mark --features setup
 """
@@ -90,7 +90,7 @@ PROGRAMS: dict[str, Program] = {
     "lilypond": Program("lilypond -s -dno-print-pages {workloads}/scales.ly"),
     # The model was not fitted to these two.
     "macaulay2": Program("M2 --script {workloads}/powers.m2"),
-    "stalin": Program("stalin -On -c sort.sc", "cp {workloads}/sort.sc ."),
+    "goo": Program("sh goo.sh", "echo 'exec goo < {workloads}/lists.goo' > goo.sh"),
 }
 
 
