@@ -98,7 +98,7 @@ impl Totals {
             longest_pause: Some(run.cycles.pauses.longest.unwrap_or(0) as f64),
             peak_heap: run.heap.peak.map(|peak: u64| peak as f64),
             allocated: run.heap.work(run.is_libgc),
-            warnings: run.facts.warnings.into_iter().chain(run.facts.effects.cost).collect(),
+            warnings: run.all_warnings(),
             name: run.facts.name,
             ..totals
         })

@@ -42,21 +42,7 @@ pub struct Facts {
     pub origin: Option<SystemTime>,
     pub coverage: Coverage,
     pub warnings: Vec<String>,
-    pub effects: Effects,
     has_cut_record: bool,
-}
-
-/// What recording did to the figures. Nothing is wrong with the input, so these follow a report.
-#[derive(Default)]
-pub struct Effects {
-    pub estimates: Option<String>,
-    pub cost: Option<String>,
-}
-
-impl Effects {
-    pub fn all(&self) -> impl Iterator<Item = String> {
-        self.estimates.iter().chain(&self.cost).cloned()
-    }
 }
 
 impl StoredRun {

@@ -91,7 +91,7 @@ pub fn write_run(run: &Run, path: &Path) -> Result<()> {
         title: parts::title(run),
         subtitle: "GC report",
         setting: parts::setting(run),
-        warnings: run.facts.warnings.iter().cloned().chain(run.facts.effects.all()).collect(),
+        warnings: run.all_warnings(),
         answer: Answer::of(run, &findings),
         findings: findings.into_iter().take(FINDINGS).map(with_curve).collect(),
         scalings: parts::scalings(run).into_iter().map(scaling_section).collect(),

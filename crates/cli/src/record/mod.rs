@@ -95,6 +95,7 @@ fn show(recording: &Recording, args: &args::Record, goes_on: bool) -> Result<()>
     args.run.iter().try_for_each(|path: &PathBuf| keep(&first.files, path))?;
 
     runs.retain(|other: &RecordedRun| has_cycles(&other.run));
+    let mut mentions: Vec<String> = Vec::new();
     for RecordedRun { name, files, run } in runs.iter_mut().rev() {
         let path: PathBuf = beside(args.run.as_deref().unwrap_or(command), name);
         run.facts.name = path.display().to_string();
@@ -103,7 +104,7 @@ fn show(recording: &Recording, args: &args::Record, goes_on: bool) -> Result<()>
             None => "which --run would keep".to_owned(),
         };
         let cycles: String = plural(run.cycles.count, "cycle");
-        output::warn(&format!("process {name} also ran {cycles}, {place}"));
+        mentions.push(format!("process {name} also ran {cycles}, {place}"));
     }
 
     // Standard output is the command's, unless a program is to read the report from it.
@@ -119,6 +120,7 @@ fn show(recording: &Recording, args: &args::Record, goes_on: bool) -> Result<()>
         }
         report::show(other, &View { format: args.view.format, html: None }, print)?;
     }
+    mentions.iter().for_each(|mention: &String| output::warn(mention));
     Ok(())
 }
 

@@ -30,11 +30,9 @@ pub fn main(args: &args::Report) -> Result<()> {
     let mut run: Run = runs.pop().context("there is no run to report on")?;
     for other in &runs {
         add_baseline(&mut run, other).with_context(|| other.facts.name.clone())?;
-        other
-            .facts
-            .warnings
-            .iter()
-            .for_each(|it| output::warn(&format!("{}: {it}", other.facts.name)));
+        for warning in other.all_warnings() {
+            output::warn(&format!("{}: {warning}", other.facts.name));
+        }
     }
     show_among(&run, &runs, &args.view, output::print)
 }
@@ -57,11 +55,17 @@ pub fn show(run: &Run, view: &View, print: fn(&str) -> Result<()>) -> Result<()>
 fn show_among(run: &Run, others: &[Run], view: &View, print: fn(&str) -> Result<()>) -> Result<()> {
     run.facts.warnings.iter().for_each(|warning| output::warn(warning));
     print(&match view.format {
+        // The recorder's warnings follow the table, so that the findings stay the first lines.
         Format::Table => {
-            let effects = run.facts.effects.all().map(|it: String| format!("warning: {it}\n"));
-            screen::Screen { run, others }.to_string() + &effects.collect::<String>()
+            let warnings: String = run
+                .recorder_warnings()
+                .iter()
+                .map(|it: &String| format!("warning: {it}\n"))
+                .collect();
+            screen::Screen { run, others }.to_string() + &warnings
         }
         Format::Line => {
+            run.recorder_warnings().iter().for_each(|warning: &String| output::warn(warning));
             [run].into_iter().chain(others).map(|run| line::Lines(run).to_string()).collect()
         }
     })?;

@@ -1,6 +1,6 @@
 //! One run, summed up in a single pass. Only its worst records are kept whole.
 
-mod doubts;
+mod gaps;
 mod pauses;
 mod repeats;
 mod selection;
@@ -182,6 +182,16 @@ impl Run {
             missing,
             stops,
         })
+    }
+
+    /// What the recorder missed, estimated or added to the pauses, in the chosen cycles.
+    pub fn recorder_warnings(&self) -> Vec<String> {
+        self.cycles.summary.iter().flat_map(Summary::warnings).collect()
+    }
+
+    /// The warnings about the input, and then those about the recorder.
+    pub fn all_warnings(&self) -> Vec<String> {
+        [self.facts.warnings.clone(), self.recorder_warnings()].concat()
     }
 
     /// In nanoseconds.

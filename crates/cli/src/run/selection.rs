@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use mark_stats::{CycleRecord, Summary};
 
-use super::doubts::Doubts;
+use super::gaps;
 use crate::input::{Facts, Records, StoredRun};
 use crate::units::{name, nanos, offset};
 
@@ -77,12 +77,7 @@ impl Selection {
     }
 
     pub fn read(&self, stored: StoredRun) -> Result<Reading<'_>> {
-        Ok(Reading {
-            selection: self,
-            records: stored.records()?,
-            kinds: None,
-            doubts: Doubts::default(),
-        })
+        Ok(Reading { selection: self, records: stored.records()?, kinds: None })
     }
 
     fn stretch(&self, origin: Option<SystemTime>) -> Result<Range<u64>> {
@@ -98,7 +93,6 @@ pub struct Reading<'a> {
     records: Records,
     /// Those declared, if one was chosen.
     kinds: Option<Vec<String>>,
-    doubts: Doubts,
 }
 
 impl Reading<'_> {
@@ -115,9 +109,6 @@ impl Reading<'_> {
         let is_in_time = || record.start().is_some_and(|start| asked.contains(&nanos(start)));
         let is_chosen =
             selection.has_kind_of(&record) && (!selection.limits_time() || is_in_time());
-        if is_chosen {
-            self.doubts.add(&record);
-        }
         Ok(Some((record, is_chosen)))
     }
 
@@ -156,8 +147,7 @@ impl Reading<'_> {
             offset(span.start),
             offset(span.end)
         );
-        facts.effects = self.doubts.effects();
-        facts.warnings = self.doubts.warnings(&facts, &stretch);
+        facts.warnings = gaps::warnings(&facts, &stretch);
         Ok((facts, stretch))
     }
 }

@@ -265,3 +265,21 @@ proptest! {
         check_survives(pieces.concat().as_bytes());
     }
 }
+
+#[test]
+fn what_the_recorder_missed_is_told_in_the_words_of_its_own_summary() {
+    let folder = Folder::new();
+    let mut builder = mark_stats::Recorder::builder(1);
+    builder.clock(mark_stats::ManualClock::new());
+    let text = format!("run={}", folder.0.path().join("run").display());
+    let (recorder, outputs) = builder.start(&text).unwrap();
+    let cycle = recorder.cycle();
+    drop(recorder.worker(9));
+    drop(cycle.finish());
+    assert_eq!(recorder.summary().warnings(), ["1 call refused so far"]);
+    drop(outputs);
+
+    let warning = "warning: 1 call refused so far\n";
+    assert!(folder.run("report run").out.ends_with(warning));
+    assert!(folder.run("report run --format line").err.ends_with(warning));
+}
