@@ -107,9 +107,9 @@ fn originals() -> Option<&'static Originals> {
     static ORIGINALS: OnceLock<Originals> = OnceLock::new();
     if ORIGINALS.get().is_none() {
         shielded(|| {
-            let scope: Option<Scope> =
-                libgc_scope(is_named_libgc).or_else(|| libgc_scope(|_| true));
-            let _ = scope.map(|scope: Scope| ORIGINALS.set(Originals::within(scope)));
+            if let Some(scope) = libgc_scope(is_named_libgc).or_else(|| libgc_scope(|_| true)) {
+                let _ = ORIGINALS.set(Originals::within(scope));
+            }
         });
     }
     ORIGINALS.get()

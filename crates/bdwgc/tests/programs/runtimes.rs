@@ -32,12 +32,14 @@ fn count(cycles: &[Line], limit: &str) -> usize {
 #[test]
 #[ignore = "needs Guile"]
 fn guile_agrees_on_the_count_and_the_time_of_its_collections() {
-    let (own, cycles) = measured(&["guile", &source("examples/heap.scm"), "list", "100", "40"]);
+    // Guile counts the whole process's CPU time, and so the exporting thread's too. In a debug
+    // build, only a large heap makes that small beside a collection.
+    let (own, cycles) = measured(&["guile", &source("examples/heap.scm"), "list", "400", "10"]);
     assert_within_2_percent(&cycles, "wall_ns", own.number("wall_ms") * 1_000_000);
     assert_within_2_percent(&cycles, "gc_cpu_ns", own.number("cpu_ns"));
     for cycle in &cycles {
         assert!(
-            (100_000_000..=cycle.number("heap_capacity_bytes"))
+            (400_000_000..=cycle.number("heap_capacity_bytes"))
                 .contains(&cycle.number("heap_after_bytes"))
         );
         assert!(cycle.number("phase.pause/stop_world_ns") < cycle.number("pause_ns"));
