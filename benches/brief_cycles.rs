@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use mark_stats::{Cycle, KindSummary, Outputs, Phase, PhaseSpec, Recorder, RecorderBuilder};
+use mark_stats::{Burst, Cycle, KindSummary, Outputs, Phase, PhaseSpec, Recorder, RecorderBuilder};
 
 use self::rounds::{Median, Rounds};
 
@@ -80,10 +80,13 @@ fn compare(run: impl Fn(Option<&str>) -> Outcome) {
     });
     println!("  unrecorded: {:.3} s, in {} rounds", rounds.seconds(0), rounds.count());
     for (way, (label, _)) in WAYS.into_iter().enumerate().skip(1) {
-        let ratio = |time: fn(&Outcome) -> Duration| -> Median {
-            let pairs = outcomes[way].iter().zip(&outcomes[0]);
-            Median::of(pairs.map(|(own, plain)| time(own).div_duration_f64(time(plain))))
-        };
+        let ratio =
+            |time: fn(&Outcome) -> Duration| -> Median {
+                let pairs = outcomes[way].iter().zip(&outcomes[0]);
+                Median::of(pairs.map(|(own, plain): (&Outcome, &Outcome)| {
+                    time(own).div_duration_f64(time(plain))
+                }))
+            };
         let fewest: Option<u64> = outcomes[way].iter().map(|it: &Outcome| it.pauses).min();
         println!("  {label}");
         println!("    elapsed            {}", rounds.ratio(way, 0));
@@ -100,7 +103,8 @@ fn measure(
     pauses: u64,
     collect: impl FnOnce(&Recorder) -> Duration,
 ) -> Outcome {
-    let text: String = items.map_or(String::new(), |it| format!("run={},{it}", file.display()));
+    let text: String =
+        items.map_or(String::new(), |it: &str| format!("run={},{it}", file.display()));
     let (recorder, outputs): (Recorder, Outputs) = builder.start(&text).unwrap();
     let (start, cpu_before): (Instant, Duration) = (Instant::now(), process_cpu());
     let paused: Duration = collect(&recorder);
@@ -132,7 +136,7 @@ fn brief_cycles(work: Work, file: &Path, items: Option<&str>) -> Outcome {
                 work.run(20);
                 if recorder.is_enabled() {
                     let cycle: Cycle = recorder.cycle();
-                    recorder.worker(0).scan(|burst| {
+                    recorder.worker(0).scan(|burst: &mut Burst<'_>| {
                         work.run(1);
                         burst.add_scanned(1, 32);
                     });
@@ -156,7 +160,7 @@ fn repeats(work: Work, file: &Path, items: Option<&str>) -> Outcome {
     let mark: Phase = builder.phase(PhaseSpec::pause("mark").parallel().within(pause));
     measure(&builder, (file, items), 1, |recorder: &Recorder| {
         let mark_as = |index: usize| match recorder.is_enabled() {
-            true => recorder.worker(index).scan(|burst| {
+            true => recorder.worker(index).scan(|burst: &mut Burst<'_>| {
                 work.run(3);
                 burst.add_scanned(1, 32);
             }),
@@ -169,8 +173,8 @@ fn repeats(work: Work, file: &Path, items: Option<&str>) -> Outcome {
             }
         };
         let owner: Thread = thread::current();
-        thread::scope(|scope| {
-            let helper = scope.spawn(|| {
+        thread::scope(|scope: &thread::Scope<'_, '_>| {
+            let helper: thread::ScopedJoinHandle<'_, ()> = scope.spawn(|| {
                 for repeat in 1..=REPEATS {
                     wait_for(&asked, repeat);
                     mark_as(1);

@@ -37,7 +37,7 @@ mod linux {
 
     pub fn main() {
         // Threads inherit this, so the rival competes for the same core.
-        let mut core = CpuSet::new();
+        let mut core: CpuSet = CpuSet::new();
         core.set(sched_getcpu());
         sched_setaffinity(None, &core).unwrap();
 
@@ -46,8 +46,8 @@ mod linux {
         compare("no mutator", false);
         compare("a mutator between", true);
 
-        let is_over = AtomicBool::new(false);
-        thread::scope(|scope| {
+        let is_over: std::sync::atomic::AtomicBool = AtomicBool::new(false);
+        thread::scope(|scope: &thread::Scope<'_, '_>| {
             scope.spawn(|| {
                 while !is_over.load(Relaxed) {
                     std::hint::spin_loop()
@@ -60,9 +60,9 @@ mod linux {
     }
 
     fn compare(name: &str, has_mutator: bool) {
-        let runs = [has_mutator; RUNS].map(ratios);
-        let [alone, with_calls] =
-            [0, 1].map(|side| Median::of(runs.iter().map(|run| run[side])).value);
+        let runs: [[f64; 2]; 3] = [has_mutator; RUNS].map(ratios);
+        let [alone, with_calls]: [f64; 2] =
+            [0, 1].map(|side: usize| Median::of(runs.iter().map(|run: &[f64; 2]| run[side])).value);
         println!("{name:<28}{alone:>14.3}{with_calls:>20.3}");
     }
 
@@ -75,32 +75,32 @@ mod linux {
         };
         let mut builder = Recorder::builder(1);
         let mark = builder.phase(PhaseSpec::pause("mark").parallel());
-        let recorder = builder.build().unwrap();
+        let recorder: Recorder = builder.build().unwrap();
 
         let mut cycle = recorder.begin_cycle().unwrap();
-        let whole = charge(|| {
+        let whole: Duration = charge(|| {
             cycle.repeat(mark).unwrap();
             recorder.join(0).unwrap().scan(|_| spin(INCREMENT));
             cycle.end(mark).unwrap();
             mutate();
         });
         // A missing time reads as 0.
-        let recorded = cycle.finish().unwrap().work().cpu_time().unwrap_or_default();
+        let recorded: Duration = cycle.finish().unwrap().work().cpu_time().unwrap_or_default();
         [charge(|| spin(INCREMENT)), whole - charge(mutate)]
-            .map(|kernel| recorded.div_duration_f64(kernel))
+            .map(|kernel: Duration| recorded.div_duration_f64(kernel))
     }
 
     /// The thread's CPU time for a call of `step` for each increment.
     fn charge(mut step: impl FnMut()) -> Duration {
         let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
-        let start = now();
+        let start: Duration = now();
         (0..INCREMENTS).for_each(|_| step());
         now() - start
     }
 
     /// By the clock, so that it costs the same when the machine's speed drifts.
     fn spin(time: Duration) {
-        let start = Instant::now();
+        let start: Instant = Instant::now();
         while start.elapsed() < time {}
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
-use mark_stats::{CpuGroup, FinishedCycle, Idle, Recorder};
+use mark_stats::{Burst, CpuGroup, Cycle, FinishedCycle, Idle, Recorder, Slot};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 const LIVE_OBJECTS: usize = 4_000_000;
@@ -18,9 +18,9 @@ const BATCH: usize = 1024;
 const ROOT: usize = 0;
 
 fn main() -> Result<()> {
-    let pool = ThreadPoolBuilder::new().build()?;
+    let pool: ThreadPool = ThreadPoolBuilder::new().build()?;
     // A thread that is outside any task runs none of our code, and soon sleeps.
-    let recorder =
+    let recorder: Recorder =
         Recorder::builder(pool.current_num_threads()).idle_workers(Idle::Sleep).build()?;
     attach(&pool, &recorder)?;
     println!("{}", collect(&pool, &recorder, &Heap::new(LIVE_OBJECTS))?);
@@ -29,13 +29,15 @@ fn main() -> Result<()> {
 
 /// Bills the pool's CPU time to GC, which is right only for a pool that does nothing else.
 fn attach(pool: &ThreadPool, recorder: &Recorder) -> Result<()> {
-    let attach = |index| Ok(recorder.slot(index)?.attach(CpuGroup::GC_PARALLEL_WORKERS)?);
-    pool.broadcast(|thread| attach(thread.index())).into_iter().collect()
+    let attach = |index: usize| Ok(recorder.slot(index)?.attach(CpuGroup::GC_PARALLEL_WORKERS)?);
+    pool.broadcast(|thread: rayon::BroadcastContext<'_>| attach(thread.index()))
+        .into_iter()
+        .collect()
 }
 
 fn collect(pool: &ThreadPool, recorder: &Recorder, heap: &Heap) -> Result<FinishedCycle> {
     heap.clear_marks();
-    let cycle = recorder.cycle();
+    let cycle: Cycle = recorder.cycle();
     pool.install(|| trace(recorder, heap, &[ROOT]));
     Ok(cycle.finish()?)
 }
@@ -44,11 +46,11 @@ fn collect(pool: &ThreadPool, recorder: &Recorder, heap: &Heap) -> Result<Finish
 fn trace(recorder: &Recorder, heap: &Heap, objects: &[usize]) {
     // A task never changes threads, so it is the slot's only writer. Neither look-up can fail: the
     // recorder was built with the pool's size.
-    let thread = rayon::current_thread_index().expect("tasks run in the pool");
-    let slot = recorder.slot(thread).expect("each thread has a slot");
+    let thread: usize = rayon::current_thread_index().expect("tasks run in the pool");
+    let slot: Slot<'_> = recorder.slot(thread).expect("each thread has a slot");
 
-    slot.scan(|burst| {
-        let mut found = objects.to_vec();
+    slot.scan(|burst: &mut Burst<'_>| {
+        let mut found: Vec<usize> = objects.to_vec();
         while (1..=BATCH).contains(&found.len()) {
             for object in std::mem::take(&mut found) {
                 if heap.mark(object) {
@@ -59,7 +61,7 @@ fn trace(recorder: &Recorder, heap: &Heap, objects: &[usize]) {
             }
         }
         if !found.is_empty() {
-            let (left, right) = found.split_at(found.len() / 2);
+            let (left, right): (&[usize], &[usize]) = found.split_at(found.len() / 2);
             // The tasks that `join` runs open scans of their own. What is left is the wait.
             slot.wait_for_work(|| {
                 rayon::join(|| trace(recorder, heap, left), || trace(recorder, heap, right))
@@ -93,7 +95,7 @@ impl Heap {
     }
 
     fn clear_marks(&self) {
-        self.marks.iter().for_each(|mark| mark.store(false, Relaxed));
+        self.marks.iter().for_each(|mark: &AtomicBool| mark.store(false, Relaxed));
     }
 }
 

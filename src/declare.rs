@@ -1,5 +1,6 @@
 //! What every builder checks: names, limits, and whose a handle is.
 
+use std::collections::TryReserveError;
 use std::error::Error;
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -59,7 +60,7 @@ impl fmt::Display for BuildError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::OutOfRange { what, found, allowed } => {
-                let (least, most) = (allowed.start(), allowed.end());
+                let (least, most): (&usize, &usize) = (allowed.start(), allowed.end());
                 write!(f, "the number of {what} must be from {least} to {most}, not {found}")
             }
             Self::BadDeclaration { name, reason } => write!(f, "can't declare {name:?}: {reason}"),
@@ -97,8 +98,9 @@ pub(crate) fn check_range(
 /// An allocation that fails aborts the process, and the histograms have no way of asking first. So
 /// this asks for all of it at once, with an eighth more for the allocator's own use.
 pub(crate) fn check_memory(bytes: u64) -> Result<(), BuildError> {
-    let mut trial = Vec::<u8>::new();
-    let outcome = trial.try_reserve_exact((bytes + bytes / 8).try_into().unwrap_or(usize::MAX));
+    let mut trial: Vec<u8> = Vec::new();
+    let outcome: Result<(), TryReserveError> =
+        trial.try_reserve_exact((bytes + bytes / 8).try_into().unwrap_or(usize::MAX));
     // The compiler may leave out an allocation that nothing uses.
     std::hint::black_box(&trial);
     outcome.map_err(|_| BuildError::OutOfMemory { bytes })
@@ -113,7 +115,7 @@ pub(crate) fn check_name<'a>(
         refuse(name, "the name is empty")
     } else if name.len() > MAX_NAME_BYTES {
         refuse(name, "the name is longer than 64 bytes")
-    } else if taken.into_iter().any(|other| other == name) {
+    } else if taken.into_iter().any(|other: &'a str| other == name) {
         refuse(name, "the name is taken")
     } else {
         Ok(())
@@ -125,5 +127,7 @@ pub(crate) fn check_names<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<(), BuildError> {
     let mut numbered = names.clone().enumerate();
-    numbered.try_for_each(|(position, name)| check_name(name, names.clone().take(position)))
+    numbered.try_for_each(|(position, name): (usize, &'a str)| {
+        check_name(name, names.clone().take(position))
+    })
 }

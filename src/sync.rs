@@ -33,14 +33,14 @@ pub(crate) struct Mutex<T>(imp::sync::Mutex<T>);
 
 impl<T> Mutex<T> {
     pub(crate) fn new(value: T) -> Self {
-        let mutex = Self(imp::sync::Mutex::new(value));
+        let mutex: Mutex<T> = Self(imp::sync::Mutex::new(value));
         // Where `std` boxes a pthread mutex, as on macOS, it does so at the first lock.
         drop(mutex.lock());
         mutex
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
-        let guard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let guard: MutexGuard<'_, T> = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // `loom` switches threads only at an operation. Without one, no `try_lock` finds this held.
         #[cfg(all(test, mark_stats_loom))]
         drop(self.0.try_lock());
@@ -95,7 +95,7 @@ struct PoolPlace<T> {
 
 impl<T> Pool<T> {
     pub(crate) fn new(values: impl Iterator<Item = T>) -> Self {
-        let place = |value| PoolPlace {
+        let place = |value: T| PoolPlace {
             is_free: AtomicBool::new(true),
             value: Mutex::new(Some(Box::new(value))),
         };
@@ -105,7 +105,7 @@ impl<T> Pool<T> {
     /// The first free value, and its position.
     pub(crate) fn take(&self) -> Option<(usize, Box<T>)> {
         // Acquire, from `put_back`.
-        let position = self.0.iter().position(|place| {
+        let position: usize = self.0.iter().position(|place: &PoolPlace<T>| {
             place.is_free.compare_exchange(true, false, Acquire, Relaxed).is_ok()
         })?;
         Some((position, self.0[position].value.lock().take()?))

@@ -118,7 +118,7 @@ impl TickRate {
     /// ```
     #[inline]
     pub const fn to_duration(self, ticks: Ticks) -> Duration {
-        let (seconds, rest) = (ticks.0 / self.hz(), ticks.0 % self.hz());
+        let (seconds, rest): (u64, u64) = (ticks.0 / self.hz(), ticks.0 % self.hz());
         // `rest` is below the rate, so this is below a second and `Duration::new` carries nothing.
         let nanos: u64 = match rest.checked_mul(NANOS_PER_SECOND as u64) {
             // Every rate up to 18 GHz gets this division, which is much the faster.

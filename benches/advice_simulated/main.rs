@@ -128,7 +128,7 @@ fn compare_all(options: &Options, noise: f64, breaches: &mut Breaches) -> Result
         print!(" {:6.2}", row.worst());
         row.slowest_to_follow.inspect(|cycles: &usize| print!("  followed in {cycles}"));
         println!();
-        let (name, worst, limit) = (&workload.name, row.worst(), row.target);
+        let (name, worst, limit): (&&str, f64, f64) = (&workload.name, row.worst(), row.target);
         breaches.unless(worst <= limit, format!("{name}: {worst:.2}× the pause, over {limit}×"));
         for run in row.misses().filter(|_| options.verbose) {
             println!("    {:.2}: {:?}", run.cost.pause, run.counts);

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use mark_stats::Recorder;
+use fastrand::Rng;
+use mark_stats::{CycleRecord, Recorder};
 
 use crate::crew::{Crew, Rest};
 use crate::jobs::{self, Job, Memory, Round};
@@ -22,34 +23,37 @@ const CASES: [(&str, Job, usize); 4] = [
 
 /// Prints one case.
 fn compare(name: &str, job: Job, objects: usize) -> Result<()> {
-    let recorder = Recorder::new(POOL)?;
-    let advised = Crew::start(recorder.clone(), job, Rest::Sleep, None);
-    let fixed = Crew::start(Recorder::new(POOL)?, job, Rest::Sleep, None);
-    let pause = |crew: &Crew, workers| {
-        let record = crew.collect(Round::new(workers, objects, Duration::ZERO, Memory::None)?);
+    let recorder: Recorder = Recorder::new(POOL)?;
+    let advised: Crew = Crew::start(recorder.clone(), job, Rest::Sleep, None);
+    let fixed: Crew = Crew::start(Recorder::new(POOL)?, job, Rest::Sleep, None);
+    let pause = |crew: &Crew, workers: usize| {
+        let record: CycleRecord =
+            crew.collect(Round::new(workers, objects, Duration::ZERO, Memory::None)?);
         record.pause_time().context("the clock ran backward")
     };
 
-    let (mut totals, mut advised_total) = ([Duration::ZERO; FIXED.len()], Duration::ZERO);
-    let mut cycles_with = [0; POOL];
+    let (mut totals, mut advised_total): ([Duration; 6], Duration) =
+        ([Duration::ZERO; FIXED.len()], Duration::ZERO);
+    let mut cycles_with: [i32; 8] = [0; POOL];
     // The cycle before leaves the scheduler and the caches in its own state, so the order varies.
     let mut order: Vec<_> = (0..=FIXED.len()).collect();
-    let mut random = fastrand::Rng::with_seed(1);
+    let mut random: Rng = fastrand::Rng::with_seed(1);
     for _ in 0..CYCLES {
         random.shuffle(&mut order);
         for &policy in &order {
             if let Some(&workers) = FIXED.get(policy) {
                 totals[policy] += pause(&fixed, workers)?;
             } else {
-                let workers = recorder.advised_workers();
+                let workers: usize = recorder.advised_workers();
                 cycles_with[workers - 1] += 1;
                 advised_total += pause(&advised, workers)?;
             }
         }
     }
 
-    let (best_total, best) = totals.into_iter().zip(FIXED).min().context("no fixed count")?;
-    let ratio = advised_total.div_duration_f64(best_total);
+    let (best_total, best): (Duration, usize) =
+        totals.into_iter().zip(FIXED).min().context("no fixed count")?;
+    let ratio: f64 = advised_total.div_duration_f64(best_total);
     println!("{name}: {ratio:.3}× the pause of {best} fixed, which is {:.2?}", best_total / CYCLES,);
     println!("     mean pauses with {FIXED:?}: {:.2?}", totals.map(|total| total / CYCLES));
     println!("     cycles advised 1 to {POOL}: {cycles_with:?}");
@@ -57,8 +61,12 @@ fn compare(name: &str, job: Job, objects: usize) -> Result<()> {
 }
 
 pub fn run() -> Result<()> {
-    let filter = std::env::args().skip(1).find(|it| !it.starts_with('-')).unwrap_or_default();
-    for (name, job, objects) in CASES.into_iter().filter(|case| case.0.contains(&filter)) {
+    let filter: String =
+        std::env::args().skip(1).find(|it: &String| !it.starts_with('-')).unwrap_or_default();
+    for (name, job, objects) in CASES
+        .into_iter()
+        .filter(|case: &(&str, fn(&Recorder, usize, &Round), usize)| case.0.contains(&filter))
+    {
         compare(name, job, objects)?;
     }
     Ok(())

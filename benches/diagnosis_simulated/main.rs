@@ -79,10 +79,11 @@ fn score_brief(seeds: Range<u64>, breaches: &mut Breaches) -> Result<()> {
         kept.into_par_iter().map(Trial::without_budget).collect::<Result<_>>()?;
     let without: Vec<Mark> = lifted.iter().flat_map(score::marks).collect();
     for &check in Check::value_variants() {
-        let [(right, all), (right_without, all_without)] = [&with, &without].map(|marks| {
-            let own = marks.iter().filter(|mark: &&Mark| mark.check == check);
-            (own.clone().filter(|mark: &&Mark| mark.is_right).count(), own.count())
-        });
+        let [(right, all), (right_without, all_without)]: [(usize, usize); 2] = [&with, &without]
+            .map(|marks: &Vec<Mark>| {
+                let own = marks.iter().filter(|mark: &&Mark| mark.check == check);
+                (own.clone().filter(|mark: &&Mark| mark.is_right).count(), own.count())
+            });
         println!("  {check:?}: {right} of {all}, and {right_without} of {all_without}");
         let further_misses: usize = (all - right).saturating_sub(all_without - right_without);
         let is_kept: bool = further_misses as f64 <= (BUDGET_ALLOWANCE * all as f64).ceil();
@@ -102,7 +103,8 @@ fn score(
     for trial in &trials {
         for Mark { check, cause, is_right } in score::marks(trial) {
             if !is_right && listed.is_some_and(|checks: &[Check]| checks.contains(&check)) {
-                let cause: String = cause.map(|it| format!("{it:?}")).unwrap_or_default();
+                let cause: String =
+                    cause.map(|it: cause::Cause| format!("{it:?}")).unwrap_or_default();
                 println!("{check:?} {cause}: {trial}");
             }
         }

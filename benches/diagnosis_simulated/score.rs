@@ -59,7 +59,7 @@ fn scored_ranges(trial: &Trial) -> impl Iterator<Item = Cause> {
 }
 
 pub fn marks(trial: &Trial) -> Vec<Mark> {
-    let ((best, most), (_, next)) = (trial.savings[0], trial.savings[1]);
+    let ((best, most), (_, next)): ((Cause, f64), (_, f64)) = (trial.savings[0], trial.savings[1]);
     let first: Option<Cause> = trial.answer.named.first().copied();
     let mut marks: Vec<Mark> = Vec::new();
     let mut mark = |check: Check, cause: Option<Cause>, is_right: bool| {
@@ -118,7 +118,9 @@ pub fn report(trials: &[Trial], by_cause: bool, allowance: f64, breaches: &mut B
         let (name, least): (String, f64) = (format!("{check:?}"), 100.0 * check.target());
         println!("  {name:8}{right:5} of {all:5} {:6.1}%", 100.0 * part);
         breaches.unless(holds, format!("{name} is right in {right} of {all}, under {least}%"));
-        for ((_, cause), Count { right, all }) in details.iter().filter(|it| it.0.0 == check) {
+        for ((_, cause), Count { right, all }) in
+            details.iter().filter(|it: &(&(Check, Cause), &Count)| it.0.0 == check)
+        {
             println!("          {right:5} of {all:5}  {cause:?}");
         }
     }
@@ -131,7 +133,7 @@ pub fn report(trials: &[Trial], by_cause: bool, allowance: f64, breaches: &mut B
     widths.sort_by(f64::total_cmp);
     let median: f64 = widths.get(widths.len() / 2).copied().unwrap_or(f64::NAN);
     let is_narrow: bool = median < WIDEST_MEDIAN;
-    let [median, widest] = [median, WIDEST_MEDIAN].map(|part: f64| 100.0 * part);
+    let [median, widest]: [f64; 2] = [median, WIDEST_MEDIAN].map(|part: f64| 100.0 * part);
     println!("  median width of a range: {median:.1}% of the pause");
     breaches.unless(is_narrow, format!("the median range is {median:.1}%, not under {widest}%"));
     // Naming every cause would pass the close calls, so the reader is told how many are named.

@@ -58,7 +58,10 @@ impl Trial {
     }
 
     pub fn saving(&self, cause: Cause) -> f64 {
-        self.savings.iter().find(|it: &&(Cause, f64)| it.0 == cause).map_or(0.0, |it| it.1)
+        self.savings
+            .iter()
+            .find(|it: &&(Cause, f64)| it.0 == cause)
+            .map_or(0.0, |it: &(Cause, f64)| it.1)
     }
 
     /// A cause that has no price is said to cost nothing.
@@ -79,7 +82,8 @@ impl fmt::Display for Trial {
         for &(cause, saving) in &self.savings {
             let (least, most): (f64, f64) = self.price(cause).into_inner();
             if saving.max(most) >= 0.03 {
-                let [saving, least, most] = [saving, least, most].map(|part: f64| 100.0 * part);
+                let [saving, least, most]: [f64; 3] =
+                    [saving, least, most].map(|part: f64| 100.0 * part);
                 write!(f, " {cause:?} saves {saving:.0}, priced {least:.0}-{most:.0};")?;
             }
         }

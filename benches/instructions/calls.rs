@@ -5,7 +5,7 @@
 
 use std::hint::black_box;
 
-use mark_stats::{MarkStats, Recorder, Slot, Stamp, Worker};
+use mark_stats::{Cycle, MarkStats, Recorder, Slot, Stamp, Worker};
 
 use crate::marking::measured_region;
 
@@ -65,24 +65,28 @@ impl Call {
     pub fn run(self) {
         let call: fn(&mut Worker<'_>, &Slot<'_>, &mut MarkStats, Stamp, Stamp) = match self {
             Self::Nothing => |_, _, _, _, _| work(),
-            Self::WorkerScan | Self::OffScan => |worker, _, _, _, _| worker.scan(|_| work()),
-            Self::SlotScan => |_, slot, _, _, _| slot.scan(|_| work()),
-            Self::WorkerSync => |worker, _, _, _, _| worker.sync(work),
-            Self::WorkerWait => |worker, _, _, _, _| worker.wait_for_work(work),
-            Self::SlotSync => |_, slot, _, _, _| slot.sync(work),
-            Self::SlotWait => |_, slot, _, _, _| slot.wait_for_work(work),
-            Self::AddSyncStall => |_, _, stats, start, end| {
+            Self::WorkerScan | Self::OffScan => {
+                |worker: &mut Worker<'_>, _, _, _, _| worker.scan(|_| work())
+            }
+            Self::SlotScan => |_, slot: &Slot<'_>, _, _, _| slot.scan(|_| work()),
+            Self::WorkerSync => |worker: &mut Worker<'_>, _, _, _, _| worker.sync(work),
+            Self::WorkerWait => |worker: &mut Worker<'_>, _, _, _, _| worker.wait_for_work(work),
+            Self::SlotSync => |_, slot: &Slot<'_>, _, _, _| slot.sync(work),
+            Self::SlotWait => |_, slot: &Slot<'_>, _, _, _| slot.wait_for_work(work),
+            Self::AddSyncStall => |_, _, stats: &mut MarkStats, start: Stamp, end: Stamp| {
                 work();
                 stats.add_sync_stall(start, end);
             },
         };
-        let call = black_box(call);
+        let call: fn(&mut Worker<'_>, &Slot<'_>, &mut MarkStats, Stamp, Stamp) = black_box(call);
 
-        let recorder = Recorder::builder(2).enabled(self != Self::OffScan).build().unwrap();
-        let _cycle = recorder.begin_cycle().unwrap();
-        let (mut worker, slot) = (recorder.join(0).unwrap(), recorder.slot(1).unwrap());
-        let mut stats = MarkStats::new();
-        let [start, end] = [1, 2].map(Stamp::from_raw);
+        let recorder: Recorder =
+            Recorder::builder(2).enabled(self != Self::OffScan).build().unwrap();
+        let _cycle: Cycle = recorder.begin_cycle().unwrap();
+        let (mut worker, slot): (Worker<'_>, Slot<'_>) =
+            (recorder.join(0).unwrap(), recorder.slot(1).unwrap());
+        let mut stats: MarkStats = MarkStats::new();
+        let [start, end]: [Stamp; 2] = [1, 2].map(Stamp::from_raw);
         measured_region(&mut || {
             (0..REPEATS).for_each(|_| call(&mut worker, &slot, &mut stats, start, end));
         });

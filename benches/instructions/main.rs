@@ -35,20 +35,20 @@ fn main() -> Result<ExitCode> {
         println!("skipped: the counts are for optimized builds; use `cargo bench`");
         return Ok(ExitCode::SUCCESS);
     }
-    let heap = Heap::forest(4, BURST_OBJECTS);
-    if std::env::args().any(|argument| argument == callgrind::INSIDE) {
+    let heap: Heap = Heap::forest(4, BURST_OBJECTS);
+    if std::env::args().any(|argument: String| argument == callgrind::INSIDE) {
         run_ways::<Deque>(&heap);
         run_ways::<Stack>(&heap);
         Call::ALL.into_iter().for_each(Call::run);
         return Ok(ExitCode::SUCCESS);
     }
 
-    let regions = callgrind::count_regions()?;
-    let (found, expected) = (regions.len(), 2 * Way::ALL.len() + Call::ALL.len());
+    let regions: Vec<u64> = callgrind::count_regions()?;
+    let (found, expected): (usize, usize) = (regions.len(), 2 * Way::ALL.len() + Call::ALL.len());
     ensure!(found == expected, "callgrind counted {found} regions, not {expected}");
-    let (ways, calls) = regions.split_at(2 * Way::ALL.len());
-    let (deque, stack) = ways.split_at(Way::ALL.len());
-    let objects = heap.live.scanned;
+    let (ways, calls): (&[u64], &[u64]) = regions.split_at(2 * Way::ALL.len());
+    let (deque, stack): (&[u64], &[u64]) = ways.split_at(Way::ALL.len());
+    let objects: u64 = heap.live.scanned;
     let mut breaches: Breaches = Breaches::default();
     report_ways("deque", deque, objects, &mut breaches);
     report_ways("stack", stack, objects, &mut breaches);
@@ -57,38 +57,39 @@ fn main() -> Result<ExitCode> {
 }
 
 fn run_ways<L: WorkList>(heap: &Heap) {
-    let job = Job::<L>::new(heap, 1, 1);
+    let job: Job<'_, L> = Job::<L>::new(heap, 1, 1);
     for way in Way::ALL {
         way.run(&job, 0);
     }
 }
 
 fn report_ways(list: &str, counts: &[u64], objects: u64, breaches: &mut Breaches) {
-    let bare = counts[Way::None as usize];
+    let bare: u64 = counts[Way::None as usize];
     let added = |way: Way| added_to_each(counts[way as usize], bare, objects);
     println!(
         "\nInstructions added to each object's {:.2}, with a {list}:",
         bare as f64 / objects as f64
     );
-    for way in Way::ALL.into_iter().filter(|&way| way != Way::None) {
-        let limit = matches!(way, Way::Worker | Way::Spans | Way::Off).then(|| added(Way::Locals));
+    for way in Way::ALL.into_iter().filter(|&way: &Way| way != Way::None) {
+        let limit: Option<f64> =
+            matches!(way, Way::Worker | Way::Spans | Way::Off).then(|| added(Way::Locals));
         report(way.name(), added(way), limit, breaches);
     }
 }
 
 fn report_calls(counts: &[u64], breaches: &mut Breaches) {
-    let has_stalls = cfg!(feature = "parallel-stats");
-    let gate = if has_stalls { "on" } else { "off" };
+    let has_stalls: bool = cfg!(feature = "parallel-stats");
+    let gate: &str = if has_stalls { "on" } else { "off" };
     println!("\nInstructions added by each call, with parallel-stats {gate}:");
     for call in Call::ALL {
-        let limit = match call {
+        let limit: Option<f64> = match call {
             Call::Nothing => continue,
             Call::WorkerScan => Some(MAX_BURST_INSTRUCTIONS),
             Call::OffScan => Some(MAX_OFF_BURST_INSTRUCTIONS),
             Call::SlotScan => None,
             _stall => (!has_stalls).then_some(0.0),
         };
-        let added =
+        let added: f64 =
             added_to_each(counts[call as usize], counts[Call::Nothing as usize], calls::REPEATS);
         report(call.name(), added, limit, breaches);
     }
@@ -96,7 +97,7 @@ fn report_calls(counts: &[u64], breaches: &mut Breaches) {
 
 /// Rounded to hundredths, which drops what is done once in a region.
 fn added_to_each(count: u64, baseline: u64, repeats: u64) -> f64 {
-    let hundredths = (count as f64 - baseline as f64) * 100.0 / repeats as f64;
+    let hundredths: f64 = (count as f64 - baseline as f64) * 100.0 / repeats as f64;
     // By way of an integer, which has no negative zero to print.
     hundredths.round() as i64 as f64 / 100.0
 }

@@ -45,9 +45,9 @@ struct Options {
 
 fn main() {
     let Options { filters, seconds, .. } = Options::parse();
-    let budget = Duration::from_secs(seconds);
+    let budget: Duration = Duration::from_secs(seconds);
     let case = |name: String, run: &dyn Fn(&str)| {
-        if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {
+        if filters.is_empty() || filters.iter().any(|filter: &String| name.contains(filter)) {
             run(&name);
         }
     };
@@ -58,15 +58,15 @@ fn main() {
     println!("95% interval. In brackets are the fastest placement and the slowest.");
     for threads in THREADS {
         for burst in BURSTS {
-            let heap = Heap::forest(FOREST_OBJECTS / burst, burst);
-            case(format!("deque/burst-{burst}/threads-{threads}"), &|name| {
+            let heap: Heap = Heap::forest(FOREST_OBJECTS / burst, burst);
+            case(format!("deque/burst-{burst}/threads-{threads}"), &|name: &str| {
                 compare(name, &Job::<Deque>::new(&heap, threads, PASSES), budget);
             });
-            case(format!("stack/burst-{burst}/threads-{threads}"), &|name| {
+            case(format!("stack/burst-{burst}/threads-{threads}"), &|name: &str| {
                 compare(name, &Job::<Stack>::new(&heap, threads, PASSES), budget);
             });
         }
-        case(format!("graph/threads-{threads}"), &|name| {
+        case(format!("graph/threads-{threads}"), &|name: &str| {
             compare(
                 name,
                 &Job::<Stack>::new(&Heap::random_graph(GRAPH_OBJECTS), threads, 1),

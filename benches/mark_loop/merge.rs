@@ -8,7 +8,7 @@ use mark_stats::MarkStats;
 use crate::marking::measured_region;
 use crate::marking::omr::OmrStats;
 use crate::marking::placement::{PLACEMENTS, place};
-use crate::rounds::Rounds;
+use crate::rounds::{Median, Rounds};
 
 const RECORDS: u64 = 256;
 /// Enough to last about a millisecond.
@@ -24,8 +24,8 @@ struct Records {
 
 impl Records {
     fn new() -> Self {
-        let ours = |bytes| {
-            let mut stats = MarkStats::new();
+        let ours = |bytes: u64| {
+            let mut stats: MarkStats = MarkStats::new();
             stats.add_scanned(0, bytes);
             stats
         };
@@ -37,8 +37,9 @@ impl Records {
     fn time_ours(&self, placement: usize) -> Duration {
         let copies: [_; PLACEMENTS] =
             [merge_ours::<0>, merge_ours::<1>, merge_ours::<2>, merge_ours::<3>];
-        let mut total = MarkStats::new();
-        let time = time(|| copies[placement](black_box(&mut total), black_box(&self.ours)));
+        let mut total: MarkStats = MarkStats::new();
+        let time: Duration =
+            time(|| copies[placement](black_box(&mut total), black_box(&self.ours)));
         assert_eq!(total.bytes_scanned(), REPEATS * BYTES);
         time
     }
@@ -46,8 +47,9 @@ impl Records {
     fn time_omr(&self, placement: usize) -> Duration {
         let copies: [_; PLACEMENTS] =
             [merge_omr::<0>, merge_omr::<1>, merge_omr::<2>, merge_omr::<3>];
-        let mut total = OmrStats::default();
-        let time = time(|| copies[placement](black_box(&mut total), black_box(&self.omr)));
+        let mut total: OmrStats = OmrStats::default();
+        let time: Duration =
+            time(|| copies[placement](black_box(&mut total), black_box(&self.omr)));
         assert_eq!(total.bytes_scanned.get(), REPEATS * BYTES);
         time
     }
@@ -60,19 +62,19 @@ fn time(mut merge: impl FnMut()) -> Duration {
 #[inline(never)]
 fn merge_ours<const PLACE: usize>(total: &mut MarkStats, records: &[MarkStats]) {
     place::<PLACE, 0>();
-    records.iter().for_each(|record| total.merge(record));
+    records.iter().for_each(|record: &MarkStats| total.merge(record));
 }
 
 /// `&mut` lets the total stay in registers, as this crate's does, so that only the layouts differ.
 #[inline(never)]
 fn merge_omr<const PLACE: usize>(total: &mut OmrStats, records: &[OmrStats]) {
     place::<PLACE, 0>();
-    records.iter().for_each(|record| total.merge(record));
+    records.iter().for_each(|record: &OmrStats| total.merge(record));
 }
 
 pub fn compare(budget: Duration) {
-    let records = Records::new();
-    let rounds = Rounds::run(2 * PLACEMENTS, budget, |contender| {
+    let records: Records = Records::new();
+    let rounds: Rounds = Rounds::run(2 * PLACEMENTS, budget, |contender: usize| {
         [Records::time_ours, Records::time_omr][contender / PLACEMENTS](
             &records,
             contender % PLACEMENTS,
@@ -80,7 +82,8 @@ pub fn compare(budget: Duration) {
     })
     .grouped(PLACEMENTS);
 
-    let (nanos, ratio) = (rounds.seconds(0) * 1e9 / REPEATS as f64, rounds.ratio(0, 1));
+    let (nanos, ratio): (f64, Median) =
+        (rounds.seconds(0) * 1e9 / REPEATS as f64, rounds.ratio(0, 1));
     println!("\nmerge: {nanos:.0} ns for {RECORDS} records; {} rounds", rounds.count());
     println!("  against OMR's layout  {ratio}");
 }

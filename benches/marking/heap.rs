@@ -2,6 +2,8 @@
 
 use std::iter::{Sum, repeat_with};
 
+use fastrand::Rng;
+
 const SEED: u64 = 1;
 
 /// What a mark did.
@@ -14,7 +16,7 @@ pub struct Counts {
 
 impl Sum for Counts {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.fold(Self::default(), |total, counts| Self {
+        all.fold(Self::default(), |total: Counts, counts: Counts| Self {
             marked: total.marked + counts.marked,
             scanned: total.scanned + counts.scanned,
             bytes: total.bytes + counts.bytes,
@@ -37,8 +39,8 @@ const HEADER_WORDS: usize = 2;
 /// The size in bytes and the references of the object at `address`.
 #[inline(always)]
 pub fn object(words: &[u32], address: u32) -> (u64, &[u32]) {
-    let body = address as usize + HEADER_WORDS;
-    let header = &words[address as usize..body];
+    let body: usize = address as usize + HEADER_WORDS;
+    let header: &[u32] = &words[address as usize..body];
     (header[0].into(), &words[body..body + header[1] as usize])
 }
 
@@ -47,25 +49,25 @@ impl Heap {
     /// copying collection. Nothing stalls, so the cost of counting has nowhere to hide.
     pub fn forest(trees: usize, size: usize) -> Self {
         fn grow(graph: &mut Vec<Vec<u32>>, size: usize) -> u32 {
-            let root = graph.len();
+            let root: usize = graph.len();
             graph.push(Vec::new());
-            for half in [size / 2, (size - 1) / 2].into_iter().filter(|&half| half > 0) {
-                let child = grow(graph, half);
+            for half in [size / 2, (size - 1) / 2].into_iter().filter(|&half: &usize| half > 0) {
+                let child: u32 = grow(graph, half);
                 // The last to be pushed is scanned first.
                 graph[root].insert(0, child);
             }
             root as u32
         }
-        let mut graph = Vec::new();
+        let mut graph: Vec<Vec<u32>> = Vec::new();
         let roots: Vec<_> = repeat_with(|| grow(&mut graph, size)).take(trees).collect();
         Self::new(&graph, &roots)
     }
 
     /// Objects with 1 to 5 references each, to anywhere. About 6% are garbage.
     pub fn random_graph(objects: u32) -> Self {
-        let mut random = fastrand::Rng::with_seed(SEED);
+        let mut random: Rng = fastrand::Rng::with_seed(SEED);
         let children = || {
-            let references = random.usize(1..=5);
+            let references: usize = random.usize(1..=5);
             repeat_with(|| random.u32(..objects)).take(references).collect()
         };
         Self::new(&repeat_with(children).take(objects as usize).collect::<Vec<_>>(), &[0, 1, 2, 3])
@@ -73,35 +75,39 @@ impl Heap {
 
     /// `graph` lists each object's children by number.
     fn new(graph: &[Vec<u32>], roots: &[u32]) -> Self {
-        let mut random = fastrand::Rng::with_seed(SEED);
+        let mut random: Rng = fastrand::Rng::with_seed(SEED);
         let sizes: Vec<u32> = repeat_with(|| 8 * random.u32(4..=16)).take(graph.len()).collect();
-        let mut end = 0;
+        let mut end: usize = 0;
         let place = |children: &Vec<u32>| {
-            let address = end as u32;
+            let address: u32 = end as u32;
             end += HEADER_WORDS + children.len();
             address
         };
         let addresses: Vec<u32> = graph.iter().map(place).collect();
 
-        let mut words = Vec::with_capacity(end);
+        let mut words: Vec<u32> = Vec::with_capacity(end);
         for (children, &bytes) in graph.iter().zip(&sizes) {
             words.extend([bytes, children.len() as u32]);
-            words.extend(children.iter().map(|&child| addresses[child as usize]));
+            words.extend(children.iter().map(|&child: &u32| addresses[child as usize]));
         }
-        let live = walk(graph, roots, &sizes);
-        Self { words, roots: roots.iter().map(|&root| addresses[root as usize]).collect(), live }
+        let live: Counts = walk(graph, roots, &sizes);
+        Self {
+            words,
+            roots: roots.iter().map(|&root: &u32| addresses[root as usize]).collect(),
+            live,
+        }
     }
 }
 
 /// A plain walk that shares no code with the mark loop, whose counts it checks.
 fn walk(graph: &[Vec<u32>], roots: &[u32], sizes: &[u32]) -> Counts {
-    let mut is_live = vec![false; graph.len()];
-    let mut pending = roots.to_vec();
+    let mut is_live: Vec<bool> = vec![false; graph.len()];
+    let mut pending: Vec<u32> = roots.to_vec();
     while let Some(number) = pending.pop() {
         if !std::mem::replace(&mut is_live[number as usize], true) {
             pending.extend(&graph[number as usize]);
         }
     }
-    let live = sizes.iter().zip(is_live).filter(|&(_, is_live)| is_live);
-    live.map(|(&bytes, _)| Counts { marked: 1, scanned: 1, bytes: bytes.into() }).sum()
+    let live = sizes.iter().zip(is_live).filter(|&(_, is_live): &(_, bool)| is_live);
+    live.map(|(&bytes, _): (&u32, _)| Counts { marked: 1, scanned: 1, bytes: bytes.into() }).sum()
 }

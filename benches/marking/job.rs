@@ -26,7 +26,7 @@ pub struct Job<'a, L> {
 impl<'a, L: WorkList> Job<'a, L> {
     pub fn new(heap: &'a Heap, threads: usize, passes: usize) -> Self {
         assert_eq!(heap.roots.len() % threads, 0, "the threads can't share the roots evenly");
-        let (words, objects) = (heap.words.len(), heap.live.marked as usize);
+        let (words, objects): (usize, usize) = (heap.words.len(), heap.live.marked as usize);
         let bitmap = || repeat_with(AtomicU64::default).take(words.div_ceil(64)).collect();
         let list = || CachePadded::new(Mutex::new(L::with_room_for(objects)));
         Self {
@@ -53,20 +53,26 @@ impl<'a, L: WorkList> Job<'a, L> {
     /// Calls `work` on each thread, and returns the slowest thread's time.
     pub(super) fn run(&self, work: impl Fn(Share<'_, L>) -> Duration + Sync) -> Duration {
         let words = || self.bitmaps.iter().flatten();
-        words().for_each(|word| word.store(0, Relaxed));
+        words().for_each(|word: &AtomicU64| word.store(0, Relaxed));
 
-        let ready = AtomicUsize::new(0);
+        let ready: AtomicUsize = AtomicUsize::new(0);
         let work = |thread: usize| {
-            let list = self.lists[thread].lock().unwrap();
+            let list: MutexGuard<'_, L> = self.lists[thread].lock().unwrap();
             work(Share { job: self, thread, list, ready: &ready })
         };
-        let time = thread::scope(|scope| {
-            let spawn = |thread| scope.spawn(move || work(thread));
+        let time: Duration = thread::scope(|scope: &thread::Scope<'_, '_>| {
+            let spawn = |thread: usize| scope.spawn(move || work(thread));
             let others: Vec<_> = (1..self.threads()).map(spawn).collect();
-            others.into_iter().fold(work(0), |slowest, other| slowest.max(other.join().unwrap()))
+            others.into_iter().fold(
+                work(0),
+                |slowest: Duration, other: thread::ScopedJoinHandle<'_, Duration>| {
+                    slowest.max(other.join().unwrap())
+                },
+            )
         });
 
-        let marked: u64 = words().map(|word| u64::from(word.load(Relaxed).count_ones())).sum();
+        let marked: u64 =
+            words().map(|word: &AtomicU64| u64::from(word.load(Relaxed).count_ones())).sum();
         assert_eq!(marked, self.expected().marked, "the mark bits disagree with the graph");
         time
     }
@@ -90,8 +96,8 @@ impl<L: WorkList> Share<'_, L> {
             thread::yield_now();
         }
 
-        let each = job.heap.roots.len() / job.threads();
-        let roots = &job.heap.roots[thread * each..][..each];
+        let each: usize = job.heap.roots.len() / job.threads();
+        let roots: &[u32] = &job.heap.roots[thread * each..][..each];
         measured_region(&mut || {
             for marks in &job.bitmaps {
                 for &root in roots {

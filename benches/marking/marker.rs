@@ -32,7 +32,7 @@ impl<L: WorkList> Marker<'_, L> {
             pending.push(root);
         }
         while let Some(address) = pending.pop() {
-            let (bytes, references) = object(heap, address);
+            let (bytes, references): (u64, &[u32]) = object(heap, address);
             count.scanned(bytes);
             for &child in references {
                 if try_mark(marks, child) {
@@ -47,6 +47,6 @@ impl<L: WorkList> Marker<'_, L> {
 /// Whether this thread set the bit. The plain load spares a marked object the locked instruction.
 #[inline(always)]
 fn try_mark(marks: &[AtomicU64], address: u32) -> bool {
-    let (word, bit) = (&marks[address as usize / 64], 1 << (address % 64));
+    let (word, bit): (&AtomicU64, u64) = (&marks[address as usize / 64], 1 << (address % 64));
     word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0
 }

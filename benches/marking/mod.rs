@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 /// Times `run`. Callgrind finds this function by its name, and counts only what runs inside it.
 #[inline(never)]
 pub fn measured_region(run: &mut dyn FnMut()) -> Duration {
-    let start = Instant::now();
+    let start: Instant = Instant::now();
     run();
     start.elapsed()
 }

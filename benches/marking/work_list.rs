@@ -69,7 +69,7 @@ impl Pending for OpenStack<'_> {
     #[inline(always)]
     fn pop(&mut self) -> Option<u32> {
         // At depth 0 this is out of bounds, so one comparison serves both checks.
-        let top = *self.slots.get(self.depth.wrapping_sub(1))?;
+        let top: u32 = *self.slots.get(self.depth.wrapping_sub(1))?;
         self.depth -= 1;
         Some(top)
     }

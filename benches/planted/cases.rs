@@ -4,7 +4,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mark_stats::{CycleRecord, Idle, Limit, Loss, Reason, Recorder, Share, Summary};
+use mark_stats::{
+    CycleRecord, Idle, Limit, Loss, Reason, Recorder, RecorderBuilder, Share, Summary, TimeSplit,
+};
 
 use crate::crew::{Crew, Rest};
 use crate::jobs::{self, Job, Memory, Round};
@@ -75,20 +77,27 @@ struct Case {
 
 fn cases() -> Vec<Case> {
     use Reason::{Interference, LateStart, Lock, Paging, Queued, Throttled};
-    let (out_of_work, barrier) = ((Limit::OutOfWork, None), (Limit::Barrier, None));
-    let off_cpu = |reason| (Limit::OffCpu, Some(reason));
-    let slow = |reason| (Limit::SlowScan, Some(reason));
+    let (out_of_work, barrier): ((Limit, Option<Reason>), (Limit, Option<Reason>)) =
+        ((Limit::OutOfWork, None), (Limit::Barrier, None));
+    let off_cpu = |reason: Reason| (Limit::OffCpu, Some(reason));
+    let slow = |reason: Reason| (Limit::SlowScan, Some(reason));
 
-    let two = |job| Setup { job, ..HEALTHY };
-    let many = |workers, job| Setup { workers, is_pinned: false, rest: Rest::Sleep, ..two(job) };
-    let pinned = |setup| Setup { is_pinned: true, ..setup };
-    let leaving = |setup| Setup { idle: Some(Idle::Leave), ..setup };
-    let parked = |setup| Setup { idle: Some(Idle::Sleep), ..setup };
-    let on_one_core = |setup| Setup { cores: 1, ..setup };
-    let loaded = |load| Setup { load, ..HEALTHY };
-    let file = |memory| Setup { memory, ..two(jobs::read_file) };
-    let pages = |memory| Setup { memory, ..two(jobs::write_pages) };
-    let (parked_tree, padded) = (parked(two(jobs::tree_parked)), two(jobs::padded_counters));
+    let two = |job: fn(&Recorder, usize, &Round)| Setup { job, ..HEALTHY };
+    let many = |workers: usize, job: fn(&Recorder, usize, &Round)| Setup {
+        workers,
+        is_pinned: false,
+        rest: Rest::Sleep,
+        ..two(job)
+    };
+    let pinned = |setup: Setup| Setup { is_pinned: true, ..setup };
+    let leaving = |setup: Setup| Setup { idle: Some(Idle::Leave), ..setup };
+    let parked = |setup: Setup| Setup { idle: Some(Idle::Sleep), ..setup };
+    let on_one_core = |setup: Setup| Setup { cores: 1, ..setup };
+    let loaded = |load: Load| Setup { load, ..HEALTHY };
+    let file = |memory: Memory| Setup { memory, ..two(jobs::read_file) };
+    let pages = |memory: Memory| Setup { memory, ..two(jobs::write_pages) };
+    let (parked_tree, padded): (Setup, Setup) =
+        (parked(two(jobs::tree_parked)), two(jobs::padded_counters));
 
     #[rustfmt::skip]
     let cases = [
@@ -114,7 +123,14 @@ fn cases() -> Vec<Case> {
         ("a mutex that puts waiters to sleep", slow(Lock), two(jobs::one_sleepy_lock), two(jobs::own_sleepy_locks)),
         ("first touches of memory", slow(Paging), pages(Memory::Fresh), pages(Memory::Touched)),
     ];
-    cases.map(|(name, answer, planted, twin)| Case { name, answer, planted, twin }).into()
+    cases
+        .map(|(name, answer, planted, twin): (&str, (Limit, Option<Reason>), Setup, Setup)| Case {
+            name,
+            answer,
+            planted,
+            twin,
+        })
+        .into()
 }
 
 pub fn run(score: &mut Score) {
@@ -213,44 +229,47 @@ fn seconds(record: &CycleRecord) -> f64 {
 
 /// Seconds for which workers that never gave up their CPUs were off them, as a hypervisor causes.
 fn stolen(record: &CycleRecord) -> f64 {
-    let off_cpu: Option<Duration> = record.split().and_then(|split| split.get(Share::OffCpu));
+    let off_cpu: Option<Duration> =
+        record.split().and_then(|split: TimeSplit| split.get(Share::OffCpu));
     let has_blocked: bool = record.work().voluntary_switches() != Some(0);
     off_cpu.filter(|_| !has_blocked).unwrap_or_default().as_secs_f64()
 }
 
 /// A thread of its own owns the cycles, so that what it attaches to ends with it.
 fn on_a_crew<R: Send>(setup: Setup, work: impl FnOnce(&Crew) -> Result<R> + Send) -> Result<R> {
-    let mut builder = Recorder::builder(setup.workers);
+    let mut builder: RecorderBuilder = Recorder::builder(setup.workers);
     if let Some(idle) = setup.idle {
         builder.idle_workers(idle);
     }
-    let recorder = builder.budget(setup.has_budget).build()?;
+    let recorder: Recorder = builder.budget(setup.has_budget).build()?;
     let own = || {
-        let own_cores = if setup.is_pinned { cores(2)? } else { Vec::new() };
-        let crew = Crew::start(recorder, setup.job, setup.rest, own_cores.get(1).copied());
-        let _here = own_cores.first().map(|&core| Confinement::to(&[core])).transpose()?;
+        let own_cores: Vec<usize> = if setup.is_pinned { cores(2)? } else { Vec::new() };
+        let crew: Crew = Crew::start(recorder, setup.job, setup.rest, own_cores.get(1).copied());
+        let _here: Option<Confinement> =
+            own_cores.first().map(|&core: &usize| Confinement::to(&[core])).transpose()?;
         work(&crew)
     };
-    thread::scope(|scope| scope.spawn(own).join().expect("no case panics"))
+    thread::scope(|scope: &thread::Scope<'_, '_>| scope.spawn(own).join().expect("no case panics"))
 }
 
 /// How many objects make a cycle last for about `pause`.
 fn calibrate(setup: Setup, pause: Duration) -> Result<f64> {
-    on_a_crew(setup, |crew| {
+    on_a_crew(setup, |crew: &Crew| {
         let time = |objects: f64| {
             let round = || Round::new(setup.workers, objects as usize, pause, setup.memory);
             let times = (0..3).map(|_| {
                 // Other programs stretch the wall time, but not the CPU time.
-                let record = crew.collect(round()?);
-                Ok(seconds(&record)
-                    .min(record.work().cpu_time().map_or(f64::MAX, |it| it.as_secs_f64())))
+                let record: CycleRecord = crew.collect(round()?);
+                Ok(seconds(&record).min(
+                    record.work().cpu_time().map_or(f64::MAX, |it: Duration| it.as_secs_f64()),
+                ))
             });
             anyhow::Ok(times.collect::<Result<Vec<_>>>()?.into_iter().fold(f64::MAX, f64::min))
         };
         // Waking many threads may take all of a short pause, so the work adds at least half of one.
-        let (empty, pause) = (time(0.0)?, pause.as_secs_f64());
-        let wanted = pause.max(empty + pause / 2.0);
-        let mut objects = 2.0;
+        let (empty, pause): (f64, f64) = (time(0.0)?, pause.as_secs_f64());
+        let wanted: f64 = pause.max(empty + pause / 2.0);
+        let mut objects: f64 = 2.0;
         loop {
             match time(objects)? {
                 taken if taken < empty + (wanted - empty) / 2.0 => objects *= 2.0,
@@ -262,12 +281,14 @@ fn calibrate(setup: Setup, pause: Duration) -> Result<f64> {
 
 /// Also gives how many cycles were run again, because other programs had disturbed them.
 fn cycles(setup: Setup, pause: Duration) -> Result<(Vec<CycleRecord>, usize)> {
-    let cores = cores(setup.cores)?;
-    let _confinement = Confinement::to(&cores)?;
-    let (objects, mut size) = (calibrate(setup, pause)?, 1.0);
+    let cores: Vec<usize> = cores(setup.cores)?;
+    let _confinement: Confinement = Confinement::to(&cores)?;
+    let (objects, mut size): (f64, f64) = (calibrate(setup, pause)?, 1.0);
     // A neighbour or a quota strikes some brief cycles and spares others. A cycle that took little
     // longer than without them has no cause to find.
-    let (_neighbours, _quota, shortest) = match setup.load {
+    let (_neighbours, _quota, shortest): (Option<Neighbours>, Option<Quota>, Duration) = match setup
+        .load
+    {
         Load::None => (None, None, Duration::ZERO),
         Load::Neighbours => (Some(Neighbours::on(&cores)), None, pause * 3 / 2),
         Load::Quota(millis @ 200..) => {
@@ -278,29 +299,30 @@ fn cycles(setup: Setup, pause: Duration) -> Result<(Vec<CycleRecord>, usize)> {
         }
     };
 
-    on_a_crew(setup, |crew| {
-        let mut collect = |workers| {
+    on_a_crew(setup, |crew: &Crew| {
+        let mut collect = |workers: usize| {
             // It starts again before the pause has doubled.
             size = if size < 2.0 { size * setup.growth } else { 1.0 };
-            let round = Round::new(workers, (objects * size) as usize, pause, setup.memory)?;
-            let before = time_queued()?;
+            let round: Round = Round::new(workers, (objects * size) as usize, pause, setup.memory)?;
+            let before: f64 = time_queued()?;
             anyhow::Ok((crew.collect(round), time_queued()? - before))
         };
         // The first cycle starts the threads and touches their stacks.
         collect(setup.workers)?;
-        let (mut records, mut rerun, start) = (Vec::new(), 0, Instant::now());
+        let (mut records, mut rerun, start): (Vec<CycleRecord>, usize, Instant) =
+            (Vec::new(), 0, Instant::now());
         // With a core for each worker and no load planted, only other programs make workers queue.
-        let has_own_cores = setup.workers <= setup.cores && shortest.is_zero();
+        let has_own_cores: bool = setup.workers <= setup.cores && shortest.is_zero();
         while records.len() < CYCLES {
             ensure!(
                 start.elapsed() < PATIENCE + pause * PAUSES_OF_PATIENCE,
                 "too few cycles had the load that was wanted"
             );
-            let needs_baseline = (records.len() + rerun) % CYCLES_FOR_EACH_BASELINE == 0;
+            let needs_baseline: bool = (records.len() + rerun) % CYCLES_FOR_EACH_BASELINE == 0;
             if needs_baseline && has_own_cores && setup.idle.is_none() {
                 collect(1)?;
             }
-            let (record, queued) = collect(setup.workers)?;
+            let (record, queued): (CycleRecord, f64) = collect(setup.workers)?;
             if has_own_cores && queued.max(stolen(&record)) > seconds(&record) * DISTURBING_FRACTION
             {
                 rerun += 1;
@@ -308,7 +330,8 @@ fn cycles(setup: Setup, pause: Duration) -> Result<(Vec<CycleRecord>, usize)> {
                 records.push(record);
             }
         }
-        let has_read = records.iter().all(|it| it.work().major_faults() > Some(0));
+        let has_read: bool =
+            records.iter().all(|it: &CycleRecord| it.work().major_faults() > Some(0));
         if matches!(setup.memory, Memory::OnDisk) && !has_read {
             return Err(anyhow!("the file stays in memory").context(Unavailable));
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle, Thread};
 
 use crossbeam_utils::CachePadded;
-use mark_stats::{CycleRecord, Recorder};
+use mark_stats::{Cycle, CycleRecord, Recorder};
 
 use crate::jobs::{Job, Round};
 use crate::machine::Confinement;
@@ -49,14 +49,16 @@ pub struct Crew {
 impl Crew {
     /// The helpers are kept to `core`, if there is one.
     pub fn start(recorder: Recorder, job: Job, rest: Rest, core: Option<usize>) -> Self {
-        let workers = recorder.workers();
+        let workers: usize = recorder.workers();
         let rounds = (1..workers).map(|_| CachePadded::default()).collect();
-        let (owner, working) = (thread::current(), CachePadded::default());
-        let shared = Arc::new(Shared { recorder, job, rest, owner, rounds, working });
+        let (owner, working): (Thread, CachePadded<AtomicUsize>) =
+            (thread::current(), CachePadded::default());
+        let shared: Arc<Shared> = Arc::new(Shared { recorder, job, rest, owner, rounds, working });
         let start = |index: usize| {
-            let shared = Arc::clone(&shared);
+            let shared: Arc<Shared> = Arc::clone(&shared);
             thread::spawn(move || {
-                let _here = core.map(|core| Confinement::to(&[core]).expect("the core is there"));
+                let _here: Option<Confinement> =
+                    core.map(|core: usize| Confinement::to(&[core]).expect("the core is there"));
                 help(&shared, index);
             })
         };
@@ -64,10 +66,10 @@ impl Crew {
     }
 
     pub fn collect(&self, round: Round) -> CycleRecord {
-        let (shared, round) = (&*self.shared, Arc::new(round));
+        let (shared, round): (&Shared, Arc<Round>) = (&*self.shared, Arc::new(round));
         shared.working.store(round.workers - 1, SeqCst);
-        let cycle = shared.recorder.begin_cycle().expect("no cycle is open");
-        (1..round.workers).for_each(|index| self.send(index, Some(Arc::clone(&round))));
+        let cycle: Cycle = shared.recorder.begin_cycle().expect("no cycle is open");
+        (1..round.workers).for_each(|index: usize| self.send(index, Some(Arc::clone(&round))));
         (shared.job)(&shared.recorder, 0, &round);
         shared.rest.until(|| shared.working.load(SeqCst) == 0);
         cycle.finish().expect("every worker has left").to_record()
@@ -84,8 +86,10 @@ impl Crew {
 
 impl Drop for Crew {
     fn drop(&mut self) {
-        (1..=self.helpers.len()).for_each(|index| self.send(index, None));
-        self.helpers.drain(..).for_each(|helper| helper.join().expect("no job panics"));
+        (1..=self.helpers.len()).for_each(|index: usize| self.send(index, None));
+        self.helpers
+            .drain(..)
+            .for_each(|helper: JoinHandle<()>| helper.join().expect("no job panics"));
     }
 }
 

@@ -6,13 +6,13 @@ use std::io::Write;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Barrier, Condvar, Mutex, OnceLock};
+use std::sync::{Barrier, Condvar, Mutex, MutexGuard, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use crossbeam_utils::CachePadded;
-use mark_stats::{Burst, CpuGroup, Recorder};
+use mark_stats::{Burst, CpuGroup, Recorder, Slot, Worker};
 use memmap2::{Advice, Mmap, MmapMut, MmapOptions};
 
 pub type Job = fn(&Recorder, usize, &Round);
@@ -53,9 +53,9 @@ pub struct Round {
 impl Round {
     pub fn new(workers: usize, objects: usize, pause: Duration, memory: Memory) -> Result<Self> {
         // Pages that cost nothing can be used again, or a long pause would need gigabytes.
-        let most_pages = if matches!(memory, Memory::Fresh) { usize::MAX } else { 16 };
+        let most_pages: usize = if matches!(memory, Memory::Fresh) { usize::MAX } else { 16 };
         let piece = |_| {
-            let mut pages =
+            let mut pages: MmapMut =
                 MmapMut::map_anon(objects.div_ceil(PIECES).clamp(1, most_pages) * PAGE)?;
             pages.advise(Advice::NoHugePage)?;
             if matches!(memory, Memory::Touched) {
@@ -63,7 +63,8 @@ impl Round {
             }
             anyhow::Ok(Mutex::new(pages))
         };
-        let pieces = if matches!(memory, Memory::Fresh | Memory::Touched) { PIECES } else { 0 };
+        let pieces: usize =
+            if matches!(memory, Memory::Fresh | Memory::Touched) { PIECES } else { 0 };
         Ok(Self {
             workers,
             objects,
@@ -90,9 +91,9 @@ impl Round {
 
     /// Scans pieces until none is left.
     fn share(&self, recorder: &Recorder, index: usize, mut scan: impl FnMut(usize, Range<usize>)) {
-        let mut worker = recorder.worker(index);
-        let next = || Some(self.next_piece.fetch_add(1, Relaxed)).filter(|&it| it < PIECES);
-        worker.scan(|burst| {
+        let mut worker: Worker<'_> = recorder.worker(index);
+        let next = || Some(self.next_piece.fetch_add(1, Relaxed)).filter(|&it: &usize| it < PIECES);
+        worker.scan(|burst: &mut Burst<'_>| {
             while let Some(number) = next() {
                 burst.add_scanned(self.piece(number).len() as u64, 0);
                 scan(number, self.piece(number));
@@ -104,12 +105,13 @@ impl Round {
 
 fn map_file(is_cached: bool) -> Result<Mmap> {
     static FILE: OnceLock<File> = OnceLock::new();
-    let file = FILE.get_or_init(|| {
-        let mut file = tempfile::tempfile_in(env!("CARGO_TARGET_TMPDIR")).expect("a scratch file");
+    let file: &File = FILE.get_or_init(|| {
+        let mut file: File =
+            tempfile::tempfile_in(env!("CARGO_TARGET_TMPDIR")).expect("a scratch file");
         file.write_all(&vec![1; FILE_PAGES * PAGE]).and_then(|()| file.sync_all()).expect("room");
         file
     });
-    let mut options = MmapOptions::new();
+    let mut options: MmapOptions = MmapOptions::new();
     if is_cached {
         options.populate();
     } else {
@@ -117,14 +119,14 @@ fn map_file(is_cached: bool) -> Result<Mmap> {
     }
     #[allow(unsafe_code, reason = "only a mapping makes major faults")]
     // SAFETY: the file has no name, and nothing writes to it any more.
-    let map = unsafe { options.map(file) }?;
+    let map: Mmap = unsafe { options.map(file) }?;
     map.advise(Advice::Random)?;
     Ok(map)
 }
 
 #[inline]
 fn visit(object: usize) {
-    black_box((0..4).fold(object, |hash, _| (hash ^ hash >> 7).wrapping_mul(0x9e37_79b9)));
+    black_box((0..4).fold(object, |hash: usize, _| (hash ^ hash >> 7).wrapping_mul(0x9e37_79b9)));
 }
 
 fn scan(burst: &mut Burst<'_>, objects: Range<usize>) {
@@ -133,14 +135,14 @@ fn scan(burst: &mut Burst<'_>, objects: Range<usize>) {
 }
 
 pub fn tree(recorder: &Recorder, index: usize, round: &Round) {
-    round.share(recorder, index, |_, objects| objects.for_each(visit));
+    round.share(recorder, index, |_, objects: Range<usize>| objects.for_each(visit));
 }
 
 /// Worker 0 scans it all, while the others `idle` again and again.
 fn list(recorder: &Recorder, index: usize, round: &Round, idle: fn()) {
-    let mut worker = recorder.worker(index);
+    let mut worker: Worker<'_> = recorder.worker(index);
     if index == 0 {
-        worker.scan(|burst| scan(burst, 0..round.objects));
+        worker.scan(|burst: &mut Burst<'_>| scan(burst, 0..round.objects));
         round.is_done.store(true, SeqCst);
     }
     worker.wait_for_work(|| {
@@ -164,10 +166,10 @@ pub fn list_napping(recorder: &Recorder, index: usize, round: &Round) {
 
 /// The list passes twice through each worker's hands, and the others sleep.
 fn take_turns(index: usize, round: &Round, mut scan: impl FnMut(Range<usize>)) {
-    let (turn, wakers) = &round.turn;
-    let turns = 2 * round.workers;
+    let (turn, wakers): &(Mutex<usize>, [Condvar; 8]) = &round.turn;
+    let turns: usize = 2 * round.workers;
     for own in [index, index + round.workers] {
-        drop(wakers[index].wait_while(turn.lock().unwrap(), |turn| *turn != own));
+        drop(wakers[index].wait_while(turn.lock().unwrap(), |turn: &mut usize| *turn != own));
         scan(round.objects * own / turns..round.objects * (own + 1) / turns);
         *turn.lock().unwrap() += 1;
         wakers[(index + 1) % round.workers].notify_one();
@@ -175,17 +177,19 @@ fn take_turns(index: usize, round: &Round, mut scan: impl FnMut(Range<usize>)) {
 }
 
 pub fn list_leaving(recorder: &Recorder, index: usize, round: &Round) {
-    take_turns(index, round, |objects| recorder.worker(index).scan(|burst| scan(burst, objects)));
+    take_turns(index, round, |objects: Range<usize>| {
+        recorder.worker(index).scan(|burst: &mut Burst<'_>| scan(burst, objects))
+    });
 }
 
 /// A framework's thread, of which only counts and the scheduler's figures are seen.
 fn parked(recorder: &Recorder, index: usize) -> impl Fn(Range<usize>) {
     thread_local!(static IS_ATTACHED: AtomicBool = const { AtomicBool::new(false) });
-    let slot = recorder.slot(index).expect("each thread has a slot");
-    if !IS_ATTACHED.with(|it| it.swap(true, Relaxed)) {
+    let slot: Slot<'_> = recorder.slot(index).expect("each thread has a slot");
+    if !IS_ATTACHED.with(|it: &AtomicBool| it.swap(true, Relaxed)) {
         slot.attach(CpuGroup::GC_PARALLEL_WORKERS).expect("there is room");
     }
-    move |objects| {
+    move |objects: Range<usize>| {
         slot.add_scanned(objects.len() as u64, 0);
         objects.for_each(visit);
     }
@@ -198,26 +202,26 @@ pub fn list_parked(recorder: &Recorder, index: usize, round: &Round) {
 pub fn tree_parked(recorder: &Recorder, index: usize, round: &Round) {
     let pieces = std::iter::repeat_with(|| round.next_piece.fetch_add(1, Relaxed));
     pieces
-        .take_while(|&it| it < PIECES)
-        .map(|it| round.piece(it))
+        .take_while(|&it: &usize| it < PIECES)
+        .map(|it: usize| round.piece(it))
         .for_each(parked(recorder, index));
 }
 
 /// Worker 0 does half of the work alone, before the others may start.
 pub fn serial_step(recorder: &Recorder, index: usize, round: &Round) {
-    let mut worker = recorder.worker(index);
+    let mut worker: Worker<'_> = recorder.worker(index);
     if index == 0 {
-        worker.scan(|burst| scan(burst, 0..round.objects));
+        worker.scan(|burst: &mut Burst<'_>| scan(burst, 0..round.objects));
     }
     worker.sync(|| round.barrier.wait());
-    worker.scan(|burst| scan(burst, 0..round.objects / round.workers));
+    worker.scan(|burst: &mut Burst<'_>| scan(burst, 0..round.objects / round.workers));
 }
 
 /// Each worker has the same work, with a sync point before and after it.
 pub fn equal_shares(recorder: &Recorder, index: usize, round: &Round) {
-    let mut worker = recorder.worker(index);
+    let mut worker: Worker<'_> = recorder.worker(index);
     worker.sync(|| round.barrier.wait());
-    worker.scan(|burst| scan(burst, 0..round.objects / round.workers));
+    worker.scan(|burst: &mut Burst<'_>| scan(burst, 0..round.objects / round.workers));
     worker.sync(|| round.barrier.wait());
 }
 
@@ -230,12 +234,13 @@ pub fn tree_woken_late(recorder: &Recorder, index: usize, round: &Round) {
 }
 
 fn long_locks(recorder: &Recorder, index: usize, round: &Round, lock: usize) {
-    let mut worker = recorder.worker(index);
-    worker.scan(|burst| {
+    let mut worker: Worker<'_> = recorder.worker(index);
+    worker.scan(|burst: &mut Burst<'_>| {
         while round.next_piece.load(Relaxed) < PIECES {
-            let _held = round.locks[lock].lock().unwrap();
-            let first = round.next_piece.fetch_add(PIECES / 16, Relaxed);
-            (first..PIECES.min(first + PIECES / 16)).for_each(|it| scan(burst, round.piece(it)));
+            let _held: MutexGuard<'_, u64> = round.locks[lock].lock().unwrap();
+            let first: usize = round.next_piece.fetch_add(PIECES / 16, Relaxed);
+            (first..PIECES.min(first + PIECES / 16))
+                .for_each(|it: usize| scan(burst, round.piece(it)));
         }
     });
     worker.wait_for_work(|| ());
@@ -250,7 +255,7 @@ pub fn own_long_locks(recorder: &Recorder, index: usize, round: &Round) {
 }
 
 fn with_each_object(recorder: &Recorder, index: usize, round: &Round, also: impl Fn()) {
-    round.share(recorder, index, |_, objects| {
+    round.share(recorder, index, |_, objects: Range<usize>| {
         for object in objects {
             visit(object);
             also();
@@ -265,7 +270,7 @@ pub fn one_brief_lock(recorder: &Recorder, index: usize, round: &Round) {
 /// It is held for about a microsecond, so that a waiter often gives up spinning and falls asleep.
 fn sleepy_locks(recorder: &Recorder, index: usize, round: &Round, lock: usize) {
     with_each_object(recorder, index, round, || {
-        let _held = round.locks[lock].lock().unwrap();
+        let _held: MutexGuard<'_, u64> = round.locks[lock].lock().unwrap();
         (0..300).for_each(visit);
     });
 }
@@ -300,8 +305,8 @@ pub fn padded_counters(recorder: &Recorder, index: usize, round: &Round) {
 
 /// Each object has a page of its own, and takes under a microsecond besides.
 pub fn write_pages(recorder: &Recorder, index: usize, round: &Round) {
-    round.share(recorder, index, |piece, objects| {
-        let mut pages = round.pages[piece].lock().unwrap();
+    round.share(recorder, index, |piece: usize, objects: Range<usize>| {
+        let mut pages: MutexGuard<'_, MmapMut> = round.pages[piece].lock().unwrap();
         for offset in (0..pages.len()).step_by(PAGE).cycle().take(objects.len()) {
             *black_box(&mut pages[offset]) = 2;
             (0..100).for_each(visit);
@@ -310,8 +315,8 @@ pub fn write_pages(recorder: &Recorder, index: usize, round: &Round) {
 }
 
 pub fn read_file(recorder: &Recorder, index: usize, round: &Round) {
-    let file = round.file.as_ref().expect("the case maps a file");
-    round.share(recorder, index, |_, objects| {
+    let file: &Mmap = round.file.as_ref().expect("the case maps a file");
+    round.share(recorder, index, |_, objects: Range<usize>| {
         for object in objects {
             black_box(file[object % FILE_PAGES * PAGE]);
             (0..400).for_each(visit);

@@ -12,8 +12,9 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 /// The first `count` of the cores that the calling thread may use.
 pub fn cores(count: usize) -> Result<Vec<usize>> {
-    let allowed = sched_getaffinity(None)?;
-    let cores: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&it| allowed.is_set(it)).take(count).collect();
+    let allowed: CpuSet = sched_getaffinity(None)?;
+    let cores: Vec<_> =
+        (0..CpuSet::MAX_CPU).filter(|&it: &usize| allowed.is_set(it)).take(count).collect();
     ensure!(cores.len() == count, "it needs {count} cores");
     Ok(cores)
 }
@@ -23,8 +24,8 @@ pub struct Confinement(CpuSet);
 
 impl Confinement {
     pub fn to(cores: &[usize]) -> Result<Self> {
-        let (before, mut wanted) = (sched_getaffinity(None)?, CpuSet::new());
-        cores.iter().for_each(|&core| wanted.set(core));
+        let (before, mut wanted): (CpuSet, CpuSet) = (sched_getaffinity(None)?, CpuSet::new());
+        cores.iter().for_each(|&core: &usize| wanted.set(core));
         sched_setaffinity(None, &wanted)?;
         Ok(Self(before))
     }
@@ -39,7 +40,7 @@ impl Drop for Confinement {
 /// How long the kernel says that this process's threads have waited for a core, beyond the time
 /// that waking one may take. It is read apart from the recorder, to tell what really happened.
 pub fn time_queued() -> Result<f64> {
-    let mut seconds = 0.0;
+    let mut seconds: f64 = 0.0;
     for thread in fs::read_dir("/proc/self/task")? {
         // A thread that was joined may still be listed.
         let Ok(text) = fs::read_to_string(thread?.path().join("schedstat")) else { continue };
@@ -58,11 +59,11 @@ pub struct Neighbours {
 
 impl Neighbours {
     pub fn on(cores: &[usize]) -> Self {
-        let stop = Arc::new(AtomicBool::new(false));
-        let start = |&core| {
-            let stop = Arc::clone(&stop);
+        let stop: Arc<AtomicBool> = Arc::new(AtomicBool::new(false));
+        let start = |&core: &usize| {
+            let stop: Arc<AtomicBool> = Arc::clone(&stop);
             thread::spawn(move || {
-                let _here = Confinement::to(&[core]).expect("the core is allowed");
+                let _here: Confinement = Confinement::to(&[core]).expect("the core is allowed");
                 while !stop.load(Relaxed) {}
             })
         };
@@ -73,7 +74,9 @@ impl Neighbours {
 impl Drop for Neighbours {
     fn drop(&mut self) {
         self.stop.store(true, Relaxed);
-        self.threads.drain(..).for_each(|thread| thread.join().expect("a neighbour only spins"));
+        self.threads
+            .drain(..)
+            .for_each(|thread: JoinHandle<()>| thread.join().expect("a neighbour only spins"));
     }
 }
 
@@ -86,16 +89,17 @@ pub struct Quota {
 impl Quota {
     /// It needs version 1 of the CPU controller, and the right to write there.
     pub fn of(millis_in_100: u64) -> Result<Self> {
-        let groups = fs::read_to_string("/proc/self/cgroup")?;
-        let path = groups.lines().find_map(|line| {
-            let (controllers, path) = line.split_once(':')?.1.split_once(":/")?;
-            controllers.split(',').any(|name| name == "cpu").then_some(path)
+        let groups: String = fs::read_to_string("/proc/self/cgroup")?;
+        let path: Option<&str> = groups.lines().find_map(|line: &str| {
+            let (controllers, path): (&str, &str) = line.split_once(':')?.1.split_once(":/")?;
+            controllers.split(',').any(|name: &str| name == "cpu").then_some(path)
         });
-        let parent = PathBuf::from("/sys/fs/cgroup/cpu").join(path.context("no cgroup v1")?);
-        let own = parent.join(format!("mark-stats-planted-{}", process::id()));
+        let parent: PathBuf =
+            PathBuf::from("/sys/fs/cgroup/cpu").join(path.context("no cgroup v1")?);
+        let own: PathBuf = parent.join(format!("mark-stats-planted-{}", process::id()));
         fs::create_dir(&own).context("can't make a cgroup")?;
 
-        let quota = Self { parent, own };
+        let quota: Quota = Self { parent, own };
         fs::write(quota.own.join("cpu.cfs_period_us"), "100000")?;
         fs::write(quota.own.join("cpu.cfs_quota_us"), (millis_in_100 * 1000).to_string())?;
         fs::write(quota.own.join("cgroup.procs"), process::id().to_string())?;
@@ -105,7 +109,8 @@ impl Quota {
 
 impl Drop for Quota {
     fn drop(&mut self) {
-        let left = fs::write(self.parent.join("cgroup.procs"), process::id().to_string());
+        let left: std::io::Result<()> =
+            fs::write(self.parent.join("cgroup.procs"), process::id().to_string());
         if let Err(error) = left.and_then(|()| fs::remove_dir(&self.own)) {
             eprintln!("can't remove {}: {error}", self.own.display());
         }

@@ -4,7 +4,8 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
-use std::process::Command;
+use std::borrow::Cow;
+use std::process::{Command, Output};
 
 use crate::machine::cores;
 use crate::score::{CYCLES, FEWEST_RIGHT, MOST_FALSE_ALARMS, Outcome, Score, median};
@@ -17,9 +18,9 @@ struct Run {
 
 impl Run {
     fn of(core_count: usize, cycles: usize, arguments: &str) -> Self {
-        let cores = cores(core_count).expect("there are cores to run on");
-        let cores = &cores.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
-        let mut command = Command::new("taskset");
+        let cores: Vec<usize> = cores(core_count).expect("there are cores to run on");
+        let cores: &String = &cores.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
+        let mut command: Command = Command::new("taskset");
         command.args(["--cpu-list", cores]).arg(support::marker().get_program());
         command.args(["--format", "line", "--cycles", &cycles.to_string()]);
         Self::from_output(command.args(arguments.split(' '))).0
@@ -27,16 +28,16 @@ impl Run {
 
     /// Also gives the last line, for a command that adds its own.
     fn from_output(command: &mut Command) -> (Self, String) {
-        let output = command.output().expect("the command starts");
+        let output: Output = command.output().expect("the command starts");
         assert!(output.status.success(), "{output:?}");
-        let text = String::from_utf8_lossy(&output.stdout);
-        let lines =
-            text.lines().filter(|line| line.starts_with("gc=")).map(str::to_owned).collect();
+        let text: Cow<'_, str> = String::from_utf8_lossy(&output.stdout);
+        let lines: Vec<String> =
+            text.lines().filter(|line: &&str| line.starts_with("gc=")).map(str::to_owned).collect();
         (Self { lines }, text.lines().last().unwrap_or_default().to_owned())
     }
 
     fn values(&self, key: &str) -> impl Iterator<Item = f64> {
-        self.lines.iter().map(move |line| number(line, key) as f64)
+        self.lines.iter().map(move |line: &String| number(line, key) as f64)
     }
 
     fn median_wall(&self) -> f64 {
@@ -46,7 +47,7 @@ impl Run {
 
 /// The median over pairs of runs, since a shared machine's speed drifts from second to second.
 fn speedup() -> f64 {
-    let wall = |workers| {
+    let wall = |workers: i32| {
         Run::of(2, 3, &format!("--shape tree --objects 10000000 --workers {workers}")).median_wall()
     };
     median((0..11).map(|_| wall(1) / wall(2)))
@@ -55,8 +56,8 @@ fn speedup() -> f64 {
 /// The cycles' `gc_cpu_ns` over what the kernel charged a process that did little else.
 fn gc_cpu_over_kernels() -> f64 {
     // The shell's `times` ends with the user and system time of its children, as `1m2.345s`.
-    let script = r#""$0" --objects 500000 --workers 2 --cycles 1000 --format line && times"#;
-    let (run, times) = Run::from_output(
+    let script: &str = r#""$0" --objects 500000 --workers 2 --cycles 1000 --format line && times"#;
+    let (run, times): (Run, String) = Run::from_output(
         Command::new("bash")
             .args(["-c", script])
             .arg(support::marker().get_program())
@@ -65,13 +66,13 @@ fn gc_cpu_over_kernels() -> f64 {
     let seconds = |time: &str| {
         time.trim_end_matches('s')
             .split('m')
-            .fold(0.0, |sum, part| sum * 60.0 + part.parse::<f64>().unwrap())
+            .fold(0.0, |sum: f64, part: &str| sum * 60.0 + part.parse::<f64>().unwrap())
     };
     run.values("gc_cpu_ns").sum::<f64>() / 1e9 / times.split(' ').map(seconds).sum::<f64>()
 }
 
 pub fn run(score: &mut Score) {
-    let cases = [
+    let cases: [(&str, i32, usize, &str, Option<&str>); 5] = [
         ("chain", 2, 2, "out_of_work", None),
         ("chain", 8, 2, "out_of_work", None),
         ("tree", 8, 1, "off_cpu", Some("queued")),
@@ -80,18 +81,21 @@ pub fn run(score: &mut Score) {
     ];
     for (shape, workers, cores, limit, reason) in cases {
         for objects in [100_000, 1_000_000, 10_000_000] {
-            let name = format!("parallel_mark, {shape} of {objects}, {workers} workers on {cores}");
+            let name: String =
+                format!("parallel_mark, {shape} of {objects}, {workers} workers on {cores}");
             score.check(&name, || {
                 // The first cycle touches the mark bits and the queues for the first time.
-                let arguments = format!("--shape {shape} --objects {objects} --workers {workers}");
-                let mut run = Run::of(cores, CYCLES + 1, &arguments);
+                let arguments: String =
+                    format!("--shape {shape} --objects {objects} --workers {workers}");
+                let mut run: Run = Run::of(cores, CYCLES + 1, &arguments);
                 run.lines.remove(0);
                 let is_wrong = |line: &&String| {
                     (value(line, "limit"), value(line, "reason")) != (Some(limit), reason)
                 };
                 let wrong: Vec<_> = run.lines.iter().filter(is_wrong).collect();
-                let (right, wall) = (run.lines.len() - wrong.len(), run.median_wall() / 1e6);
-                let fewest =
+                let (right, wall): (usize, f64) =
+                    (run.lines.len() - wrong.len(), run.median_wall() / 1e6);
+                let fewest: usize =
                     if limit == "none" { CYCLES - MOST_FALSE_ALARMS } else { FEWEST_RIGHT };
                 let text: String = format!("{limit} in {right} of {CYCLES} cycles of {wall:.1} ms");
                 Ok(Outcome {

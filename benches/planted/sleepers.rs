@@ -134,7 +134,8 @@ impl Collector {
     }
 
     fn collect(&self, workers: usize) -> Result<CycleRecord> {
-        let (Heap { lists, length, .. }, [pause, roots, mark]) = (self.heap, self.phases);
+        let (Heap { lists, length, .. }, [pause, roots, mark]): (Heap, [Phase; 3]) =
+            (self.heap, self.phases);
         let marking: Marking = Marking {
             lists: Mutex::new(Lists { waiting: vec![length; lists].into(), unfinished: lists }),
             changed: Condvar::new(),

@@ -171,7 +171,8 @@ impl Scheduler {
     /// Lets time pass until one of the process's threads needs to be told what to do.
     pub fn next(&mut self) -> usize {
         loop {
-            let event: u64 = self.events.peek().map_or(FOR_EVER, |event| event.0.0);
+            let event: u64 =
+                self.events.peek().map_or(FOR_EVER, |event: &Reverse<(u64, u32, u32)>| event.0.0);
             if self.machine.quota.is_some() && self.reach_quota_before(event) {
                 continue;
             }

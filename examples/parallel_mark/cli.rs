@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 use std::{fmt, iter, process};
@@ -119,18 +120,18 @@ impl fmt::Display for Workers {
 }
 
 fn cores() -> usize {
-    available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS))
+    available_parallelism().map_or(1, |cores: NonZero<usize>| cores.get().min(MAX_WORKERS))
 }
 
 impl Options {
     /// Exits with help, or with a mistake's cause on one line.
     pub fn from_command_line() -> Self {
-        Self::try_parse().unwrap_or_else(|error| {
+        Self::try_parse().unwrap_or_else(|error: clap::error::Error| {
             if !error.use_stderr() {
                 error.exit();
             }
-            let message = error.to_string();
-            let cause = message.lines().take_while(|line| !line.is_empty()).map(str::trim);
+            let message: String = error.to_string();
+            let cause = message.lines().take_while(|line: &&str| !line.is_empty()).map(str::trim);
             eprintln!("{} (see --help)", cause.collect::<Vec<_>>().join(" "));
             process::exit(error.exit_code());
         })
@@ -138,7 +139,7 @@ impl Options {
 
     /// The counts of workers that cycles take in turn; none where they follow the advice.
     pub fn worker_counts(&self) -> Vec<usize> {
-        let most = self.workers.most();
+        let most: usize = self.workers.most();
         let doubled = |&count: &usize| (count < most).then(|| most.min(2 * count));
         match self.workers {
             _ if self.scaling => iter::successors(Some(1), doubled).collect(),
@@ -163,7 +164,7 @@ impl Options {
 
     /// What is about to be marked, to head the tables.
     pub fn describe(&self, heap: &Heap) -> String {
-        let source = if self.heap.is_some() { "a heap snapshot" } else { "a generated heap" };
+        let source: &str = if self.heap.is_some() { "a heap snapshot" } else { "a generated heap" };
         format!(
             "Marking {source} of {} objects, live and dead. A dash means \"not measured\".",
             heap.object_count()

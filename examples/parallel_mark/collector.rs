@@ -3,12 +3,12 @@
 use std::thread::Scope;
 
 use anyhow::Result;
-use mark_stats::{CpuGroup, FinishedCycle, Recorder};
+use mark_stats::{CpuError, CpuGroup, CpuLoan, Cycle, FinishedCycle, Recorder};
 
 use crate::arena::Arena;
 use crate::mark::Marking;
 use crate::mutator::Mutator;
-use crate::plan::Plan;
+use crate::plan::{Plan, Step};
 use crate::pool::Pool;
 
 pub struct Collector<'a> {
@@ -26,8 +26,9 @@ impl<'a> Collector<'a> {
         recorder: &'a Recorder,
         plan: Plan,
     ) -> Result<Self> {
-        let is_concurrent = plan.steps.iter().any(|step| step.is_concurrent);
-        let mutator = is_concurrent.then(|| Mutator::start(scope, marking)).transpose()?;
+        let is_concurrent: bool = plan.steps.iter().any(|step: &Step| step.is_concurrent);
+        let mutator: Option<Mutator> =
+            is_concurrent.then(|| Mutator::start(scope, marking)).transpose()?;
         let pool: Pool<'a> = Pool::start(scope, marking, recorder)?;
         Ok(Self { recorder, plan, pool, mutator })
     }
@@ -35,8 +36,9 @@ impl<'a> Collector<'a> {
     /// Marks the heap with that many of the pool's threads.
     pub fn collect(&mut self, arena: &mut Arena, workers: usize) -> Result<FinishedCycle> {
         // This thread does other things between cycles, so it only lends its time.
-        let _loan = self.recorder.cpu().lend(CpuGroup::GC_SERVICE);
-        let mut cycle = self.recorder.cycle();
+        let _loan: std::result::Result<CpuLoan<'_>, CpuError> =
+            self.recorder.cpu().lend(CpuGroup::GC_SERVICE);
+        let mut cycle: Cycle = self.recorder.cycle();
         arena.describe_before(&mut cycle);
         // A mistake in the statistics is kept for the end, so that it can't cut the marking short.
         let (mut recorded, mut live_bytes) = (Ok(()), 0);

@@ -21,9 +21,10 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
-use mark_stats::{CycleRecord, Outputs, Recorder};
+use mark_stats::{CycleRecord, FinishedCycle, Outputs, Recorder, RecorderBuilder};
 
 use arena::Arena;
 use cli::{Format, Options};
@@ -47,23 +48,23 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<ExitCode> {
     outputs::check(options)?;
-    let heap = match &options.heap {
+    let heap: Heap = match &options.heap {
         Some(path) => heap::load(path)?,
         None => heap::generate(options.shape, options.objects),
     };
 
-    let mut builder = Recorder::builder(options.workers.most());
-    let plan = Plan::declare(&mut builder, options.concurrent);
+    let mut builder: RecorderBuilder = Recorder::builder(options.workers.most());
+    let plan: Plan = Plan::declare(&mut builder, options.concurrent);
     ctrlc::set_handler(|| INTERRUPTED.store(true, Relaxed))?;
     // Dropping `outputs` completes the files, whatever becomes of the marking.
-    let (recorder, outputs) = outputs::start(&builder, options)?;
+    let (recorder, outputs): (Recorder, Outputs) = outputs::start(&builder, options)?;
     if !keep_up(&outputs, options) {
         return Ok(ExitCode::FAILURE);
     }
 
-    let marking = Marking::new(&heap, recorder.workers(), plan.steals);
-    thread::scope(|scope| {
-        let collector = Collector::start(scope, &marking, &recorder, plan)?;
+    let marking: Marking<'_> = Marking::new(&heap, recorder.workers(), plan.steals);
+    thread::scope(|scope: &thread::Scope<'_, '_>| {
+        let collector: Collector<'_> = Collector::start(scope, &marking, &recorder, plan)?;
         mark(options, &heap, collector, &recorder, &outputs)
     })?;
     match options.format {
@@ -92,9 +93,9 @@ fn mark(
         if !arena.fill() {
             break;
         }
-        let workers = counts.next().unwrap_or_else(|| recorder.advised_workers());
-        let record = collector.collect(&mut arena, workers)?;
-        let is_last = cycle == cycles
+        let workers: usize = counts.next().unwrap_or_else(|| recorder.advised_workers());
+        let record: FinishedCycle = collector.collect(&mut arena, workers)?;
+        let is_last: bool = cycle == cycles
             || INTERRUPTED.load(Relaxed)
             || (cycle.is_multiple_of(outputs::CYCLES_PER_FLUSH) && !keep_up(outputs, options));
         match options.format {
@@ -115,9 +116,10 @@ fn keep_up(outputs: &Outputs, options: &Options) -> bool {
 }
 
 fn brief(record: &CycleRecord) -> String {
-    let pause = record.pause_time().map_or("-".to_owned(), |pause| format!("{pause:.2?}"));
-    let (number, workers) = (record.number(), record.workers().count());
-    let plural = if workers == 1 { "" } else { "s" };
+    let pause: String =
+        record.pause_time().map_or("-".to_owned(), |pause: Duration| format!("{pause:.2?}"));
+    let (number, workers): (u64, usize) = (record.number(), record.workers().count());
+    let plural: &str = if workers == 1 { "" } else { "s" };
     format!("gc {number}: paused {pause}, {workers} worker{plural}, limit {}", record.limit())
 }
 
@@ -132,7 +134,7 @@ impl std::fmt::Display for ReaderGone {
 }
 
 fn print(text: impl std::fmt::Display) -> Result<()> {
-    writeln!(io::stdout(), "{text}").map_err(|error| match error.kind() {
+    writeln!(io::stdout(), "{text}").map_err(|error: io::Error| match error.kind() {
         io::ErrorKind::BrokenPipe => anyhow::Error::msg(ReaderGone),
         _ => anyhow::Error::new(error).context("can't write to standard output"),
     })

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::heap::{ObjectId, Reference};
+use crate::heap::{Heap, ObjectId, Reference};
 use crate::mark::Marking;
 
 /// An application does more than store references, so the mutator rests between batches.
@@ -25,7 +25,7 @@ pub struct Mutator {
 impl Mutator {
     /// Starts the thread, stopped. It ends when the mutator is dropped.
     pub fn start<'a>(scope: &'a Scope<'a, '_>, marking: &'a Marking<'a>) -> Result<Self> {
-        let mut shuffler = Shuffler::new(marking);
+        let mut shuffler: Shuffler<'_> = Shuffler::new(marking);
         let (toggle, toggled) = mpsc::sync_channel(0);
         let mutate = move || {
             while toggled.recv().is_ok() {
@@ -37,7 +37,7 @@ impl Mutator {
                 }
             }
         };
-        let thread = thread::Builder::new().name("mutator".to_owned());
+        let thread: thread::Builder = thread::Builder::new().name("mutator".to_owned());
         thread.spawn_scoped(scope, mutate).context("can't start the mutator")?;
         Ok(Self { toggle, is_running: false })
     }
@@ -71,20 +71,22 @@ pub struct Shuffler<'a> {
 
 impl<'a> Shuffler<'a> {
     pub fn new(marking: &'a Marking<'a>) -> Self {
-        let heap = marking.heap;
-        let mut places = [Vec::new(), Vec::new()];
-        let mut is_reached = vec![false; heap.object_count()];
+        let heap: &Heap = marking.heap;
+        let mut places: [Vec<Place<'_>>; 2] = [Vec::new(), Vec::new()];
+        let mut is_reached: Vec<bool> = vec![false; heap.object_count()];
         is_reached[ObjectId::ROOT.index()] = true;
-        let mut stack = vec![(ObjectId::ROOT, false)];
+        let mut stack: Vec<(ObjectId, bool)> = vec![(ObjectId::ROOT, false)];
         while let Some((holder, holder_moves)) = stack.pop() {
             for reference in heap.references(holder) {
-                let object = reference.load();
+                let object: ObjectId = reference.load();
                 if !std::mem::replace(&mut is_reached[object.index()], true) {
                     // A place must stay put, so it can't be inside an object that moves.
-                    let likes =
+                    let likes: Option<&mut Vec<Place<'_>>> =
                         places.get_mut(heap.references(object).len()).filter(|_| !holder_moves);
                     stack.push((object, likes.is_some()));
-                    likes.into_iter().for_each(|likes| likes.push(Place { holder, reference }));
+                    likes.into_iter().for_each(|likes: &mut Vec<Place<'_>>| {
+                        likes.push(Place { holder, reference })
+                    });
                 }
             }
         }
@@ -95,10 +97,11 @@ impl<'a> Shuffler<'a> {
         let Some(first) = self.random.choice(0..self.places[0].len() + self.places[1].len()) else {
             return;
         };
-        let likes = &self.places[usize::from(first >= self.places[0].len())];
-        let [a, b] = [(); 2].map(|()| likes[self.random.usize(..likes.len())]);
+        let likes: &Vec<Place<'_>> = &self.places[usize::from(first >= self.places[0].len())];
+        let [a, b]: [Place<'_>; 2] = [(); 2].map(|()| likes[self.random.usize(..likes.len())]);
 
-        let (heap, [x, y]) = (self.marking.heap, [a, b].map(|place| place.reference.load()));
+        let (heap, [x, y]): (&Heap, [ObjectId; 2]) =
+            (self.marking.heap, [a, b].map(|place: Place<'_>| place.reference.load()));
         self.exchange(a, b);
         for (of_x, of_y) in heap.references(x).iter().zip(heap.references(y)) {
             self.exchange(
@@ -109,7 +112,7 @@ impl<'a> Shuffler<'a> {
     }
 
     fn exchange(&self, a: Place<'_>, b: Place<'_>) {
-        let (was_in_a, was_in_b) = (a.reference.load(), b.reference.load());
+        let (was_in_a, was_in_b): (ObjectId, ObjectId) = (a.reference.load(), b.reference.load());
         self.marking.write(a.holder, a.reference, was_in_b);
         self.marking.write(b.holder, b.reference, was_in_a);
     }

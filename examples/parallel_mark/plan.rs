@@ -40,34 +40,34 @@ pub struct Plan {
 
 impl Plan {
     pub fn declare(builder: &mut RecorderBuilder, concurrent: bool) -> Self {
-        let steps =
+        let steps: Vec<Step> =
             if concurrent { Self::concurrent(builder) } else { Self::stop_the_world(builder) };
         Self { steps, steals: builder.counter("steals") }
     }
 
     fn stop_the_world(builder: &mut RecorderBuilder) -> Vec<Step> {
         builder.kind("full");
-        let phase = builder.phase(PhaseSpec::pause("mark").parallel());
-        let job = Job { seed: roots(builder, phase), trace: trace(builder, phase) };
+        let phase: Phase = builder.phase(PhaseSpec::pause("mark").parallel());
+        let job: Job = Job { seed: roots(builder, phase), trace: trace(builder, phase) };
         vec![Step { phase, job, is_concurrent: false }]
     }
 
     fn concurrent(builder: &mut RecorderBuilder) -> Vec<Step> {
         builder.kind("concurrent");
-        let phase = builder.phase(PhaseSpec::pause("initial_pause").parallel());
-        let job = Job { seed: roots(builder, phase), trace: None };
-        let mut steps = vec![Step { phase, job, is_concurrent: false }];
+        let phase: Phase = builder.phase(PhaseSpec::pause("initial_pause").parallel());
+        let job: Job = Job { seed: roots(builder, phase), trace: None };
+        let mut steps: Vec<Step> = vec![Step { phase, job, is_concurrent: false }];
 
-        let phase = builder.phase(PhaseSpec::concurrent("concurrent_mark").parallel());
-        let job = Job { seed: None, trace: trace(builder, phase) };
+        let phase: Phase = builder.phase(PhaseSpec::concurrent("concurrent_mark").parallel());
+        let job: Job = Job { seed: None, trace: trace(builder, phase) };
         steps.push(Step { phase, job, is_concurrent: true });
 
-        let phase = builder.phase(PhaseSpec::concurrent("card_cleaning").parallel());
-        let job = Job { seed: cards(builder, phase), trace: trace(builder, phase) };
+        let phase: Phase = builder.phase(PhaseSpec::concurrent("card_cleaning").parallel());
+        let job: Job = Job { seed: cards(builder, phase), trace: trace(builder, phase) };
         steps.extend([Step { phase, job, is_concurrent: true }; CLEANING_ROUNDS]);
 
-        let phase = builder.phase(PhaseSpec::pause("final_pause").parallel());
-        let job = Job { seed: cards(builder, phase), trace: trace(builder, phase) };
+        let phase: Phase = builder.phase(PhaseSpec::pause("final_pause").parallel());
+        let job: Job = Job { seed: cards(builder, phase), trace: trace(builder, phase) };
         steps.push(Step { phase, job, is_concurrent: false });
         steps
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Barrier};
 use std::thread::{self, Scope};
 
 use anyhow::{Context, Result};
-use mark_stats::{CpuGroup, Recorder};
+use mark_stats::{CpuGroup, Recorder, Worker};
 
 use crate::mark::{Marking, Tracer};
 use crate::plan::Job;
@@ -34,14 +34,17 @@ impl<'a> Pool<'a> {
         marking: &'a Marking<'a>,
         recorder: &'a Recorder,
     ) -> Result<Self> {
-        let barriers = (1..=recorder.workers()).map(|workers| Barrier::new(workers + 1)).collect();
-        let finish = Arc::new(Finish { barriers, bytes_scanned: AtomicU64::new(0) });
+        let barriers: Vec<Barrier> =
+            (1..=recorder.workers()).map(|workers: usize| Barrier::new(workers + 1)).collect();
+        let finish: Arc<Finish> = Arc::new(Finish { barriers, bytes_scanned: AtomicU64::new(0) });
         // Nothing is sent: the channel closes when every thread has dropped its end.
-        let (starting, all_started) = mpsc::channel::<()>();
+        let (starting, all_started): (Sender<()>, Receiver<()>) = mpsc::channel::<()>();
         let start_thread = |tracer: Tracer<'a>| {
             let (send_job, jobs) = mpsc::channel();
-            let (finish, starting) = (Arc::clone(&finish), starting.clone());
-            let thread = thread::Builder::new().name(format!("gc-worker-{}", tracer.index()));
+            let (finish, starting): (Arc<Finish>, Sender<()>) =
+                (Arc::clone(&finish), starting.clone());
+            let thread: thread::Builder =
+                thread::Builder::new().name(format!("gc-worker-{}", tracer.index()));
             thread.spawn_scoped(scope, move || {
                 // All that this thread does is GC work, waking up included. If that can't be
                 // measured, the records say so.
@@ -54,8 +57,9 @@ impl<'a> Pool<'a> {
             })?;
             anyhow::Ok(send_job)
         };
-        let jobs = marking.tracers().map(start_thread).collect::<Result<_>>();
-        let jobs = jobs.context("can't start a marking thread")?;
+        let jobs: Result<Vec<Sender<(Job, usize)>>> =
+            marking.tracers().map(start_thread).collect::<Result<_>>();
+        let jobs: Vec<Sender<(Job, usize)>> = jobs.context("can't start a marking thread")?;
         drop(starting);
         all_started.iter().for_each(drop);
         Ok(Self { marking, jobs, finish })
@@ -65,7 +69,9 @@ impl<'a> Pool<'a> {
     /// have left the phase.
     pub fn run(&self, job: Job, workers: usize) -> Result<u64> {
         self.marking.rearm(workers);
-        self.jobs[..workers].iter().try_for_each(|worker| worker.send((job, workers)))?;
+        self.jobs[..workers]
+            .iter()
+            .try_for_each(|worker: &Sender<(Job, usize)>| worker.send((job, workers)))?;
         self.finish.barriers[workers - 1].wait();
         Ok(self.finish.bytes_scanned.swap(0, Relaxed))
     }
@@ -73,7 +79,7 @@ impl<'a> Pool<'a> {
 
 fn serve(tracer: &Tracer<'_>, recorder: &Recorder, jobs: &Receiver<(Job, usize)>, finish: &Finish) {
     for (job, workers) in jobs {
-        let mut worker = recorder.worker(tracer.index());
+        let mut worker: Worker<'_> = recorder.worker(tracer.index());
         tracer.run(job, workers, &mut worker);
         finish.bytes_scanned.fetch_add(worker.stats().bytes_scanned(), Relaxed);
         // Whoever passes this barrier may end the phase, so the worker leaves before it waits.

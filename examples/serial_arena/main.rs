@@ -48,8 +48,10 @@ impl Heap {
     /// Gives a variable a new list, which makes garbage of its old one.
     fn assign(&mut self, variable: usize) {
         self.arena.mutate_root(|mutation: &Mutation<'_>, variables: &mut Vec<List<'_>>| {
-            variables[variable] = (0..LIST_PAIRS)
-                .fold(None, |tail, head: usize| Some(Gc::new(mutation, Pair { head, tail })));
+            variables[variable] =
+                (0..LIST_PAIRS).fold(None, |tail: Option<Gc<'_, Pair<'_>>>, head: usize| {
+                    Some(Gc::new(mutation, Pair { head, tail }))
+                });
         });
         self.newly_allocated += (LIST_PAIRS * size_of::<Pair<'_>>()) as u64;
     }

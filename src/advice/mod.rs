@@ -9,7 +9,7 @@ mod level;
 mod search;
 
 use self::search::{Observation, Search};
-use crate::phase::Mode;
+use crate::phase::{Mode, PhaseNode};
 use crate::record::{CycleRecord, Layout, Load};
 
 /// A search for each kind of cycle, and for each parallel phase in each kind.
@@ -60,8 +60,12 @@ impl Advisor {
             return;
         }
         let (mut paused, mut concurrent): (Load, Load) = (Load::default(), Load::default());
-        for (phase, node) in
-            layout.phases.nodes().iter().enumerate().filter(|it| it.1.is_parallel())
+        for (phase, node) in layout
+            .phases
+            .nodes()
+            .iter()
+            .enumerate()
+            .filter(|it: &(usize, &PhaseNode)| it.1.is_parallel())
         {
             let load: Load = Load::of(record, phase);
             observe(Some(phase), load, load.wall);

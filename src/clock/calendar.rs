@@ -1,6 +1,6 @@
 //! The time of day, and whether it has kept step with the ticks.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, SystemTimeError};
 
 use super::{Ticker, forward};
 use crate::tick::{Stamp, TickRate};
@@ -29,13 +29,13 @@ impl Moment {
     /// Whether either clock has stepped since `earlier`: they differ in direction, or by too much.
     pub(crate) fn has_stepped_since(self, earlier: Self, rate: TickRate) -> bool {
         let Some((now, then)) = self.time.zip(earlier.time) else { return false };
-        let by_calendar = match now.duration_since(then) {
+        let by_calendar: f64 = match now.duration_since(then) {
             Ok(after) => after.as_secs_f64(),
             Err(before) => -before.duration().as_secs_f64(),
         };
-        let by_ticks =
+        let by_ticks: f64 =
             self.stamp.since(earlier.stamp).raw().cast_signed() as f64 / rate.hz() as f64;
-        let tolerance = TOLERANCE_SECONDS + RATE_TOLERANCE * by_calendar.abs();
+        let tolerance: f64 = TOLERANCE_SECONDS + RATE_TOLERANCE * by_calendar.abs();
         by_calendar * by_ticks < 0.0 || (by_calendar - by_ticks).abs() > tolerance
     }
 }
@@ -44,13 +44,15 @@ impl Ticker {
     /// The time of day at `stamp`, which was just read. `origin` is when the recorder was built.
     pub(crate) fn moment(&self, stamp: Stamp, origin: Option<Moment>) -> Moment {
         // The standard library panics for want of a calendar on this one target.
-        let has_calendar = !cfg!(all(target_family = "wasm", target_os = "unknown"));
-        let system = has_calendar.then(SystemTime::now);
+        let has_calendar: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+        let system: Option<SystemTime> = has_calendar.then(SystemTime::now);
         let Self::Manual(manual) = self else { return Moment { stamp, time: system } };
         let by_ticks = || {
-            let elapsed = self.rate().to_duration(forward(origin?.stamp, stamp)?);
-            let time = origin?.time?.checked_add(elapsed)?;
-            let apart = time.duration_since(system?).unwrap_or_else(|behind| behind.duration());
+            let elapsed: Duration = self.rate().to_duration(forward(origin?.stamp, stamp)?);
+            let time: SystemTime = origin?.time?.checked_add(elapsed)?;
+            let apart: Duration = time
+                .duration_since(system?)
+                .unwrap_or_else(|behind: SystemTimeError| behind.duration());
             (apart <= MANUAL_REACH).then_some(time)
         };
         Moment { stamp, time: manual.calendar().or_else(by_ticks).or(system) }

@@ -29,7 +29,7 @@ impl Counter {
         match CALIBRATION.compare_exchange(0, own, Relaxed, Relaxed) {
             Err(other) if other != own && other != DONE => Self::Since(Instant::now()),
             _ => {
-                let clock = quanta::Clock::new();
+                let clock: quanta::Clock = quanta::Clock::new();
                 CALIBRATION.store(DONE, Relaxed);
                 Self::Calibrated(clock)
             }
@@ -48,8 +48,8 @@ impl Counter {
         let Self::Calibrated(clock) = self else { return TickRate::NANOSECONDS };
         // `quanta` shows its rate only by converting. A long probe keeps every digit.
         const PROBE_TICKS: u64 = 1 << 48;
-        let nanos = clock.delta_as_nanos(0, PROBE_TICKS).max(1);
-        let hz = u128::from(PROBE_TICKS) * 1_000_000_000 / u128::from(nanos);
+        let nanos: u64 = clock.delta_as_nanos(0, PROBE_TICKS).max(1);
+        let hz: u128 = u128::from(PROBE_TICKS) * 1_000_000_000 / u128::from(nanos);
         u64::try_from(hz).ok().and_then(TickRate::from_hz).unwrap_or(TickRate::NANOSECONDS)
     }
 }

@@ -74,7 +74,7 @@ impl std::panic::RefUnwindSafe for Ticker {}
 impl Ticker {
     /// The first call in a process calibrates the counter, which takes up to 200 ms.
     pub(crate) fn calibrated() -> Self {
-        let counter = Counter::calibrated();
+        let counter: Counter = Counter::calibrated();
         match Tsc::behind(|| counter.now().raw()) {
             Some(tsc) => Self::Tsc(tsc, counter),
             None => Self::Counter(counter),
@@ -136,6 +136,6 @@ impl fmt::Debug for Ticker {
 /// A wrapping counter has no order, so the shorter way round is taken as the true one.
 #[inline]
 pub(crate) fn forward(start: Stamp, end: Stamp) -> Option<Ticks> {
-    let length = end.since(start);
+    let length: Ticks = end.since(start);
     (length.raw() <= u64::MAX / 2).then_some(length)
 }

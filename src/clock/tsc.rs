@@ -13,8 +13,8 @@ impl Tsc {
     ///
     /// A wrong `None`, as across a wrap, costs only speed.
     pub(super) fn behind(clock: impl FnOnce() -> u64) -> Option<Self> {
-        let tsc = Self(());
-        let (before, reading, after) = (tsc.now().raw(), clock(), tsc.now().raw());
+        let tsc: Tsc = Self(());
+        let (before, reading, after): (u64, u64, u64) = (tsc.now().raw(), clock(), tsc.now().raw());
         (before..=after).contains(&reading).then_some(tsc)
     }
 
@@ -23,7 +23,7 @@ impl Tsc {
     #[allow(unsafe_code, reason = "`quanta`'s safe read of this counter is never inlined")]
     #[inline]
     pub(crate) fn now(self) -> Stamp {
-        let ticks;
+        let ticks: u64;
         // SAFETY: every x86-64 processor has `rdtsc`, and all that this writes is declared.
         unsafe {
             std::arch::asm!(

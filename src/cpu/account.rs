@@ -35,7 +35,7 @@ impl Account {
     }
 
     pub(super) fn start(&self, now: u64) {
-        let stopped = self.state.load(Relaxed);
+        let stopped: u64 = self.state.load(Relaxed);
         if self.balance().is_none() {
             self.raise(0);
         }
@@ -44,10 +44,10 @@ impl Account {
     }
 
     pub(super) fn stop(&self, now: Option<u64>) {
-        let state = self.state.load(Relaxed);
+        let state: u64 = self.state.load(Relaxed);
         if state & RUNNING != 0 {
-            let read = now.and_then(|now| balance_at(state, now));
-            let balance = read.or_else(|| self.balance()).unwrap_or(0);
+            let read: Option<u64> = now.and_then(|now: u64| balance_at(state, now));
+            let balance: u64 = read.or_else(|| self.balance()).unwrap_or(0);
             self.raise(balance);
             // Release, to `is_running` and `refresh`.
             self.state.store(balance << 1, Release);
@@ -57,16 +57,16 @@ impl Account {
     /// Raises a running account to what `clock` reads. Returns false if that could not be read.
     pub(super) fn refresh(&self, clock: impl FnOnce() -> Option<u64>) -> bool {
         // Acquire, both times, from `start` and `stop`.
-        let state = self.state.load(Acquire);
+        let state: u64 = self.state.load(Acquire);
         if state & RUNNING == 0 {
             return true;
         }
-        let now = clock();
+        let now: Option<u64> = clock();
         // A stop in between has recorded the balance, and `now` may hold another account's time.
         if self.state.load(Acquire) != state {
             return true;
         }
-        if let Some(balance) = now.and_then(|now| balance_at(state, now)) {
+        if let Some(balance) = now.and_then(|now: u64| balance_at(state, now)) {
             self.raise(balance);
         }
         now.is_some()
@@ -86,6 +86,6 @@ impl Account {
 
 /// The balance of a running `state` when the clock shows `now`.
 fn balance_at(state: u64, now: u64) -> Option<u64> {
-    let doubled = (state & !RUNNING).wrapping_add(now << 1).cast_signed();
+    let doubled: i64 = (state & !RUNNING).wrapping_add(now << 1).cast_signed();
     u64::try_from(doubled >> 1).ok()
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::account::Account;
 use super::source::ThreadToken;
+use super::thread_entry::ThreadEntry;
 use super::thread_table::{CpuError, Refreshed, ThreadTable};
 use crate::fork::Generation;
 use crate::sync::{AtomicU64, AtomicUsize};
@@ -55,8 +56,9 @@ pub(crate) struct AttachedTime {
 impl AttachedTime {
     /// `None` if a clock failed, or no thread was there: a total that stands still is then not 0.
     pub(crate) fn since(self, earlier: Self) -> Option<u64> {
-        let used = self.nanos.saturating_sub(earlier.nanos);
-        let is_sound = !self.is_unread && !earlier.is_unread && self.failures == earlier.failures;
+        let used: u64 = self.nanos.saturating_sub(earlier.nanos);
+        let is_sound: bool =
+            !self.is_unread && !earlier.is_unread && self.failures == earlier.failures;
         (is_sound && (used > 0 || self.has_threads)).then_some(used)
     }
 }
@@ -64,14 +66,14 @@ impl AttachedTime {
 impl AttachedThreads {
     /// Returns the place that `entry` now has. `total` is the entry's, if its clock was read.
     pub(super) fn add(&self, entry: usize, total: Option<u64>) -> Result<usize, CpuError> {
-        let holder = Generation::current().raw() << 32 | (entry as u64 + 1);
-        let take = |former| entry_in(former).is_none().then_some(holder);
+        let holder: u64 = Generation::current().raw() << 32 | (entry as u64 + 1);
+        let take = |former: u64| entry_in(former).is_none().then_some(holder);
         // Acquire, from `remove`: the account stands as the last thread left it.
-        let index = self
+        let index: Option<usize> = self
             .places
             .iter()
-            .position(|it| it.holder.fetch_update(Acquire, Relaxed, take).is_ok());
-        let index = index.ok_or(CpuError::TooManyThreads)?;
+            .position(|it: &Place| it.holder.fetch_update(Acquire, Relaxed, take).is_ok());
+        let index: usize = index.ok_or(CpuError::TooManyThreads)?;
         let one_more = |count: u64| Some(count.max(Generation::current().raw() << 32) + 1);
         let _ = self.count.fetch_update(Relaxed, Relaxed, one_more);
         // A parent's thread has left it running.
@@ -101,15 +103,15 @@ impl AttachedThreads {
         thread: u32,
         account: usize,
     ) -> Result<(), CpuError> {
-        let token = table.source.open_other(thread).ok_or(CpuError::NoSuchThread)?;
-        let now = table.source.thread(token).ok_or(CpuError::NoSuchThread)?;
+        let token: ThreadToken = table.source.open_other(thread).ok_or(CpuError::NoSuchThread)?;
+        let now: u64 = table.source.thread(token).ok_or(CpuError::NoSuchThread)?;
         self.replace_outside(table, 0);
         if table.entry_of(token).is_some() {
             return Err(CpuError::AlreadyMeasured);
         }
-        let index = table.take_entry(0, Some(token))?;
-        let entry = &table.entries[index];
-        let place =
+        let index: usize = table.take_entry(0, Some(token))?;
+        let entry: &ThreadEntry = &table.entries[index];
+        let place: usize =
             self.add(index, entry.total()).inspect_err(|_| entry.release(&*table.source))?;
         entry.start_outside_thread(account, now);
         self.replace_outside(table, place + 1);
@@ -124,10 +126,11 @@ impl AttachedThreads {
     }
 
     fn remove_outside(&self, table: &ThreadTable, place: usize) {
-        let Some(entry) = self.places[place].entry().map(|index| &table.entries[index]) else {
+        let Some(entry) = self.places[place].entry().map(|index: usize| &table.entries[index])
+        else {
             return;
         };
-        let now = entry.now(&*table.source);
+        let now: Option<u64> = entry.now(&*table.source);
         entry.stop_outside_thread(now);
         self.remove(place, now.and(entry.total()));
         entry.release(&*table.source);
@@ -140,14 +143,14 @@ impl AttachedThreads {
 
     /// Reads the threads' clocks, unless all clocks have just been `refreshed`.
     pub(super) fn time(&self, table: &ThreadTable, refreshed: Option<Refreshed>) -> AttachedTime {
-        let mut time = AttachedTime::default();
+        let mut time: AttachedTime = AttachedTime::default();
         for (index, place) in self.places.iter().enumerate() {
             let entry = || table.entries.get(place.entry()?);
             if let Some(thread) = entry().filter(|_| place.account.is_running()) {
                 if refreshed.is_none() {
                     thread.refresh(&*table.source);
                 }
-                let was_read = place.account.refresh(|| entry()?.total());
+                let was_read: bool = place.account.refresh(|| entry()?.total());
                 // As in `replace_outside`.
                 if !was_read && self.outside.compare_exchange(index + 1, 0, AcqRel, Relaxed).is_ok()
                 {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
+use super::ProcessTime;
 use super::account::{Account, WORKER_ACCOUNTS};
 use super::attached::{AttachedThreads, AttachedTime};
 use super::group::{CpuGroup, GroupSpec, MAX_GROUPS};
@@ -80,14 +81,17 @@ impl CpuCounters {
 
     /// Counters with no room, for a recorder that is off. They know the groups of `others`.
     pub(crate) fn off(others: Option<&Self>) -> Self {
-        let groups =
-            others.map_or_else(|| GroupSpec::hotspot().into(), |it| Arc::clone(&it.table.groups));
+        let groups: Arc<[GroupSpec]> = others.map_or_else(
+            || GroupSpec::hotspot().into(),
+            |it: &CpuCounters| Arc::clone(&it.table.groups),
+        );
         Self { table: Arc::new(ThreadTable::new(Arc::new(NoCpuClocks), groups, 0)) }
     }
 
     /// About how much memory counters for so many threads and groups take.
     pub(crate) fn bytes(threads: usize, groups: usize) -> u64 {
-        let entry = size_of::<ThreadEntry>() + (WORKER_ACCOUNTS + groups) * size_of::<Account>();
+        let entry: usize =
+            size_of::<ThreadEntry>() + (WORKER_ACCOUNTS + groups) * size_of::<Account>();
         threads as u64 * entry as u64
     }
 
@@ -114,15 +118,15 @@ impl CpuCounters {
     /// # Errors
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
     pub fn join(&self, group: CpuGroup) -> Result<(), CpuError> {
-        let account = self.account_of(group)?;
-        self.update(|thread| thread.join(account)).map(drop)
+        let account: usize = self.account_of(group)?;
+        self.update(|thread: &mut Registration| thread.join(account)).map(drop)
     }
 
     /// Takes the calling thread out of the group that it joined, if any. Its time so far stays.
     pub fn leave(&self) {
         if registration::has_entry(&self.table) {
             // Only taking an entry can fail.
-            let _ = self.update(|thread| thread.leave(&self.table));
+            let _ = self.update(|thread: &mut Registration| thread.leave(&self.table));
         }
     }
 
@@ -134,8 +138,9 @@ impl CpuCounters {
     /// # Errors
     /// If the group is unknown or there is no room for the thread; see [`CpuError`].
     pub fn lend(&self, group: CpuGroup) -> Result<CpuLoan<'_>, CpuError> {
-        let account = self.account_of(group)?;
-        let interrupted = self.update(|thread| thread.begin_loan(account))?.flatten();
+        let account: usize = self.account_of(group)?;
+        let interrupted: Option<usize> =
+            self.update(|thread: &mut Registration| thread.begin_loan(account))?.flatten();
         Ok(CpuLoan { counters: self, account, interrupted, on_this_thread: PhantomData })
     }
 
@@ -155,8 +160,8 @@ impl CpuCounters {
 
     /// Threads come first because on Linux that brings their time up to date in the process's sum.
     pub(crate) fn sample(&self, refreshed: Refreshed) -> CpuSample {
-        let (times, outside_workers) = self.table.sums(refreshed);
-        let process = self.table.source.process();
+        let (times, outside_workers): (GroupTimes, [u64; MAX_GROUPS]) = self.table.sums(refreshed);
+        let process: Option<ProcessTime> = self.table.source.process();
         CpuSample {
             snapshot: CpuSnapshot { times, process, ..self.blank_snapshot() },
             outside_workers,
@@ -178,9 +183,11 @@ impl CpuCounters {
         slot: &Arc<AttachedThreads>,
         group: CpuGroup,
     ) -> Result<(), CpuError> {
-        let account = self.account_of(group)?;
-        self.update(|thread| thread.attach(&self.table, slot).map(|()| thread.join(account)))?
-            .unwrap_or(Ok(()))
+        let account: usize = self.account_of(group)?;
+        self.update(|thread: &mut Registration| {
+            thread.attach(&self.table, slot).map(|()| thread.join(account))
+        })?
+        .unwrap_or(Ok(()))
     }
 
     pub(crate) fn time_of(
@@ -245,8 +252,9 @@ impl CpuCounters {
 
     /// Whether they are fine enough to measure a stretch that took this long.
     pub(crate) fn resolves(&self, length: impl FnOnce() -> Option<Duration>) -> bool {
-        let least = Duration::from_nanos(self.table.source.step().saturating_mul(LEAST_STEPS));
-        least.is_zero() || length().is_some_and(|length| length >= least)
+        let least: Duration =
+            Duration::from_nanos(self.table.source.step().saturating_mul(LEAST_STEPS));
+        least.is_zero() || length().is_some_and(|length: Duration| length >= least)
     }
 
     fn is_off(&self) -> bool {
@@ -298,7 +306,9 @@ assert_not_impl_any!(CpuLoan<'_>: Send);
 impl Drop for CpuLoan<'_> {
     fn drop(&mut self) {
         // An error means that the thread is ending, which has ended the loan.
-        let _ = self.counters.update(|thread| thread.end_loan(self.account, self.interrupted));
+        let _ = self
+            .counters
+            .update(|thread: &mut Registration| thread.end_loan(self.account, self.interrupted));
     }
 }
 
@@ -369,12 +379,12 @@ impl CpuCountersBuilder {
         GroupSpec::check_all(&self.groups)?;
         check_range("threads", self.max_threads, 1..=MAX_THREADS)?;
         check_memory(CpuCounters::bytes(self.max_threads, self.groups.len()))?;
-        let groups = self.groups.as_slice().into();
+        let groups: Arc<[GroupSpec]> = self.groups.as_slice().into();
         Ok(CpuCounters::with(Arc::clone(&self.source), groups, self.max_threads))
     }
 
     fn declare(&mut self, spec: GroupSpec) -> CpuGroup {
-        let group = CpuGroup::declared(self.groups.len(), &spec);
+        let group: CpuGroup = CpuGroup::declared(self.groups.len(), &spec);
         self.groups.push(spec);
         group
     }

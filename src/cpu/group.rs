@@ -34,13 +34,13 @@ impl CpuGroup {
     pub const CONC_DEDUP: Self = Self { index: 5, spec_hash: None };
 
     pub(super) fn declared(index: usize, spec: &GroupSpec) -> Self {
-        let spec_hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(spec);
+        let spec_hash: u64 = BuildHasherDefault::<DefaultHasher>::new().hash_one(spec);
         Self { index, spec_hash: Some(spec_hash) }
     }
 
     /// Its index, if it is one of `groups`.
     pub(super) fn among(self, groups: &[GroupSpec]) -> Option<usize> {
-        let spec = groups.get(self.index)?;
+        let spec: &GroupSpec = groups.get(self.index)?;
         (self.spec_hash.is_none() || self == Self::declared(self.index, spec)).then_some(self.index)
     }
 }
@@ -63,11 +63,13 @@ impl GroupSpec {
     ];
 
     pub(crate) fn hotspot() -> Vec<Self> {
-        Self::HOTSPOT.map(|(name, is_gc)| Self { name: name.to_owned(), is_gc }).into()
+        Self::HOTSPOT
+            .map(|(name, is_gc): (&str, bool)| Self { name: name.to_owned(), is_gc })
+            .into()
     }
 
     pub(crate) fn check_all(groups: &[Self]) -> Result<(), BuildError> {
         check_range("CPU groups", groups.len(), 1..=MAX_GROUPS)?;
-        check_names(groups.iter().map(|group| &*group.name))
+        check_names(groups.iter().map(|group: &GroupSpec| &*group.name))
     }
 }

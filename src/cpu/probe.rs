@@ -1,6 +1,7 @@
 //! A thread's readings of itself, made with as few system calls as will do.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
+use std::thread::AccessError;
 
 use super::scheduler::Usage;
 use super::source::{CpuSource, QueueReader};
@@ -44,10 +45,10 @@ crate::sync::thread_local! {
 /// Runs `use_it` with the calling thread's probe, or with a fresh one if the thread is ending.
 #[inline]
 pub(super) fn with_probe<R>(source: &dyn CpuSource, use_it: impl Fn(&mut Probe) -> R) -> R {
-    let source = (source.identity(), Generation::current());
-    let own = PROBE.try_with(|probe| {
-        let mut probe = probe.try_borrow_mut().ok()?;
-        probe.take_if(|probe| probe.source != source);
+    let source: (Option<Issuer>, Generation) = (source.identity(), Generation::current());
+    let own: Result<Option<R>, AccessError> = PROBE.try_with(|probe: &RefCell<Option<Probe>>| {
+        let mut probe: RefMut<'_, Option<Probe>> = probe.try_borrow_mut().ok()?;
+        probe.take_if(|probe: &mut Probe| probe.source != source);
         Some(use_it(probe.get_or_insert_with(|| Probe { source, ..Probe::default() })))
     });
     own.ok().flatten().unwrap_or_else(|| use_it(&mut Probe::default()))
@@ -60,14 +61,15 @@ pub(super) fn prepare_thread() {
 
 impl Probe {
     pub(super) fn sample(&mut self, source: &dyn CpuSource, end: End) -> ThreadSample {
-        let closing_cpu = (end == End::Closing).then(|| source.current_thread());
-        let usage = source.usage();
+        let closing_cpu: Option<Option<u64>> =
+            (end == End::Closing).then(|| source.current_thread());
+        let usage: Option<Usage> = source.usage();
         // A thread is queued only by a switch, and that count is the cheaper to read.
         let switches = |usage: Option<Usage>| usage.map(Usage::switches);
-        let has_stayed = source.is_costly() && switches(usage) == switches(self.last.usage);
-        let queued =
+        let has_stayed: bool = source.is_costly() && switches(usage) == switches(self.last.usage);
+        let queued: Option<u64> =
             if has_stayed && usage.is_some() { self.last.queued } else { self.queued(source) };
-        let cpu = closing_cpu.unwrap_or_else(|| source.current_thread());
+        let cpu: Option<u64> = closing_cpu.unwrap_or_else(|| source.current_thread());
         self.last = ThreadSample { cpu, queued, usage };
         self.last
     }

@@ -1,6 +1,6 @@
 //! What each thread remembers of its entries, so that it gives them up however it ends.
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell, RefMut};
 use std::ptr;
 use std::sync::{Arc, Weak};
 
@@ -85,12 +85,12 @@ impl Registration {
             self.borrower = None;
         } else if self.borrower == Some(account) {
             let mut candidates = interrupted.into_iter().chain([account]).chain(0..MAX_ACCOUNTS);
-            self.borrower = candidates.find(|&candidate| self.loans[candidate] > 0);
+            self.borrower = candidates.find(|&candidate: &usize| self.loans[candidate] > 0);
         }
     }
 
     pub(super) fn is_worker(&self) -> bool {
-        self.loans[..WORKER_ACCOUNTS].iter().any(|&loans| loans > 0)
+        self.loans[..WORKER_ACCOUNTS].iter().any(|&loans: &u32| loans > 0)
     }
 
     /// A thread's time is one slot's, so it leaves any other.
@@ -126,11 +126,13 @@ impl Registration {
         now: Option<u64>,
         change: impl FnOnce(&mut Self) -> R,
     ) -> R {
-        let (before, since) = (self.account(), std::mem::replace(&mut self.since, now));
-        if before.is_some_and(|account| account < WORKER_ACCOUNTS) {
-            self.unclaimed += now.zip(since).map_or(0, |(now, since)| now.saturating_sub(since));
+        let (before, since): (Option<usize>, Option<u64>) =
+            (self.account(), std::mem::replace(&mut self.since, now));
+        if before.is_some_and(|account: usize| account < WORKER_ACCOUNTS) {
+            self.unclaimed +=
+                now.zip(since).map_or(0, |(now, since): (u64, u64)| now.saturating_sub(since));
         }
-        let result = change(self);
+        let result: R = change(self);
         table.entries[self.entry].switch(before, self.account(), now);
         result
     }
@@ -142,7 +144,7 @@ impl Drop for Registration {
             self.table.upgrade().filter(|_| self.has_entry && self.generation.is_current())
         {
             let (entry, source) = (&table.entries[self.entry], &*table.source);
-            self.update(&table, entry.now(source), |thread| {
+            self.update(&table, entry.now(source), |thread: &mut Registration| {
                 thread.leave(&table);
                 thread.borrower = None;
             });
@@ -168,12 +170,13 @@ pub(super) fn update<R>(
     change: impl FnOnce(&mut Registration) -> R,
 ) -> Result<R, CpuError> {
     let update = |registrations: &RefCell<Registrations>| {
-        let mut all = registrations.try_borrow_mut().map_err(|_| CpuError::ThreadEnding)?;
-        let thread = find(&mut all, table).ok_or(CpuError::TooManyCounters)?;
+        let mut all: RefMut<'_, Registrations> =
+            registrations.try_borrow_mut().map_err(|_| CpuError::ThreadEnding)?;
+        let thread: &mut Registration = find(&mut all, table).ok_or(CpuError::TooManyCounters)?;
         if !thread.has_entry {
             (thread.entry, thread.has_entry) = (table.take_entry(preferred_entry, None)?, true);
         }
-        let result = thread.update(table, now(thread), change);
+        let result: R = thread.update(table, now(thread), change);
         // With a reader at the clock the entry is kept, for the next loan or the thread's end.
         if thread.account().is_none() && table.entries[thread.entry].try_release(&*table.source) {
             (thread.has_entry, thread.unclaimed) = (false, 0);
@@ -186,15 +189,18 @@ pub(super) fn update<R>(
 /// Whether the calling thread has an entry in `table`.
 pub(super) fn has_entry(table: &Arc<ThreadTable>) -> bool {
     let look = |all: &RefCell<Registrations>| {
-        all.try_borrow()
-            .is_ok_and(|all| all.iter().flatten().any(|it| it.is_in(table) && it.has_entry))
+        all.try_borrow().is_ok_and(|all: Ref<'_, Registrations>| {
+            all.iter().flatten().any(|it: &Registration| it.is_in(table) && it.has_entry)
+        })
     };
     REGISTRATIONS.try_with(look).unwrap_or(false)
 }
 
 #[inline]
 fn find<'a>(all: &'a mut Registrations, table: &Arc<ThreadTable>) -> Option<&'a mut Registration> {
-    match all.iter().position(|place| place.as_ref().is_some_and(|it| it.is_in(table))) {
+    match all.iter().position(|place: &Option<Registration>| {
+        place.as_ref().is_some_and(|it: &Registration| it.is_in(table))
+    }) {
         Some(position) => all[position].as_mut(),
         None => register(all, table),
     }
@@ -210,8 +216,9 @@ fn register<'a>(
         it.has_entry && it.generation.is_current() && it.table.strong_count() > 0
     };
     // An empty place first, since dropping a registration may free memory.
-    let empty = all.iter().position(Option::is_none);
-    let position = empty.or_else(|| all.iter().flatten().position(|it| !is_in_use(it)))?;
+    let empty: Option<usize> = all.iter().position(Option::is_none);
+    let position: usize =
+        empty.or_else(|| all.iter().flatten().position(|it: &Registration| !is_in_use(it)))?;
     Some(all[position].insert(Registration {
         table: Arc::downgrade(table),
         generation: Generation::current(),

@@ -53,13 +53,18 @@ impl CpuSnapshot {
 
     /// Every group, measured or not, in the order declared.
     pub fn groups(&self) -> impl Iterator<Item = GroupTime<'_>> {
-        let times = self.times.nanos.iter().map(|time| time.map(Duration::from_nanos));
-        self.groups.iter().zip(times).map(|(spec, time)| GroupTime { spec, time })
+        let times =
+            self.times.nanos.iter().map(|time: &Option<u64>| time.map(Duration::from_nanos));
+        self.groups
+            .iter()
+            .zip(times)
+            .map(|(spec, time): (&GroupSpec, Option<Duration>)| GroupTime { spec, time })
     }
 
     /// The sum of the groups that count as GC; `None` if none of them was measured.
     pub fn gc_total(&self) -> Option<Duration> {
-        let times = self.groups().filter(GroupTime::is_gc).filter_map(|group| group.time);
+        let times =
+            self.groups().filter(GroupTime::is_gc).filter_map(|group: GroupTime<'_>| group.time);
         times.reduce(Duration::saturating_add)
     }
 
@@ -69,19 +74,20 @@ impl CpuSnapshot {
     /// their sum. On Linux, a running thread that is in no group counts as of its last scheduler
     /// tick, up to 10 ms ago.
     pub fn user(&self) -> Option<Duration> {
-        self.process.map(|process| Duration::from_nanos(process.user))
+        self.process.map(|process: ProcessTime| Duration::from_nanos(process.user))
     }
 
     /// The whole process's time in the kernel.
     pub fn system(&self) -> Option<Duration> {
-        self.process.map(|process| Duration::from_nanos(process.system))
+        self.process.map(|process: ProcessTime| Duration::from_nanos(process.system))
     }
 
     /// GC's part of the process's CPU time, from 0 to 1; `None` if the process used none.
     ///
     /// The clocks are read one after another, so GC can read a little above the process. That is 1.
     pub fn gc_share(&self) -> Option<f64> {
-        let process = Some(self.user()? + self.system()?).filter(|time| !time.is_zero())?;
+        let process: Duration =
+            Some(self.user()? + self.system()?).filter(|time: &Duration| !time.is_zero())?;
         Some(self.gc_total()?.div_duration_f64(process).min(1.0))
     }
 
@@ -94,11 +100,14 @@ impl CpuSnapshot {
         if self.times.generation != earlier.times.generation {
             return Self { times: GroupTimes::default(), process: None, ..self.clone() };
         }
-        let times = self.times.since(&earlier.times);
-        let process = self.process.zip(earlier.process).map(|(now, before)| ProcessTime {
-            user: now.user.saturating_sub(before.user),
-            system: now.system.saturating_sub(before.system),
-        });
+        let times: GroupTimes = self.times.since(&earlier.times);
+        let process: Option<ProcessTime> =
+            self.process.zip(earlier.process).map(|(now, before): (ProcessTime, ProcessTime)| {
+                ProcessTime {
+                    user: now.user.saturating_sub(before.user),
+                    system: now.system.saturating_sub(before.system),
+                }
+            });
         Self { groups: Arc::clone(&self.groups), times, process }
     }
 }
@@ -123,7 +132,7 @@ impl GroupTimes {
         if self.failed_reads.end > earlier.failed_reads.start {
             return Self::default();
         }
-        Self::of(array::from_fn(|group| {
+        Self::of(array::from_fn(|group: usize| {
             Some(self.nanos[group]?.saturating_sub(earlier.nanos[group].unwrap_or(0)))
         }))
     }

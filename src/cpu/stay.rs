@@ -143,7 +143,11 @@ impl CpuCounters {
         rules: &StayRules,
     ) -> (Stay, Option<u64>) {
         let source = &*self.table.source;
-        let (mut start, earlier, queued_before) = with_probe(source, |probe: &mut Probe| {
+        let (mut start, earlier, queued_before): (
+            ThreadSample,
+            Option<EarlierReading>,
+            Option<u64>,
+        ) = with_probe(source, |probe: &mut Probe| {
             if let Some((at, cpu_nanos)) = probe.last_read.filter(|_| coverage != Coverage::All)
                 && joined.since(at) < rules.window
             {
@@ -231,7 +235,13 @@ impl CpuCounters {
         };
         let loan: Option<Loan> = stay.loan.filter(|_: &Loan| stay.generation.is_current());
         let billed_nanos: Option<u64> = loan.and_then(|loan: Loan| {
-            registration::update(&self.table, 0, |_| reading, |it| end_loan(loan, it)).ok()
+            registration::update(
+                &self.table,
+                0,
+                |_| reading,
+                |it: &mut Registration| end_loan(loan, it),
+            )
+            .ok()
         });
         StayEnd { end, cpu_nanos, billed_nanos }
     }

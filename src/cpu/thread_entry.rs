@@ -57,9 +57,9 @@ impl ThreadEntry {
     /// Empties an inherited entry. Returns false if another thread is at it.
     #[cold]
     fn adopt(&self) -> bool {
-        let current = 2 * Generation::current().raw();
-        let begin = |word| (word & !1 != current).then_some(current + 1);
-        let is_first = self.generation.fetch_update(Relaxed, Relaxed, begin).is_ok();
+        let current: u64 = 2 * Generation::current().raw();
+        let begin = |word: u64| (word & !1 != current).then_some(current + 1);
+        let is_first: bool = self.generation.fetch_update(Relaxed, Relaxed, begin).is_ok();
         if is_first {
             self.accounts.iter().for_each(Account::reset);
             self.is_outside.store(false, Relaxed);
@@ -99,20 +99,22 @@ impl ThreadEntry {
         if now.is_none() {
             self.failed_reads.fetch_add(1, Relaxed);
         }
-        if let Some(account) = from.and_then(|index| self.accounts.get(index)) {
+        if let Some(account) = from.and_then(|index: usize| self.accounts.get(index)) {
             account.stop(now);
         }
-        if let (Some(account), Some(now)) = (to.and_then(|index| self.accounts.get(index)), now) {
+        if let (Some(account), Some(now)) =
+            (to.and_then(|index: usize| self.accounts.get(index)), now)
+        {
             account.start(now);
         }
     }
 
     /// Frees the entry, unless a reader is at its clock.
     pub(super) fn try_release(&self, source: &dyn CpuSource) -> bool {
-        let unread = |state| (state < READER).then_some(TAKEN);
+        let unread = |state: u64| (state < READER).then_some(TAKEN);
         // Acquire, from readers as they leave; Release, to those that are turned away.
-        let closed = self.state.fetch_update(AcqRel, Relaxed, unread);
-        closed.map(|before| self.free(before & READABLE != 0, source)).is_ok()
+        let closed: Result<u64, u64> = self.state.fetch_update(AcqRel, Relaxed, unread);
+        closed.map(|before: u64| self.free(before & READABLE != 0, source)).is_ok()
     }
 
     /// Frees the entry of a thread that is ending, or has the last reader of its clock do so.
@@ -120,7 +122,7 @@ impl ThreadEntry {
     /// The system may give the clock's id to another thread at once. That does no harm, since the
     /// accounts have stopped and a reading in progress is therefore discarded.
     pub(super) fn release(&self, source: &dyn CpuSource) {
-        let end = |state| match state {
+        let end = |state: u64| match state {
             _ if state & TAKEN == 0 => None,
             ..READER => Some(TAKEN),
             _ => Some(state & !READABLE | ENDED),
@@ -145,10 +147,10 @@ impl ThreadEntry {
         source: &dyn CpuSource,
         read: impl FnOnce(ThreadToken) -> R,
     ) -> Option<R> {
-        let enter = |state| (state & READABLE != 0).then_some(state + READER);
+        let enter = |state: u64| (state & READABLE != 0).then_some(state + READER);
         // Acquire, from `try_take` for the token, or from a release for the balance that it left.
         self.state.fetch_update(Acquire, Acquire, enter).ok()?;
-        let result = read(self.token());
+        let result: R = read(self.token());
         // Release, to whoever closes the token; Acquire, from the others if that is this reader.
         if self.state.fetch_sub(READER, AcqRel) == TAKEN | ENDED | READER {
             self.free(true, source);
@@ -158,21 +160,22 @@ impl ThreadEntry {
 
     /// The thread's clock.
     pub(super) fn now(&self, source: &dyn CpuSource) -> Option<u64> {
-        self.with_token(source, |token| source.thread(token))?
+        self.with_token(source, |token: ThreadToken| source.thread(token))?
     }
 
     /// Brings the running account up to date, with one read of the clock.
     pub(super) fn refresh(&self, source: &dyn CpuSource) {
-        let Some(account) = self.accounts.iter().find(|account| account.is_running()) else {
+        let Some(account) = self.accounts.iter().find(|account: &&Account| account.is_running())
+        else {
             return;
         };
         // The token comes first, so that it and the account's start belong to the same thread.
-        let read = |token| {
-            let was_read = account.refresh(|| source.thread(token));
-            let has_ended = !was_read && self.stop_outside_thread(None);
+        let read = |token: ThreadToken| {
+            let was_read: bool = account.refresh(|| source.thread(token));
+            let has_ended: bool = !was_read && self.stop_outside_thread(None);
             (was_read, has_ended)
         };
-        let (was_read, has_ended) = self
+        let (was_read, has_ended): (bool, bool) = self
             .with_token(source, read)
             .unwrap_or_else(|| (self.state.load(Relaxed) != TAKEN || !account.is_running(), false));
         self.last_read_failed.store(!was_read, Relaxed);
@@ -191,10 +194,10 @@ impl ThreadEntry {
     /// Stops that account, at `now` or with the thread gone. Only the first caller does.
     pub(super) fn stop_outside_thread(&self, now: Option<u64>) -> bool {
         // Acquire, from `start_outside_thread`.
-        let is_first = self.is_outside.swap(false, Acquire);
+        let is_first: bool = self.is_outside.swap(false, Acquire);
         if is_first {
             self.unseen_ends.add(now.is_none().into());
-            self.accounts.iter().for_each(|account| account.stop(now));
+            self.accounts.iter().for_each(|account: &Account| account.stop(now));
         }
         is_first
     }
@@ -226,7 +229,8 @@ impl ThreadEntry {
 
     /// All its accounts together, as of the last refresh; `None` if that failed.
     pub(super) fn total(&self) -> Option<u64> {
-        let total = self.accounts.iter().filter_map(Account::balance).fold(0, u64::wrapping_add);
+        let total: u64 =
+            self.accounts.iter().filter_map(Account::balance).fold(0, u64::wrapping_add);
         (!self.last_read_failed.load(Relaxed)).then_some(total)
     }
 

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -75,7 +76,8 @@ pub(crate) struct Refreshed {
 
 impl ThreadTable {
     pub(super) fn new(source: Arc<dyn CpuSource>, groups: Arc<[GroupSpec]>, room: usize) -> Self {
-        let entries = (0..room).map(|_| ThreadEntry::new(WORKER_ACCOUNTS + groups.len())).collect();
+        let entries: Box<[ThreadEntry]> =
+            (0..room).map(|_| ThreadEntry::new(WORKER_ACCOUNTS + groups.len())).collect();
         Self {
             source,
             groups,
@@ -97,12 +99,17 @@ impl ThreadTable {
             self.has_outside_threads.store(true, Relaxed);
         } else if self.has_outside_threads.load(Relaxed) {
             // From now on the thread bills its own time, which must not be read from outside too.
-            let outside = self.source.open().and_then(|token| self.entry_of(token));
-            outside.inspect(|entry| entry.give_up_outside_thread(self.source.current_thread()));
+            let outside: Option<&ThreadEntry> =
+                self.source.open().and_then(|token: ThreadToken| self.entry_of(token));
+            outside.inspect(|entry: &&ThreadEntry| {
+                entry.give_up_outside_thread(self.source.current_thread())
+            });
         }
         let open = || other.or_else(|| self.source.open());
-        let take = |&index: &usize| self.entries.get(index).is_some_and(|it| it.try_take(open));
-        let own = Some(preferred).filter(take);
+        let take = |&index: &usize| {
+            self.entries.get(index).is_some_and(|it: &ThreadEntry| it.try_take(open))
+        };
+        let own: Option<usize> = Some(preferred).filter(take);
         let Some(index) =
             own.or_else(|| (preferred..self.entries.len()).chain(0..preferred).find(take))
         else {
@@ -118,7 +125,7 @@ impl ThreadTable {
 
     /// The entry that bills the thread with this token. Tokens that need no closing are ids.
     pub(super) fn entry_of(&self, token: ThreadToken) -> Option<&ThreadEntry> {
-        self.used().find(|entry| entry.token() == token && entry.is_billing())
+        self.used().find(|entry: &&ThreadEntry| entry.token() == token && entry.is_billing())
     }
 
     pub(super) fn refusals(&self) -> u64 {
@@ -134,13 +141,15 @@ impl ThreadTable {
     }
 
     pub(super) fn is_held(&self, id: EntryId) -> bool {
-        let index = (id.0 % (1 << INDEX_BITS)) as usize;
+        let index: usize = (id.0 % (1 << INDEX_BITS)) as usize;
         self.entries.get(index).is_some_and(ThreadEntry::is_held) && self.id_of(index) == id
     }
 
     fn used(&self) -> impl Iterator<Item = &ThreadEntry> {
         // Acquire, from `take_entry`.
-        self.entries[..self.used.load(Acquire)].iter().filter(|entry| entry.is_current())
+        self.entries[..self.used.load(Acquire)]
+            .iter()
+            .filter(|entry: &&ThreadEntry| entry.is_current())
     }
 
     fn failed_reads(&self) -> u64 {
@@ -148,25 +157,29 @@ impl ThreadTable {
     }
 
     pub(super) fn refresh(&self) -> Refreshed {
-        let failed_before = self.failed_reads();
-        self.used().for_each(|entry| entry.refresh(&*self.source));
+        let failed_before: u64 = self.failed_reads();
+        self.used().for_each(|entry: &ThreadEntry| entry.refresh(&*self.source));
         Refreshed { failed_before }
     }
 
     /// Each group's time so far, and the part of it that was not spent as a `Worker`.
     pub(super) fn sums(&self, refreshed: Refreshed) -> (GroupTimes, [u64; MAX_GROUPS]) {
-        let (mut all, mut outside_workers) = ([None::<u64>; MAX_GROUPS], [0u64; MAX_GROUPS]);
-        for (index, account) in self.used().flat_map(|it| it.accounts.iter().enumerate()) {
+        let (mut all, mut outside_workers): ([Option<u64>; MAX_GROUPS], [u64; MAX_GROUPS]) =
+            ([None; MAX_GROUPS], [0; MAX_GROUPS]);
+        for (index, account) in
+            self.used().flat_map(|it: &ThreadEntry| it.accounts.iter().enumerate())
+        {
             let Some(balance) = account.balance() else { continue };
-            let group = index.checked_sub(WORKER_ACCOUNTS).inspect(|&group| {
-                outside_workers[group] = outside_workers[group].saturating_add(balance);
-            });
-            let total = all[group.unwrap_or(index)].get_or_insert(0);
+            let group: Option<usize> =
+                index.checked_sub(WORKER_ACCOUNTS).inspect(|&group: &usize| {
+                    outside_workers[group] = outside_workers[group].saturating_add(balance);
+                });
+            let total: &mut u64 = all[group.unwrap_or(index)].get_or_insert(0);
             *total = total.saturating_add(balance);
         }
         // An end that these readings found spoils the stretch before them, and not the next.
         let ends: u64 = self.used().map(ThreadEntry::unseen_ends).sum();
-        let failed_reads = refreshed.failed_before + ends..self.failed_reads() + ends;
+        let failed_reads: Range<u64> = refreshed.failed_before + ends..self.failed_reads() + ends;
         (
             GroupTimes { nanos: all, failed_reads, generation: Generation::current() },
             outside_workers,
@@ -177,6 +190,6 @@ impl ThreadTable {
 impl Drop for ThreadTable {
     /// Closes the tokens of threads that outlive the counters.
     fn drop(&mut self) {
-        self.used().for_each(|entry| entry.release(&*self.source));
+        self.used().for_each(|entry: &ThreadEntry| entry.release(&*self.source));
     }
 }

@@ -67,7 +67,8 @@ impl OwnFile {
             Some(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest.max(3)) })
                 .filter(|&copy: &RawFd| copy >= 0)
         };
-        let copy: Option<RawFd> = (0..4).rev().find_map(|quarters| copy_from(limit / 4 * quarters));
+        let copy: Option<RawFd> =
+            (0..4).rev().find_map(|quarters: RawFd| copy_from(limit / 4 * quarters));
         copy.and_then(|copy: RawFd| Self::at(copy, false)).ok_or_else(io::Error::last_os_error)
     }
 

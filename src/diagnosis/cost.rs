@@ -10,6 +10,8 @@
 //!    machine has changed speed, as a shared one does. If none ran, the heap must not have grown,
 //!    since it may have outgrown a cache.
 
+use std::ops::Range;
+
 use super::ramp;
 use crate::record::{Baseline, ByWorkers, Comparison, Layout};
 
@@ -198,7 +200,7 @@ pub(crate) struct CostHistory {
 
 impl CostHistory {
     pub(crate) fn new(layout: &Layout) -> Self {
-        let indexes = 0..layout.phases.nodes().len();
+        let indexes: Range<usize> = 0..layout.phases.nodes().len();
         let phases: Box<[usize]> =
             indexes.filter(|&phase: &usize| layout.phases[phase].is_parallel()).collect();
         Self {

@@ -54,8 +54,10 @@ impl Summary {
         prices.one_worker = self.one_worker_price();
         let mut losses: Vec<(Loss<'_>, Saving)> =
             rank::losses(&self.layout, &prices, self.totals.serial_phases.iter().copied());
-        let causes = self.totals.causes.iter();
-        losses.extend(causes.map(|it: &CauseTotals| (Loss::Cause(&it.name), self.cause_price(it))));
+        let causes: &[CauseTotals] = &self.totals.causes;
+        losses.extend(
+            causes.iter().map(|it: &CauseTotals| (Loss::Cause(&it.name), self.cause_price(it))),
+        );
         rank::ranked(losses, self.paused_nanos() as f64)
     }
 

@@ -27,7 +27,8 @@ impl Process {
         if self.is_current() {
             return Ok(());
         }
-        let cause = format!("the writer belongs to process {}, which forked this one", self.0);
+        let cause: String =
+            format!("the writer belongs to process {}, which forked this one", self.0);
         Err(io::Error::new(io::ErrorKind::PermissionDenied, cause))
     }
 }
@@ -35,7 +36,8 @@ impl Process {
 /// The file name of the running program. Its arguments are left out, since they can hold secrets.
 #[cfg(feature = "hsperf")]
 pub(crate) fn program_name() -> String {
-    let program = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let program: std::path::PathBuf =
+        std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
     program.file_name().unwrap_or_default().display().to_string()
 }
 

@@ -68,7 +68,7 @@ fn accumulate<T: WrappingAdd>(total: &mut T, amount: T) {
 
 #[inline]
 fn accumulate_gated(total: &mut Gated<u64>, amount: Option<u64>) {
-    total.update(|total| accumulate(total, amount.unwrap_or(0)));
+    total.update(|total: &mut u64| accumulate(total, amount.unwrap_or(0)));
 }
 
 impl MarkStats {
@@ -270,7 +270,7 @@ impl MarkStats {
 
     /// Bytes scanned and card-cleaned in each second of scan time; `None` with no scan time.
     pub fn scan_rate(&self, rate: TickRate) -> Option<f64> {
-        let bytes = self.bytes_scanned as f64 + self.bytes_card_clean as f64;
+        let bytes: f64 = self.bytes_scanned as f64 + self.bytes_card_clean as f64;
         (self.scan_ticks != 0).then(|| bytes * rate.hz() as f64 / self.scan_ticks as f64)
     }
 
@@ -302,7 +302,7 @@ impl MarkStats {
             ("sync_stall_ticks", sync_stall_ticks.get()),
         ]
         .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)))
+        .filter_map(|(name, value): (&str, Option<u64>)| Some((name, value?)))
     }
 }
 
@@ -330,7 +330,7 @@ impl fmt::Debug for MarkStats {
 /// The [counters](MarkStats::counters) as `name=value` pairs on one line.
 impl fmt::Display for MarkStats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut separator = "";
+        let mut separator: &str = "";
         for (name, value) in self.counters() {
             write!(f, "{separator}{name}={value}")?;
             separator = " ";
@@ -342,8 +342,8 @@ impl fmt::Display for MarkStats {
 impl<'a> Sum<&'a MarkStats> for MarkStats {
     #[inline]
     fn sum<I: Iterator<Item = &'a MarkStats>>(records: I) -> Self {
-        let mut total = Self::new();
-        records.for_each(|record| total.merge(record));
+        let mut total: MarkStats = Self::new();
+        records.for_each(|record: &'a MarkStats| total.merge(record));
         total
     }
 }
@@ -351,8 +351,8 @@ impl<'a> Sum<&'a MarkStats> for MarkStats {
 impl Sum for MarkStats {
     #[inline]
     fn sum<I: Iterator<Item = MarkStats>>(records: I) -> Self {
-        let mut total = Self::new();
-        records.for_each(|record| total.merge(&record));
+        let mut total: MarkStats = Self::new();
+        records.for_each(|record: MarkStats| total.merge(&record));
         total
     }
 }

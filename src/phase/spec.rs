@@ -66,8 +66,8 @@ impl PhaseSpec {
     pub(crate) fn resolve(self, issuer: Issuer) -> PhaseDecl {
         let Self { name, mode, shape, parent } = self;
         // No phase has the last index, so the tree refuses another builder's parent.
-        let parent =
-            parent.map(|parent| if parent.issuer == issuer { parent.index } else { usize::MAX });
+        let parent: Option<usize> = parent
+            .map(|parent: Phase| if parent.issuer == issuer { parent.index } else { usize::MAX });
         PhaseDecl { name, mode, shape, parent }
     }
 }

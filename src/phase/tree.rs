@@ -65,12 +65,13 @@ pub(crate) struct PhaseTree {
 impl PhaseTree {
     pub(crate) fn new(decls: &[PhaseDecl]) -> Result<Self, BuildError> {
         check_range("phases and parts", decls.len(), 1..=MAX_PHASES)?;
-        let mut tree = Self { nodes: Vec::with_capacity(decls.len()), outline: Vec::new() };
+        let mut tree: PhaseTree =
+            Self { nodes: Vec::with_capacity(decls.len()), outline: Vec::new() };
         for decl in decls {
             tree.add(decl.clone())?;
         }
         let mut outline: Vec<usize> = (0..decls.len()).collect();
-        outline.sort_by_cached_key(|&index| {
+        outline.sort_by_cached_key(|&index: &usize| {
             let mut from_the_top: Vec<usize> = tree.lineage(Some(index)).collect();
             from_the_top.reverse();
             from_the_top
@@ -80,20 +81,23 @@ impl PhaseTree {
 
     fn add(&mut self, mut decl: PhaseDecl) -> Result<(), BuildError> {
         self.check(&decl)?;
-        let (index, row_blocks) = (self.nodes.len(), self.sheets());
-        let mut parent = decl.parent.map(|parent| &mut self.nodes[parent]);
+        let (index, row_blocks): (usize, usize) = (self.nodes.len(), self.sheets());
+        let mut parent: Option<&mut PhaseNode> =
+            decl.parent.map(|parent: usize| &mut self.nodes[parent]);
         if let (Shape::Part, Some(parent)) = (decl.shape, &mut parent) {
             decl.mode = parent.decl.mode;
             parent.parts.push(index);
         }
-        let parent = parent.as_deref();
-        let node = PhaseNode {
+        let parent: Option<&PhaseNode> = parent.as_deref();
+        let node: PhaseNode = PhaseNode {
             path: parent
-                .map_or(decl.name.clone(), |parent| format!("{}/{}", parent.path, decl.name))
+                .map_or(decl.name.clone(), |parent: &PhaseNode| {
+                    format!("{}/{}", parent.path, decl.name)
+                })
                 .into(),
-            depth: parent.map_or(0, |parent| parent.depth + 1),
+            depth: parent.map_or(0, |parent: &PhaseNode| parent.depth + 1),
             is_whole_pause: decl.mode == Mode::Pause
-                && parent.is_none_or(|parent| parent.decl.mode != Mode::Pause),
+                && parent.is_none_or(|parent: &PhaseNode| parent.decl.mode != Mode::Pause),
             row_block: (decl.shape != Shape::Serial).then_some(row_blocks),
             parts: Vec::new(),
             decl,
@@ -104,8 +108,9 @@ impl PhaseTree {
 
     fn check(&self, decl: &PhaseDecl) -> Result<(), BuildError> {
         let name = &*decl.name;
-        let siblings = self.nodes.iter().filter(|node| node.decl.parent == decl.parent);
-        check_name(name, siblings.map(|node| &*node.decl.name))?;
+        let siblings =
+            self.nodes.iter().filter(|node: &&PhaseNode| node.decl.parent == decl.parent);
+        check_name(name, siblings.map(|node: &PhaseNode| &*node.decl.name))?;
         if name.contains('/') {
             return refuse(
                 name,
@@ -125,7 +130,8 @@ impl PhaseTree {
             return refuse(name, "its parent was not declared before it, on the same builder");
         };
         check_range("levels of phases", parent.depth + 2, 1..=MAX_LEVELS)?;
-        let in_parallel = self.lineage(decl.parent).any(|above| self[above].is_parallel());
+        let in_parallel: bool =
+            self.lineage(decl.parent).any(|above: usize| self[above].is_parallel());
         match (decl.shape, parent.decl.shape) {
             (_, Shape::Part) => refuse(name, "nothing can lie within a part"),
             (Shape::Part, Shape::Serial) => refuse(name, "a part must belong to a parallel phase"),
@@ -141,7 +147,7 @@ impl PhaseTree {
 
     /// `phase`, its parent, and so on up.
     pub(crate) fn lineage(&self, phase: Option<usize>) -> impl Iterator<Item = usize> {
-        std::iter::successors(phase, |&index| self[index].decl.parent)
+        std::iter::successors(phase, |&index: &usize| self[index].decl.parent)
     }
 
     /// The phases just within `phase`. Its parts are not among them.
@@ -165,12 +171,12 @@ impl PhaseTree {
     }
 
     pub(crate) fn find(&self, path: &str) -> Option<usize> {
-        self.nodes.iter().position(|node| &*node.path == path)
+        self.nodes.iter().position(|node: &PhaseNode| &*node.path == path)
     }
 
     /// How many phases have figures for each worker.
     pub(crate) fn sheets(&self) -> usize {
-        self.nodes.iter().filter(|node| node.row_block.is_some()).count()
+        self.nodes.iter().filter(|node: &&PhaseNode| node.row_block.is_some()).count()
     }
 }
 

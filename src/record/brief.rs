@@ -113,7 +113,8 @@ fn set_own_figures(record: &mut CycleRecord, figures: [Option<u64>; OWN_FIGURES]
     let [before, after, capacity, allocated, live, limit, divisor, so_far @ ..] = rest;
     let origin: Option<SystemTime> = record.layout.origin_time;
     record.time = time.and_then(|nanos: u64| origin?.checked_add(Duration::from_nanos(nanos)));
-    record.cpu.process = user.zip(system).map(|(user, system)| ProcessTime { user, system });
+    record.cpu.process =
+        user.zip(system).map(|(user, system): (u64, u64)| ProcessTime { user, system });
     record.cpus = cpus.and_then(|cpus: u64| cpus.try_into().ok());
     record.throttled = throttled.map(|flag: u64| flag > 0);
     (record.steal_ppm, record.recorder_ticks) = (steal.unwrap_or(0), own.unwrap_or(0));
@@ -262,7 +263,10 @@ impl Reader<'_> {
             let position: u32 = known.trailing_zeros();
             known &= known - 1;
             let value: u64 = if not_zero >> position & 1 == 1 { self.number()? } else { 0 };
-            values.get_mut(position as usize).into_iter().for_each(|it| *it = Some(value));
+            values
+                .get_mut(position as usize)
+                .into_iter()
+                .for_each(|it: &mut Option<u64>| *it = Some(value));
         }
         Some(values)
     }

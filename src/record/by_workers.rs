@@ -45,7 +45,8 @@ impl<T: Copy, const N: usize> ByWorkers<T, N> {
         if let Some(row) = self.get_mut(workers) {
             return *row = value;
         }
-        let least = self.rows().iter().min_by_key(|row: &&(usize, T)| worth(row.0, &row.1));
+        let least: Option<&(usize, T)> =
+            self.rows().iter().min_by_key(|row: &&(usize, T)| worth(row.0, &row.1));
         if let Some(&(least, _)) = least.filter(|_| self.len == N) {
             self.retain(|other: usize| other != least);
         }

@@ -14,7 +14,7 @@ use super::worker::Row;
 use super::{Conclusion, Figure, Figures, Judgement};
 use crate::clock::forward;
 use crate::cpu::CpuSnapshot;
-use crate::phase::Mode;
+use crate::phase::{Mode, PhaseNode, PhaseTree};
 use crate::tick::{Stamp, TickRate, Ticks};
 
 /// The passes of one phase in one cycle.
@@ -59,7 +59,8 @@ impl LastHeap {
     pub(crate) fn allocated_before(&mut self, record: &CycleRecord) -> Option<u64> {
         let next: Option<(u64, u64)> = record.heap.after.map(|after: u64| (record.number, after));
         let last: Option<(u64, u64)> = std::mem::replace(&mut self.0, next);
-        let last: Option<(u64, u64)> = last.filter(|it| it.0.wrapping_add(1) == record.number);
+        let last: Option<(u64, u64)> =
+            last.filter(|it: &(u64, u64)| it.0.wrapping_add(1) == record.number);
         record.heap.allocated.or_else(|| record.heap.before?.checked_sub(last?.1))
     }
 }
@@ -149,10 +150,10 @@ impl CycleRecord {
         passes: usize,
         spans: usize,
     ) -> Self {
-        let phases = layout.phases.nodes().len();
-        let interval = Interval { start: Ticks::ZERO, length: Ticks::ZERO };
-        let row = Some(Row { start: None, figures: Figures::NONE });
-        let mut record = Self {
+        let phases: usize = layout.phases.nodes().len();
+        let interval: Interval = Interval { start: Ticks::ZERO, length: Ticks::ZERO };
+        let row: Option<Row> = Some(Row { start: None, figures: Figures::NONE });
+        let mut record: CycleRecord = Self {
             samples: touched(phases, PhaseTimes::default()),
             rows: touched(layout.phases.sheets() * layout.workers, row),
             intervals: touched(phases + passes, (0, interval)),
@@ -287,7 +288,8 @@ impl CycleRecord {
     /// When it began, from the building of the recorder; `None` if the clock has run back past
     /// that.
     pub fn start(&self) -> Option<Duration> {
-        forward(self.layout.origin, self.start).map(|start| self.layout.rate.to_duration(start))
+        forward(self.layout.origin, self.start)
+            .map(|start: Ticks| self.layout.rate.to_duration(start))
     }
 
     /// When it began by the calendar; `None` on a system that has none.
@@ -302,7 +304,7 @@ impl CycleRecord {
 
     /// The real time from its beginning to its finish; `None` if the clock ran backward.
     pub fn wall(&self) -> Option<Duration> {
-        self.wall.map(|wall| self.layout.rate.to_duration(wall))
+        self.wall.map(|wall: Ticks| self.layout.rate.to_duration(wall))
     }
 
     /// The rate of the clock that timed it.
@@ -391,17 +393,18 @@ impl CycleRecord {
 
     /// How many times it stopped the mutators.
     pub fn pause_count(&self) -> u64 {
-        self.pause_samples().fold(0, |count, sample| count.saturating_add(sample.passes))
+        self.pause_samples()
+            .fold(0, |count: u64, sample: &PhaseTimes| count.saturating_add(sample.passes))
     }
 
     /// All its pauses together; `None` if it has no pause with a time.
     pub fn pause_time(&self) -> Option<Duration> {
-        self.paused_ticks().map(|total| self.layout.rate.to_duration(total))
+        self.paused_ticks().map(|total: Ticks| self.layout.rate.to_duration(total))
     }
 
     /// Its longest pause; `None` if it has no pause with a time.
     pub fn longest_pause(&self) -> Option<Duration> {
-        self.longest_pause_ticks().map(|longest| self.layout.rate.to_duration(longest))
+        self.longest_pause_ticks().map(|longest: Ticks| self.layout.rate.to_duration(longest))
     }
 
     /// The part of its pauses that lay outside the parallel phases, where more workers can't help.
@@ -409,10 +412,10 @@ impl CycleRecord {
     /// `None` if it has no pause with a time, or if one of these times was a clock error.
     pub fn serial_time(&self) -> Option<Duration> {
         let mut phases = self.layout.phases.nodes().iter().zip(&self.samples);
-        let paused = self.paused_ticks()?;
-        let serial = phases.try_fold(paused.raw(), |left, (node, sample)| {
-            let is_parallel_pause = node.is_parallel() && node.decl.mode == Mode::Pause;
-            let is_known = sample.dropped == 0 || !(is_parallel_pause || node.is_whole_pause);
+        let paused: Ticks = self.paused_ticks()?;
+        let serial: u64 = phases.try_fold(paused.raw(), |left: u64, (node, sample)| {
+            let is_parallel_pause: bool = node.is_parallel() && node.decl.mode == Mode::Pause;
+            let is_known: bool = sample.dropped == 0 || !(is_parallel_pause || node.is_whole_pause);
             is_known.then(|| {
                 left.saturating_sub(if is_parallel_pause { sample.total.raw() } else { 0 })
             })
@@ -426,7 +429,8 @@ impl CycleRecord {
     /// [`max_listed_runs`](crate::RecorderBuilder::max_listed_runs) too, grouped by their rough
     /// length. A record stored as version 1 has only the listed ones.
     pub fn pause_lengths(&self) -> impl Iterator<Item = (Duration, u64)> {
-        self.pause_ticks().map(|(length, count)| (self.layout.rate.to_duration(length), count))
+        self.pause_ticks()
+            .map(|(length, count): (Ticks, u64)| (self.layout.rate.to_duration(length), count))
     }
 
     /// Each pause: its phase's path, and when it began and ended, from the start of the cycle.
@@ -435,9 +439,9 @@ impl CycleRecord {
     /// [phases](Self::phases). Repeats past
     /// [`max_listed_runs`](crate::RecorderBuilder::max_listed_runs) are not listed.
     pub fn pauses(&self) -> impl Iterator<Item = (&str, Range<Duration>)> {
-        let phases = &self.layout.phases;
-        let pauses = self.intervals_where(|phase| phases[phase].is_whole_pause);
-        pauses.map(|(phase, range)| (&*phases[phase].path, range))
+        let phases: &PhaseTree = &self.layout.phases;
+        let pauses = self.intervals_where(|phase: usize| phases[phase].is_whole_pause);
+        pauses.map(|(phase, range): (usize, Range<Duration>)| (&*phases[phase].path, range))
     }
 
     /// The wall time less that of the top-level phases, and 0 if overlapping phases exceed it.
@@ -445,20 +449,26 @@ impl CycleRecord {
     /// `None` if one of those times was dropped as a clock error.
     pub fn time_outside_phases(&self) -> Option<Duration> {
         let phases = self.layout.phases.nodes().iter().zip(&self.samples);
-        phases.filter(|(node, _)| node.depth == 0).try_fold(self.wall()?, |left, (_, sample)| {
-            (sample.dropped == 0)
-                .then(|| left.saturating_sub(self.layout.rate.to_duration(sample.total)))
-        })
+        phases.filter(|(node, _): &(&PhaseNode, _)| node.depth == 0).try_fold(
+            self.wall()?,
+            |left: Duration, (_, sample)| {
+                (sample.dropped == 0)
+                    .then(|| left.saturating_sub(self.layout.rate.to_duration(sample.total)))
+            },
+        )
     }
 
     /// Intervals that were dropped because they ran backward, or outlasted their phase or cycle.
     pub fn clock_errors(&self) -> u64 {
-        let in_phases = self.samples.iter().map(|sample| sample.dropped);
-        let in_workers =
-            self.rows.iter().flatten().filter_map(|row| row.figures.get(Figure::CLOCK_ERRORS));
+        let in_phases = self.samples.iter().map(|sample: &PhaseTimes| sample.dropped);
+        let in_workers = self
+            .rows
+            .iter()
+            .flatten()
+            .filter_map(|row: &Row| row.figures.get(Figure::CLOCK_ERRORS));
         // A phase that is dropped along with the cycle's own time is the same fault.
-        let lost_own_time = self.wall.is_none() && !self.is_off();
-        let in_phases = in_phases.fold(0, u64::saturating_add).max(lost_own_time.into());
+        let lost_own_time: bool = self.wall.is_none() && !self.is_off();
+        let in_phases: u64 = in_phases.fold(0, u64::saturating_add).max(lost_own_time.into());
         in_workers.fold(in_phases, u64::saturating_add)
     }
 
@@ -470,7 +480,7 @@ impl CycleRecord {
     /// What each worker did when, if the recorder [keeps
     /// spans](crate::RecorderBuilder::spans_per_worker).
     pub fn spans(&self) -> impl Iterator<Item = Span> {
-        self.spans.iter().map(|&raw| Span { raw, rate: self.layout.rate })
+        self.spans.iter().map(|&raw: &RawSpan| Span { raw, rate: self.layout.rate })
     }
 
     /// Workers' spans and repeats of phases that are missing from the timeline, for lack of room or
@@ -481,7 +491,8 @@ impl CycleRecord {
 
     /// The part of [`spans_lost`](Self::spans_lost) that is repeats of phases.
     pub(crate) fn unlisted_passes(&self) -> u64 {
-        let timed = self.samples.iter().map(PhaseTimes::timed_passes).fold(0, u64::saturating_add);
+        let timed: u64 =
+            self.samples.iter().map(PhaseTimes::timed_passes).fold(0, u64::saturating_add);
         timed.saturating_sub(self.intervals.len() as u64)
     }
 
@@ -522,40 +533,51 @@ impl CycleRecord {
     }
 
     pub(crate) fn paused_ticks(&self) -> Option<Ticks> {
-        self.pause_samples().filter_map(PhaseTimes::time).reduce(|a, b| a + b)
+        self.pause_samples().filter_map(PhaseTimes::time).reduce(|a: Ticks, b: Ticks| a + b)
     }
 
     pub(super) fn longest_pause_ticks(&self) -> Option<Ticks> {
-        self.pause_samples().filter_map(|sample| sample.time().and(Some(sample.longest))).max()
+        self.pause_samples()
+            .filter_map(|sample: &PhaseTimes| sample.time().and(Some(sample.longest)))
+            .max()
     }
 
     pub(crate) fn has_dropped_pause(&self) -> bool {
-        self.pause_samples().any(|sample| sample.dropped > 0)
+        self.pause_samples().any(|sample: &PhaseTimes| sample.dropped > 0)
     }
 
     pub(super) fn pause_ticks(&self) -> impl Iterator<Item = (Ticks, u64)> {
-        let listed =
-            self.intervals.iter().filter(|(phase, _)| self.layout.phases[*phase].is_whole_pause);
-        listed.map(|(_, pass)| (pass.length, 1)).chain(self.unlisted_pauses.iter().copied())
+        let listed = self
+            .intervals
+            .iter()
+            .filter(|(phase, _): &&(usize, _)| self.layout.phases[*phase].is_whole_pause);
+        listed
+            .map(|(_, pass): &(_, Interval)| (pass.length, 1))
+            .chain(self.unlisted_pauses.iter().copied())
     }
 
     pub(super) fn pause_samples(&self) -> impl Iterator<Item = &PhaseTimes> {
         let phases = self.layout.phases.nodes().iter().zip(&self.samples);
-        phases.filter(|(node, _)| node.is_whole_pause).map(|(_, sample)| sample)
+        phases
+            .filter(|(node, _): &(&PhaseNode, _)| node.is_whole_pause)
+            .map(|(_, sample): (_, &PhaseTimes)| sample)
     }
 
     pub(super) fn intervals_where(
         &self,
         wanted: impl Fn(usize) -> bool,
     ) -> impl Iterator<Item = (usize, Range<Duration>)> {
-        let intervals = self.intervals.iter().filter(move |(phase, _)| wanted(*phase));
-        intervals.map(|&(phase, interval)| (phase, interval.to_range(self.layout.rate)))
+        let intervals =
+            self.intervals.iter().filter(move |(phase, _): &&(usize, _)| wanted(*phase));
+        intervals.map(|&(phase, interval): &(usize, Interval)| {
+            (phase, interval.to_range(self.layout.rate))
+        })
     }
 }
 
 /// `count` of `item`, really written. The compiler would rather take zeros from fresh pages.
 pub(crate) fn touched<T: Clone>(count: usize, item: T) -> Vec<T> {
-    let mut items = black_box(Vec::with_capacity(count));
+    let mut items: Vec<T> = black_box(Vec::with_capacity(count));
     items.resize(count, item);
     black_box(items)
 }

@@ -5,6 +5,7 @@ use std::ops::BitOr;
 use static_assertions::const_assert;
 
 use super::table::{self, BUILT_IN, Figure};
+use crate::record::FigureSpec;
 use crate::tick::Ticks;
 
 pub(crate) const MAX_COUNTERS: usize = 16;
@@ -38,7 +39,7 @@ impl FigureSet {
     pub(crate) const ATTENDANCE: Self = Self::listed_in(table::ATTENDANCE);
 
     const fn listed_in(set: u8) -> Self {
-        let (mut bits, mut specs) = (0, BUILT_IN);
+        let (mut bits, mut specs): (u64, &[FigureSpec]) = (0, BUILT_IN);
         while let [spec, rest @ ..] = specs {
             bits |= ((spec.sets & set != 0) as u64) << spec.figure.0;
             specs = rest;
@@ -47,7 +48,7 @@ impl FigureSet {
     }
 
     pub(crate) const fn of(mut figures: &[Figure]) -> Self {
-        let mut bits = 0;
+        let mut bits: u64 = 0;
         while let [figure, rest @ ..] = figures {
             bits |= 1 << figure.0;
             figures = rest;
@@ -81,8 +82,9 @@ impl FigureSet {
     }
 
     fn indexes(self) -> impl Iterator<Item = usize> {
-        let rest = std::iter::successors(Some(self.0), |bits| Some(bits & bits.wrapping_sub(1)));
-        rest.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
+        let rest =
+            std::iter::successors(Some(self.0), |bits: &u64| Some(bits & bits.wrapping_sub(1)));
+        rest.take_while(|&bits: &u64| bits != 0).map(|bits: u64| bits.trailing_zeros() as usize)
     }
 }
 
@@ -106,7 +108,8 @@ impl Figures {
 
     /// Takes every value that is not 0 as measured.
     pub(crate) fn from_nonzero(values: [u64; FIGURES]) -> Self {
-        let bits = values.iter().rev().fold(0, |bits, &value| bits << 1 | u64::from(value != 0));
+        let bits: u64 =
+            values.iter().rev().fold(0, |bits: u64, &value| bits << 1 | u64::from(value != 0));
         Self { values, measured: FigureSet(bits) }
     }
 
@@ -131,7 +134,7 @@ impl Figures {
 
     /// Whether some figure that is not in `ignored` is above 0.
     pub(crate) fn has_any_but(&self, ignored: FigureSet) -> bool {
-        self.measured.without(ignored).indexes().any(|index| self.values[index] != 0)
+        self.measured.without(ignored).indexes().any(|index: usize| self.values[index] != 0)
     }
 
     /// The built-in figures and then the counters, each with a bit for those that were measured.
@@ -153,14 +156,19 @@ impl Figures {
     }
 
     pub(crate) fn forget(&mut self, figures: FigureSet) {
-        FigureSet(self.measured.0 & figures.0).indexes().for_each(|index| self.values[index] = 0);
+        FigureSet(self.measured.0 & figures.0)
+            .indexes()
+            .for_each(|index: usize| self.values[index] = 0);
         self.measured = self.measured.without(figures);
     }
 
     /// Adds `other`, wrapping. A sum is measured if either side was.
     pub(crate) fn merge(&mut self, other: &Self) {
         let add = |totals: &mut [u64], amounts: &[u64]| {
-            totals.iter_mut().zip(amounts).for_each(|(total, it)| *total = total.wrapping_add(*it));
+            totals
+                .iter_mut()
+                .zip(amounts)
+                .for_each(|(total, it): (&mut u64, &u64)| *total = total.wrapping_add(*it));
         };
         // Many collectors have no use for counters, and count nothing else outside their phases.
         let counters: FigureSet = FigureSet::counters(MAX_COUNTERS);
@@ -174,8 +182,8 @@ impl Figures {
     }
 
     pub(crate) fn sum<'a>(all: impl Iterator<Item = &'a Self>) -> Self {
-        let mut total = Self::NONE;
-        all.for_each(|figures| total.merge(figures));
+        let mut total: Figures = Self::NONE;
+        all.for_each(|figures: &'a Figures| total.merge(figures));
         total
     }
 }

@@ -76,7 +76,7 @@ impl Layout {
     pub(crate) fn checked(self) -> Result<Self, BuildError> {
         check_range("workers", self.workers, 1..=MAX_WORKERS)?;
         check_range("kinds of cycle", self.kinds.len(), 1..=MAX_KINDS)?;
-        check_names(self.kinds.iter().map(|kind| &*kind.name))?;
+        check_names(self.kinds.iter().map(|kind: &KindSpec| &*kind.name))?;
         check_range("counters", self.counters.len(), 0..=MAX_COUNTERS)?;
         check_names(self.counters.iter().map(String::as_str))?;
         Ok(self)
@@ -88,8 +88,8 @@ impl Layout {
 
     /// Where a record keeps the row of each worker in `phase`. Empty for a serial phase.
     pub(crate) fn rows_of(&self, phase: usize) -> std::ops::Range<usize> {
-        self.phases[phase]
-            .row_block
-            .map_or(0..0, |row_block| row_block * self.workers..(row_block + 1) * self.workers)
+        self.phases[phase].row_block.map_or(0..0, |row_block: usize| {
+            row_block * self.workers..(row_block + 1) * self.workers
+        })
     }
 }

@@ -1,6 +1,9 @@
 //! How many workers did how much in how long: what is compared across worker counts.
 
+use std::sync::Arc;
+
 use super::{CycleRecord, Figure, FigureSet};
+use crate::record::Layout;
 
 /// Reaching an object costs about as much as scanning one cache line of it.
 const BYTES_FOR_AN_OBJECT: u64 = 64;
@@ -27,9 +30,10 @@ pub(crate) struct Load {
 
 impl Load {
     pub(crate) fn of(record: &CycleRecord, phase: usize) -> Self {
-        let (layout, wall) = (&record.layout, record.samples[phase].total.raw());
-        let ticks_in_a_nanosecond = layout.rate.hz() as f64 / 1e9;
-        let mut load = Self::default();
+        let (layout, wall): (&Arc<Layout>, u64) =
+            (&record.layout, record.samples[phase].total.raw());
+        let ticks_in_a_nanosecond: f64 = layout.rate.hz() as f64 / 1e9;
+        let mut load: Load = Self::default();
         let (mut work, mut is_counted): (u64, bool) = (0, false);
         for row in record.rows[layout.rows_of(phase)].iter().flatten() {
             let get = |figure: Figure| -> Option<u64> { row.figures.get(figure) };
@@ -44,7 +48,7 @@ impl Load {
                 .saturating_add(objects.saturating_mul(BYTES_FOR_AN_OBJECT))
                 .saturating_add(bytes);
             is_counted |= row.figures.measured().meets(COUNTS);
-            let cpu = get(Figure::CPU_NANOS)
+            let cpu: u64 = get(Figure::CPU_NANOS)
                 .map_or(wall, |it: u64| (it as f64 * ticks_in_a_nanosecond) as u64);
             let at_work: u64 = get(Figure::SCAN_TICKS).unwrap_or(wall).min(cpu);
             load.workers += 1;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::cycle::CycleRecord;
@@ -9,8 +10,8 @@ use super::split::TimeSplit;
 use super::work::Work;
 use super::worker::{Row, WorkerRecord, imbalance};
 use super::{
-    Cause, Conclusion, Figure, FigureSet, Figures, Limit, Loss, LostTime, Reason, TickScale,
-    WorkerTime,
+    Cause, Conclusion, Figure, FigureSet, Figures, Layout, Limit, Loss, LostTime, Reason,
+    TickScale, WorkerTime,
 };
 use crate::phase::{Mode, PhaseNode, Shape};
 use crate::stats::Spread;
@@ -59,7 +60,7 @@ impl<'a> PhaseRecord<'a> {
     /// A run whose own time had a clock error is left out, as are all if they outlast the cycle.
     /// With none left this is `None`.
     pub fn time(&self) -> Option<Duration> {
-        self.ticks().map(|ticks| self.record.layout.rate.to_duration(ticks))
+        self.ticks().map(|ticks: Ticks| self.record.layout.rate.to_duration(ticks))
     }
 
     /// How often it ran. A part has no runs of its own, and gives 0.
@@ -72,38 +73,43 @@ impl<'a> PhaseRecord<'a> {
     /// Repeats past [`max_listed_runs`](crate::RecorderBuilder::max_listed_runs) are not listed.
     pub fn intervals(&self) -> impl Iterator<Item = Range<Duration>> + use<'a> {
         let Self { record, index } = *self;
-        record.intervals_where(move |phase| phase == index).map(|(_, range)| range)
+        record
+            .intervals_where(move |phase: usize| phase == index)
+            .map(|(_, range): (_, Range<Duration>)| range)
     }
 
     /// The workers that took part, by index.
     pub fn workers(&self) -> impl Iterator<Item = WorkerRecord<'a>> + use<'a> {
-        let phase = *self;
+        let phase: PhaseRecord<'_> = *self;
         (0..self.record.layout.rows_of(self.index).len())
-            .filter_map(move |index| phase.worker(index))
+            .filter_map(move |index: usize| phase.worker(index))
     }
 
     /// One worker; `None` if it took no part.
     pub fn worker(&self, index: usize) -> Option<WorkerRecord<'a>> {
-        let row = self.row_block().get(index)?.as_ref()?;
-        let work = Work { layout: &self.record.layout, figures: row.figures.clone() };
+        let row: &Row = self.row_block().get(index)?.as_ref()?;
+        let work: Work<'_> = Work { layout: &self.record.layout, figures: row.figures.clone() };
         Some(WorkerRecord { index, start: row.start, work, split: self.split_of(row) })
     }
 
     /// How long the workers that joined were in it.
     pub fn worker_times(&self) -> Spread {
-        let times = self.rows().filter_map(|row| row.figures.ticks(Figure::PRESENT_TICKS));
+        let times = self.rows().filter_map(|row: &Row| row.figures.ticks(Figure::PRESENT_TICKS));
         Spread::of(times, self.record.layout.rate)
     }
 
     /// The merged counts and times of its workers. Only a parallel phase measures any.
     pub fn work(&self) -> Work<'a> {
         let rows = self.rows().filter(|_| self.is_parallel());
-        Work { layout: &self.record.layout, figures: Figures::sum(rows.map(|row| &row.figures)) }
+        Work {
+            layout: &self.record.layout,
+            figures: Figures::sum(rows.map(|row: &Row| &row.figures)),
+        }
     }
 
     /// Where its workers' time went. `None` unless it is parallel and its time was kept.
     pub fn split(&self) -> Option<TimeSplit> {
-        self.rows().filter_map(|row| self.split_of(row)).reduce(TimeSplit::plus)
+        self.rows().filter_map(|row: &Row| self.split_of(row)).reduce(TimeSplit::plus)
     }
 
     /// The workers' time that each cause took, as the verdict counts it. The rest of the
@@ -147,7 +153,7 @@ impl<'a> PhaseRecord<'a> {
             Shape::Parallel if !self.node().parts.is_empty() => {
                 let part_is_set = |&index: &usize| Self { index, ..*self }.is_set();
                 self.node().parts.iter().any(part_is_set)
-                    || self.rows().any(|row| row.figures.has_any_but(FigureSet::ATTENDANCE))
+                    || self.rows().any(|row: &Row| row.figures.has_any_but(FigureSet::ATTENDANCE))
             }
             Shape::Parallel | Shape::Part => self.rows().next().is_some(),
         }
@@ -183,15 +189,15 @@ impl<'a> PhaseRecord<'a> {
     pub(super) fn ticks(&self) -> Option<Ticks> {
         if self.is_part() {
             self.rows()
-                .filter_map(|row| row.figures.ticks(Figure::PRESENT_TICKS))
-                .reduce(|a, b| a + b)
+                .filter_map(|row: &Row| row.figures.ticks(Figure::PRESENT_TICKS))
+                .reduce(|a: Ticks, b: Ticks| a + b)
         } else {
             self.record.samples[self.index].time()
         }
     }
 
     fn split_of(&self, row: &Row) -> Option<TimeSplit> {
-        let layout = &self.record.layout;
+        let layout: &Arc<Layout> = &self.record.layout;
         WorkerTime::of(&row.figures, TickScale::new(layout.rate), layout.idle)
             .map(TimeSplit::of_worker)
     }

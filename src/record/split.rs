@@ -85,7 +85,8 @@ impl Divisible<Duration> {
 
     /// The halves of a sum are known only if those of both terms are.
     fn plus(self, other: Self) -> Self {
-        let on_cpu = self.on_cpu.zip(other.on_cpu).map(|(a, b)| a.saturating_add(b));
+        let on_cpu: Option<Duration> =
+            self.on_cpu.zip(other.on_cpu).map(|(a, b): (Duration, Duration)| a.saturating_add(b));
         Self { whole: self.whole.saturating_add(other.whole), on_cpu }
     }
 }
@@ -151,11 +152,12 @@ impl TimeSplit {
             Share::BarrierSpinning => self.barrier?.on_cpu,
             Share::BarrierBlocked => self.barrier?.off_cpu(),
             Share::Unattributed => {
-                let known = [Share::Scanning, Share::LateStart, Share::OutOfWork, Share::Barrier];
+                let known: [Share; 4] =
+                    [Share::Scanning, Share::LateStart, Share::OutOfWork, Share::Barrier];
                 Some(
                     known
                         .into_iter()
-                        .filter_map(|share| self.get(share))
+                        .filter_map(|share: Share| self.get(share))
                         .fold(self.total, Duration::saturating_sub),
                 )
             }
@@ -166,25 +168,25 @@ impl TimeSplit {
     pub fn fraction(&self, share: Share) -> Option<f64> {
         self.get(share)
             .filter(|_| !self.total.is_zero())
-            .map(|time| time.div_duration_f64(self.total))
+            .map(|time: Duration| time.div_duration_f64(self.total))
     }
 
     /// The finest shares that were measured. They don't overlap, and add up to the total.
     pub fn shares(&self) -> impl Iterator<Item = (Share, Duration)> + use<> {
-        let split = *self;
-        let is_halved = move |share| match share {
+        let split: TimeSplit = *self;
+        let is_halved = move |share: Share| match share {
             Share::Scanning => split.get(Share::OnCpu).is_some(),
             Share::OutOfWork => split.get(Share::OutOfWorkSpinning).is_some(),
             Share::Barrier => split.get(Share::BarrierSpinning).is_some(),
             _ => false,
         };
-        self.measured().filter(move |&(share, _)| !is_halved(share))
+        self.measured().filter(move |&(share, _): &(Share, _)| !is_halved(share))
     }
 
     /// Every share that was measured, wholes beside their halves.
     pub(crate) fn measured(&self) -> impl Iterator<Item = (Share, Duration)> + use<> {
-        let split = *self;
-        Share::ALL.into_iter().filter_map(move |share| Some((share, split.get(share)?)))
+        let split: TimeSplit = *self;
+        Share::ALL.into_iter().filter_map(move |share: Share| Some((share, split.get(share)?)))
     }
 
     /// The part of the total that was spent scanning on a CPU, from 0 to 1.

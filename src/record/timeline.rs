@@ -51,12 +51,12 @@ pub(crate) struct Interval {
 impl Interval {
     /// Converts both ends, and not the length, so that intervals that nest in ticks nest in time.
     pub(super) fn to_range(self, rate: TickRate) -> Range<Duration> {
-        let end = Ticks::from_raw(self.start.raw().saturating_add(self.length.raw()));
+        let end: Ticks = Ticks::from_raw(self.start.raw().saturating_add(self.length.raw()));
         rate.to_duration(self.start)..rate.to_duration(end)
     }
 
     pub(crate) fn ends_by(self, end: Ticks) -> bool {
-        self.start.raw().checked_add(self.length.raw()).is_some_and(|own| own <= end.raw())
+        self.start.raw().checked_add(self.length.raw()).is_some_and(|own: u64| own <= end.raw())
     }
 }
 

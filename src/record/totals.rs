@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::worker::imbalance;
-use super::{CycleRecord, Limit, PhaseRecord, Reason, TimeSplit, Work, WorkerRecord};
+use super::{CycleRecord, Figures, Limit, PhaseRecord, Reason, TimeSplit, Work, WorkerRecord};
 
 impl CycleRecord {
     /// The phases and parts that ran, each followed by those within it.
@@ -13,13 +13,14 @@ impl CycleRecord {
     /// A parallel phase or a part ran only if a worker took part in it. One that has parts ran only
     /// if a worker also timed or counted something.
     pub fn phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
-        let all = self.layout.phases.outline().map(|index| PhaseRecord { record: self, index });
+        let all =
+            self.layout.phases.outline().map(|index: usize| PhaseRecord { record: self, index });
         all.filter(PhaseRecord::is_set)
     }
 
     /// The phase with that [path](PhaseRecord::path); `None` if it didn't run or wasn't declared.
     pub fn phase(&self, path: &str) -> Option<PhaseRecord<'_>> {
-        let index = self.layout.phases.find(path)?;
+        let index: usize = self.layout.phases.find(path)?;
         Some(PhaseRecord { record: self, index }).filter(PhaseRecord::is_set)
     }
 
@@ -30,20 +31,25 @@ impl CycleRecord {
 
     /// One worker, summed over the parallel phases; `None` if it took no part.
     pub fn worker(&self, index: usize) -> Option<WorkerRecord<'_>> {
-        self.parallel_phases().filter_map(|phase| phase.worker(index)).reduce(WorkerRecord::plus)
+        self.parallel_phases()
+            .filter_map(|phase: PhaseRecord<'_>| phase.worker(index))
+            .reduce(WorkerRecord::plus)
     }
 
     /// The merged counts and times of all workers in all phases, with any counts made outside the
     /// parallel phases.
     pub fn work(&self) -> Work<'_> {
-        let mut figures = self.unphased.clone();
-        self.parallel_phases().for_each(|phase| figures.merge(&phase.work().figures));
+        let mut figures: Figures = self.unphased.clone();
+        self.parallel_phases()
+            .for_each(|phase: PhaseRecord<'_>| figures.merge(&phase.work().figures));
         Work { layout: &self.layout, figures }
     }
 
     /// Where the workers' time went, over all parallel phases.
     pub fn split(&self) -> Option<TimeSplit> {
-        self.parallel_phases().filter_map(|phase| phase.split()).reduce(TimeSplit::plus)
+        self.parallel_phases()
+            .filter_map(|phase: PhaseRecord<'_>| phase.split())
+            .reduce(TimeSplit::plus)
     }
 
     /// The loss that limited the parallel phases, taken together. Unknown after a clock error in
@@ -74,17 +80,21 @@ impl CycleRecord {
 
     /// The passes that a timeline shows: every pause, and those of the other phases that ran.
     pub(crate) fn listed_passes(&self) -> impl Iterator<Item = (PhaseRecord<'_>, Range<Duration>)> {
-        let pauses = self.intervals_where(|phase| self.layout.phases[phase].is_whole_pause);
-        let others = self.phases().filter(|phase| !phase.node().is_whole_pause);
+        let pauses = self.intervals_where(|phase: usize| self.layout.phases[phase].is_whole_pause);
+        let others = self.phases().filter(|phase: &PhaseRecord<'_>| !phase.node().is_whole_pause);
         pauses
-            .map(|(index, pass)| (PhaseRecord { record: self, index }, pass))
-            .chain(others.flat_map(|phase| phase.intervals().map(move |pass| (phase, pass))))
+            .map(|(index, pass): (usize, Range<Duration>)| {
+                (PhaseRecord { record: self, index }, pass)
+            })
+            .chain(others.flat_map(|phase: PhaseRecord<'_>| {
+                phase.intervals().map(move |pass: Range<Duration>| (phase, pass))
+            }))
     }
 
     /// Includes those that didn't run, so that asking costs nothing for each worker.
     fn parallel_phases(&self) -> impl Iterator<Item = PhaseRecord<'_>> {
         (0..self.samples.len())
-            .map(|index| PhaseRecord { record: self, index })
+            .map(|index: usize| PhaseRecord { record: self, index })
             .filter(PhaseRecord::is_parallel)
     }
 }

@@ -132,7 +132,7 @@ impl<'a> Work<'a> {
 
     /// Bytes scanned and card-cleaned in bursts, for each second of their time.
     pub fn scan_rate(&self) -> Option<f64> {
-        let ticks = self.figures.get(Figure::RATED_TICKS).filter(|&ticks| ticks > 0)?;
+        let ticks: u64 = self.figures.get(Figure::RATED_TICKS).filter(|&ticks: &u64| ticks > 0)?;
         Some(
             self.figures.get(Figure::RATED_BYTES)? as f64 * self.layout.rate.hz() as f64
                 / ticks as f64,
@@ -141,30 +141,34 @@ impl<'a> Work<'a> {
 
     /// The declared counter of that name.
     pub fn counter(&self, name: &str) -> Option<u64> {
-        self.counters().find(|&(declared, _)| declared == name).map(|(_, value)| value)
+        self.counters()
+            .find(|&(declared, _): &(&str, _)| declared == name)
+            .map(|(_, value): (_, u64)| value)
     }
 
     /// The declared counters by name, in the order declared.
     pub fn counters(&self) -> impl Iterator<Item = (&'a str, u64)> + use<'a> {
         let (names, figures) = (self.layout.counters.iter().enumerate(), self.figures.clone());
-        names.filter_map(move |(position, name)| {
+        names.filter_map(move |(position, name): (usize, &String)| {
             Some((&**name, figures.get(Figure::counter(position))?))
         })
     }
 
     /// The same sums as OMR's record, in raw ticks. It has no way to say "not measured" but 0.
     pub fn to_mark_stats(&self) -> MarkStats {
-        mark_stats(|figure| self.figures.get(figure).unwrap_or(0))
+        mark_stats(|figure: Figure| self.figures.get(figure).unwrap_or(0))
     }
 
     /// The figures that outputs show, each with its name in lines.
     pub(crate) fn quantities(&self) -> impl Iterator<Item = (&'static str, Quantity)> + use<'a> {
-        let work = self.clone();
-        BUILT_IN.iter().filter_map(move |spec| Some((spec.shown?[0], work.quantity(spec))))
+        let work: Work<'_> = self.clone();
+        BUILT_IN
+            .iter()
+            .filter_map(move |spec: &FigureSpec| Some((spec.shown?[0], work.quantity(spec))))
     }
 
     pub(crate) fn quantity(&self, spec: &FigureSpec) -> Quantity {
-        let value = self.figures.get(spec.figure);
+        let value: Option<u64> = self.figures.get(spec.figure);
         match spec.unit {
             Unit::Count => Quantity::Count(value),
             Unit::Bytes => Quantity::Bytes(value),
@@ -174,12 +178,12 @@ impl<'a> Work<'a> {
     }
 
     fn duration(&self, figure: Figure) -> Option<Duration> {
-        self.figures.ticks(figure).map(|ticks| self.layout.rate.to_duration(ticks))
+        self.figures.ticks(figure).map(|ticks: Ticks| self.layout.rate.to_duration(ticks))
     }
 }
 
 pub(crate) fn mark_stats(value: impl Fn(Figure) -> u64) -> MarkStats {
-    let mut stats = MarkStats::new();
+    let mut stats: MarkStats = MarkStats::new();
     stats.add_marked(value(Figure::OBJECTS_MARKED));
     stats.add_scanned(value(Figure::OBJECTS_SCANNED), value(Figure::BYTES_SCANNED));
     stats.add_card_clean(value(Figure::OBJECTS_CARD_CLEAN), value(Figure::BYTES_CARD_CLEAN));

@@ -32,12 +32,12 @@ impl<'a> WorkerRecord<'a> {
 
     /// When it first joined, from the start of the cycle. A slot doesn't join, so it has none.
     pub fn start(&self) -> Option<Duration> {
-        self.start.map(|start| self.work.layout.rate.to_duration(start))
+        self.start.map(|start: Ticks| self.work.layout.rate.to_duration(start))
     }
 
     /// How long it was in the phase, part or cycle. A slot doesn't join, so it has none.
     pub fn time(&self) -> Option<Duration> {
-        let present = self.work.figures.ticks(Figure::PRESENT_TICKS)?;
+        let present: Ticks = self.work.figures.ticks(Figure::PRESENT_TICKS)?;
         Some(self.work.layout.rate.to_duration(present))
     }
 
@@ -62,9 +62,11 @@ impl<'a> WorkerRecord<'a> {
 
 /// The busiest worker's scan time over the mean.
 pub(super) fn imbalance<'a>(workers: impl Iterator<Item = WorkerRecord<'a>>) -> Option<f64> {
-    let times = workers.filter_map(|worker| worker.work.figures.get(Figure::SCAN_TICKS));
-    let (count, sum, most) = times.fold((0.0, 0.0, 0), |(count, sum, most), time| {
-        (count + 1.0, sum + time as f64, time.max(most))
-    });
+    let times =
+        workers.filter_map(|worker: WorkerRecord<'a>| worker.work.figures.get(Figure::SCAN_TICKS));
+    let (count, sum, most): (f64, f64, u64) =
+        times.fold((0.0, 0.0, 0), |(count, sum, most): (f64, f64, u64), time: u64| {
+            (count + 1.0, sum + time as f64, time.max(most))
+        });
     (most > 0).then(|| most as f64 * count / sum)
 }

@@ -19,19 +19,19 @@ pub(crate) struct TickScale {
 
 impl TickScale {
     pub(crate) fn new(rate: TickRate) -> Self {
-        let hz = rate.hz();
-        let fraction = (u128::from(NANOS_PER_SECOND % hz) << 64) / u128::from(hz);
+        let hz: u64 = rate.hz();
+        let fraction: u128 = (u128::from(NANOS_PER_SECOND % hz) << 64) / u128::from(hz);
         Self { hz, whole: NANOS_PER_SECOND / hz, fraction: fraction as u64 }
     }
 
     #[inline]
     pub(crate) fn nanos(self, ticks: u64) -> u64 {
-        let product = u128::from(ticks) * u128::from(self.fraction);
-        let nanos = ticks.saturating_mul(self.whole).saturating_add((product >> 64) as u64);
+        let product: u128 = u128::from(ticks) * u128::from(self.fraction);
+        let nanos: u64 = ticks.saturating_mul(self.whole).saturating_add((product >> 64) as u64);
         // Rounding `fraction` took less than `ticks` from the product, which matters only if that
         // much would have carried.
-        let may_be_short = (product as u64).checked_add(ticks).is_none();
-        let is_short = may_be_short
+        let may_be_short: bool = (product as u64).checked_add(ticks).is_none();
+        let is_short: bool = may_be_short
             && (u128::from(nanos) + 1) * u128::from(self.hz)
                 <= u128::from(ticks) * u128::from(NANOS_PER_SECOND);
         nanos.saturating_add(is_short.into())
@@ -64,43 +64,46 @@ impl WorkerTime {
     /// `None` in a part, or if the phase's own time was dropped.
     #[inline]
     pub(crate) fn of(figures: &Figures, scale: TickScale, idle: Option<Idle>) -> Option<Self> {
-        let total = scale.nanos(figures.get(Figure::PASS_TICKS)?);
+        let total: u64 = scale.nanos(figures.get(Figure::PASS_TICKS)?);
         // Each share is cut to what the earlier ones left, so the rest is never negative.
-        let mut left = total;
-        let mut take = |figure| {
-            let time = scale.nanos(figures.get(figure)?).min(left);
+        let mut left: u64 = total;
+        let mut take = |figure: Figure| {
+            let time: u64 = scale.nanos(figures.get(figure)?).min(left);
             left -= time;
             Some(time)
         };
-        let scanning = take(Figure::SCAN_TICKS);
-        let out_of_work = take(Figure::WORK_STALL_TICKS);
-        let sync = take(Figure::SYNC_STALL_TICKS);
+        let scanning: Option<u64> = take(Figure::SCAN_TICKS);
+        let out_of_work: Option<u64> = take(Figure::WORK_STALL_TICKS);
+        let sync: Option<u64> = take(Figure::SYNC_STALL_TICKS);
         // Where idle time can't be seen, it may hide in any share, and CPU time can't be placed.
-        let sees_idling = out_of_work.or(sync).is_some() || idle.is_some();
+        let sees_idling: bool = out_of_work.or(sync).is_some() || idle.is_some();
         // A worker that leaves when idle is neither late nor early: it is away.
-        let present = figures.get(Figure::PRESENT_TICKS).filter(|_| idle == Some(Idle::Leave));
-        let (late_start, done_early) = match present {
+        let present: Option<u64> =
+            figures.get(Figure::PRESENT_TICKS).filter(|_| idle == Some(Idle::Leave));
+        let (late_start, done_early): (Option<u64>, Option<u64>) = match present {
             None => (take(Figure::LATE_TICKS), take(Figure::EARLY_TICKS).filter(|_| sees_idling)),
             Some(_) => (None, None),
         };
 
-        let spinning = |wait: Option<u64>, blocked| match (wait, idle) {
+        let spinning = |wait: Option<u64>, blocked: Figure| match (wait, idle) {
             (None, Some(_)) => Some(0),
             _ => Some(wait.unwrap_or(0).saturating_sub(figures.get(blocked)?)),
         };
-        let work_spinning = spinning(out_of_work, Figure::WORK_BLOCKED_NANOS);
-        let sync_spinning = spinning(sync, Figure::SYNC_BLOCKED_NANOS);
-        let working_cpu = work_spinning.zip(sync_spinning).and_then(|(work, sync)| {
-            Some(figures.get(Figure::CPU_NANOS)?.saturating_sub(work + sync))
-        });
+        let work_spinning: Option<u64> = spinning(out_of_work, Figure::WORK_BLOCKED_NANOS);
+        let sync_spinning: Option<u64> = spinning(sync, Figure::SYNC_BLOCKED_NANOS);
+        let working_cpu: Option<u64> =
+            work_spinning.zip(sync_spinning).and_then(|(work, sync): (u64, u64)| {
+                Some(figures.get(Figure::CPU_NANOS)?.saturating_sub(work + sync))
+            });
         // The CPU clock isn't read around bursts. All CPU time outside waits is credited to them
         // first, so what remains as off CPU is certain.
-        let on_cpu = |whole: u64| working_cpu.filter(|_| sees_idling).map(|cpu| cpu.min(whole));
-        let mut time = Self {
+        let on_cpu =
+            |whole: u64| working_cpu.filter(|_| sees_idling).map(|cpu: u64| cpu.min(whole));
+        let mut time: WorkerTime = Self {
             total,
-            scanning: scanning.map(|whole| Divisible { whole, on_cpu: on_cpu(whole) }),
+            scanning: scanning.map(|whole: u64| Divisible { whole, on_cpu: on_cpu(whole) }),
             late_start,
-            out_of_work: out_of_work.map(|whole| Divisible { whole, on_cpu: work_spinning }),
+            out_of_work: out_of_work.map(|whole: u64| Divisible { whole, on_cpu: work_spinning }),
             barrier: sync.or(done_early).map(|_| Divisible {
                 whole: sync.unwrap_or(0) + done_early.unwrap_or(0),
                 on_cpu: sync_spinning,
@@ -119,20 +122,22 @@ impl WorkerTime {
 
     #[inline]
     pub(crate) fn unattributed(&self) -> u64 {
-        let whole = |share: Option<Divisible<u64>>| share.map_or(0, |share| share.whole);
-        let waiting = whole(self.out_of_work) + whole(self.barrier);
+        let whole =
+            |share: Option<Divisible<u64>>| share.map_or(0, |share: Divisible<u64>| share.whole);
+        let waiting: u64 = whole(self.out_of_work) + whole(self.barrier);
         self.total - whole(self.scanning) - self.late_start.unwrap_or(0) - waiting
     }
 
     /// Away from the phase it was out of work, unless it had been woken and was queued. In the
     /// phase it was scanning, unless its bursts were timed.
     fn infer_from_absence(&mut self, figures: &Figures, present: u64) {
-        let away = self.total.saturating_sub(present).min(self.unattributed());
-        self.late_start = figures.get(Figure::LATE_QUEUED_NANOS).map(|queued| queued.min(away));
+        let away: u64 = self.total.saturating_sub(present).min(self.unattributed());
+        self.late_start =
+            figures.get(Figure::LATE_QUEUED_NANOS).map(|queued: u64| queued.min(away));
         self.add_idle(away - self.late_start.unwrap_or(0));
         if self.scanning.is_none() {
-            let whole = self.unattributed();
-            let on_cpu = self.working_cpu.map(|cpu| cpu.min(whole));
+            let whole: u64 = self.unattributed();
+            let on_cpu: Option<u64> = self.working_cpu.map(|cpu: u64| cpu.min(whole));
             self.scanning = Some(Divisible { whole, on_cpu });
         }
         self.is_inferred = true;
@@ -141,14 +146,15 @@ impl WorkerTime {
     /// Running or ready to run, it had work. For the rest of the time it slept, out of work.
     fn infer_from_sleep(&mut self, figures: &Figures) {
         let Some(cpu) = self.working_cpu else { return };
-        let in_waits = figures.get(Figure::WAIT_QUEUED_NANOS).unwrap_or(0);
-        let queued = figures.get(Figure::QUEUED_NANOS).map(|all| all.saturating_sub(in_waits));
-        let awake = cpu.saturating_add(queued.unwrap_or(0));
+        let in_waits: u64 = figures.get(Figure::WAIT_QUEUED_NANOS).unwrap_or(0);
+        let queued: Option<u64> =
+            figures.get(Figure::QUEUED_NANOS).map(|all: u64| all.saturating_sub(in_waits));
+        let awake: u64 = cpu.saturating_add(queued.unwrap_or(0));
 
-        let whole = awake.min(self.unattributed());
-        let scanning =
+        let whole: u64 = awake.min(self.unattributed());
+        let scanning: &mut Divisible<u64> =
             self.scanning.get_or_insert(Divisible { whole, on_cpu: Some(cpu.min(whole)) });
-        let awake_between_bursts = awake.saturating_sub(scanning.whole);
+        let awake_between_bursts: u64 = awake.saturating_sub(scanning.whole);
         // With no time queued to go by, sleep can't be told from a lack of CPUs.
         if queued.is_some() {
             self.add_idle(self.unattributed().saturating_sub(awake_between_bursts));

@@ -1,6 +1,6 @@
 //! Asking a recorder how many workers to use.
 
-use super::Recorder;
+use super::{RecordError, Recorder};
 use crate::advice::position;
 use crate::phase::{Phase, Shape};
 use crate::record::CycleKind;
@@ -48,7 +48,7 @@ impl Recorder {
     /// For a serial phase it is 1. A phase of another recorder is a refused call, and gets the
     /// advice for the kind.
     pub fn advised_workers_for_phase(&self, kind: CycleKind, phase: Phase) -> usize {
-        let phase = self.0.check_phase(phase).map(|()| phase.index);
+        let phase: Result<usize, RecordError> = self.0.check_phase(phase).map(|()| phase.index);
         match phase.inspect_err(|_| self.0.refuse()).ok() {
             Some(index) if self.0.layout.phases[index].decl.shape == Shape::Serial => 1,
             phase => self.advice(self.index_of_kind(kind), phase),

@@ -14,7 +14,7 @@ use super::thread::{Clocks, Slots, StatsSpec};
 use crate::clock::{Clock, ManualClock, Moment, Ticker};
 use crate::cpu::{CpuCounters, StayRules, allowed_cpus};
 use crate::declare::{BuildError, Issuer, check_memory, check_range};
-use crate::phase::{Part, Phase, PhaseDecl, PhaseSpec, PhaseTree};
+use crate::phase::{Part, Phase, PhaseDecl, PhaseNode, PhaseSpec, PhaseTree};
 use crate::record::{BriefRoom, Counter, CycleKind, CycleRecord, Idle, KindSpec, Layout, touched};
 use crate::sync::{AtomicU64, Pool};
 use crate::tick::{Stamp, TickRate, Ticks};
@@ -263,12 +263,12 @@ impl RecorderBuilder {
     /// If a limit is passed, a name is empty or taken, a phase lies where it can't, or the memory
     /// can't be had.
     pub fn build(&self) -> Result<Recorder, BuildError> {
-        let declared = self.layout()?;
-        let sizes = self.sizes(&declared);
+        let declared: Layout = self.layout()?;
+        let sizes: Sizes = self.sizes(&declared);
         self.check_limits(&sizes)?;
         if !self.is_enabled {
-            let ticker = Ticker::Manual(ManualClock::new());
-            let layout = Layout { workers: 1, ..declared };
+            let ticker: Ticker = Ticker::Manual(ManualClock::new());
+            let layout: Layout = Layout { workers: 1, ..declared };
             return Ok(self.assemble(
                 layout,
                 ticker,
@@ -279,21 +279,21 @@ impl RecorderBuilder {
 
         check_memory(sizes.bytes())?;
         let own_cpu = || CpuCounters::for_threads(sizes.threads());
-        let cpu = self.cpu.clone().unwrap_or_else(own_cpu);
-        let ticker = self.ticker.clone().unwrap_or_else(Ticker::calibrated);
+        let cpu: CpuCounters = self.cpu.clone().unwrap_or_else(own_cpu);
+        let ticker: Ticker = self.ticker.clone().unwrap_or_else(Ticker::calibrated);
         let Moment { stamp: origin, time: origin_time } = ticker.moment(ticker.now(), None);
-        let layout = Layout { rate: ticker.rate(), origin, origin_time, ..declared };
+        let layout: Layout = Layout { rate: ticker.rate(), origin, origin_time, ..declared };
         Ok(self.assemble(layout, ticker, cpu, sizes))
     }
 
     /// About what one more queued record would take.
     pub(crate) fn record_bytes(&self) -> u64 {
-        self.layout().map_or(0, |layout| self.sizes(&layout).record_bytes())
+        self.layout().map_or(0, |layout: Layout| self.sizes(&layout).record_bytes())
     }
 
     /// The declarations, with no clock yet.
     fn layout(&self) -> Result<Layout, BuildError> {
-        let implicit = [PhaseSpec::pause("mark").parallel().resolve(self.issuer)];
+        let implicit: [PhaseDecl; 1] = [PhaseSpec::pause("mark").parallel().resolve(self.issuer)];
         let only_kind = || vec![KindSpec { name: "full".to_owned(), is_young: false }];
         Layout {
             rate: TickRate::NANOSECONDS,
@@ -326,8 +326,9 @@ impl RecorderBuilder {
         check_range("queued records", self.queued_records, 0..=MAX_QUEUED_RECORDS)?;
         check_range("spans for each worker", self.spans_per_worker, 0..=MAX_SPANS_PER_WORKER)?;
         check_range("listed runs", self.listed_passes, 0..=MAX_LISTED_PASSES)?;
-        let what = "MiB for records (set by the workers, parallel phases, runs, spans and queue)";
-        let mebibytes = Sizes { listed_passes: Some(self.listed_passes), ..*sizes }
+        let what: &str =
+            "MiB for records (set by the workers, parallel phases, runs, spans and queue)";
+        let mebibytes: u64 = Sizes { listed_passes: Some(self.listed_passes), ..*sizes }
             .nominal_record_bytes()
             .div_ceil(1 << 20);
         check_range(what, mebibytes.try_into().unwrap_or(usize::MAX), 0..=MAX_RECORD_MIB)
@@ -335,13 +336,20 @@ impl RecorderBuilder {
 
     fn assemble(&self, layout: Layout, ticker: Ticker, cpu: CpuCounters, sizes: Sizes) -> Recorder {
         let Sizes { workers, open_cycles: cycles, listed_passes, spans, .. } = sizes;
-        let (one_worker, layout) =
+        let (one_worker, layout): (Arc<Layout>, Arc<Layout>) =
             (Arc::new(Layout { workers: 1, ..layout.clone() }), Arc::new(layout));
-        let spec = StatsSpec { issuer: self.issuer, spans, refusals: Arc::new(AtomicU64::new(0)) };
-        let parts = layout.phases.nodes().iter().map(|node| node.parts.len()).max().unwrap_or(0);
+        let spec: StatsSpec =
+            StatsSpec { issuer: self.issuer, spans, refusals: Arc::new(AtomicU64::new(0)) };
+        let parts: usize = layout
+            .phases
+            .nodes()
+            .iter()
+            .map(|node: &PhaseNode| node.parts.len())
+            .max()
+            .unwrap_or(0);
         let record = || {
-            let passes = listed_passes.unwrap_or(0);
-            let mut record =
+            let passes: usize = listed_passes.unwrap_or(0);
+            let mut record: CycleRecord =
                 CycleRecord::allocate(&layout, cpu.blank_snapshot(), passes, workers * spans);
             record.unlisted_pauses = touched(sizes.unlisted_buckets(), (Ticks::ZERO, 0));
             record
@@ -349,14 +357,16 @@ impl RecorderBuilder {
         let has_budget: bool =
             self.is_enabled && self.has_budget.unwrap_or(Clocks::are_real(&ticker, &cpu));
         let window: Ticks = if has_budget { ticks_in(WINDOW, layout.rate) } else { Ticks::ZERO };
-        let rules = StayRules { rate: layout.rate, window, asks_scheduler: self.asks_scheduler };
+        let rules: StayRules =
+            StayRules { rate: layout.rate, window, asks_scheduler: self.asks_scheduler };
         let clocks: Clocks = Clocks::new(ticker, cpu.clone(), self.is_enabled, rules);
         let brief = || if has_budget { BriefRoom::new(&layout) } else { BriefRoom::default() };
         // Made one after another, they lie side by side, where the processor fetches them ahead.
         let briefs: Vec<BriefRoom> = repeat_with(brief).take(sizes.queued_records).collect();
         let progress = || Progress::new(&layout, listed_passes, has_budget);
         // Advice keeps within the real CPUs even where the CPU clocks say nothing of them.
-        let cpus = clocks.limits.as_ref().and_then(|limits| limits.cpus().or_else(allowed_cpus));
+        let cpus: Option<usize> =
+            clocks.limits.as_ref().and_then(|limits| limits.cpus().or_else(allowed_cpus));
         Recorder(Arc::new(Shared {
             issuer: self.issuer,
             workers: self.workers,

@@ -32,8 +32,11 @@ impl Burst<'_> {
         stats: Option<&ThreadStats>,
         scan: impl FnOnce(&mut Burst<'_>) -> R,
     ) -> R {
-        let mut burst = Burst { counts: MarkStats::new(), stats: stats.map(|it| (it, it.issuer)) };
-        let result = scan(&mut burst);
+        let mut burst: Burst<'_> = Burst {
+            counts: MarkStats::new(),
+            stats: stats.map(|it: &ThreadStats| (it, it.issuer)),
+        };
+        let result: R = scan(&mut burst);
         if let Some(stats) = stats {
             stats.add_counts(&burst.counts);
         }

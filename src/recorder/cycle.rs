@@ -7,12 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use static_assertions::assert_impl_all;
 
-use super::collect::RecordBuilder;
+use super::collect::{Fault, RecordBuilder};
 use super::error::RecordError;
 use super::finished::FinishedCycle;
 use super::shared::Shared;
-use crate::phase::Phase;
-use crate::record::{Counter, CycleKind, CycleRecord};
+use crate::phase::{Phase, PhaseNode, PhaseTree};
+use crate::record::{Counter, CycleKind, CycleRecord, Summary};
 use crate::tick::Stamp;
 
 /// One collection, from [`Recorder::cycle`](crate::Recorder::cycle) until
@@ -70,7 +70,7 @@ impl Cycle {
             shared.progress.put_back(position, progress);
             return Err(RecordError::RecordsInUse);
         };
-        let mut builder = RecordBuilder { position, record, progress };
+        let mut builder: RecordBuilder = RecordBuilder { position, record, progress };
         builder.begin(shared.sources(), kind);
         shared.export.traces[position].begin(builder.record.number, builder.record.start);
         if shared.has_implicit_phase {
@@ -97,12 +97,12 @@ impl Cycle {
     /// The cycle's number. A recorder counts from 1, in the order that cycles begin. It is 0 for a
     /// cycle that records nothing.
     pub fn number(&self) -> u64 {
-        self.builder.as_ref().map_or(0, |builder| builder.record.number)
+        self.builder.as_ref().map_or(0, |builder: &RecordBuilder| builder.record.number)
     }
 
     /// Says why the cycle runs, such as `"allocation failure"`.
     pub fn set_cause(&mut self, cause: &'static str) {
-        self.edit(|record| record.cause = Some(Cow::Borrowed(cause)));
+        self.edit(|record: &mut CycleRecord| record.cause = Some(Cow::Borrowed(cause)));
     }
 
     /// Says why only one thread can mark in this cycle, such as `"it marks under a time limit"`.
@@ -129,23 +129,23 @@ impl Cycle {
         if self.builder.is_some() {
             self.shared.check_kind(kind)?;
         }
-        self.edit(|record| record.kind = kind.index);
+        self.edit(|record: &mut CycleRecord| record.kind = kind.index);
         Ok(())
     }
 
     /// Says how many bytes of the heap were in use before the cycle.
     pub fn set_heap_before(&mut self, bytes: u64) {
-        self.edit(|record| record.heap.before = Some(bytes));
+        self.edit(|record: &mut CycleRecord| record.heap.before = Some(bytes));
     }
 
     /// Says how many bytes of the heap are in use after it.
     pub fn set_heap_after(&mut self, bytes: u64) {
-        self.edit(|record| record.heap.after = Some(bytes));
+        self.edit(|record: &mut CycleRecord| record.heap.after = Some(bytes));
     }
 
     /// Says how many bytes the heap has room for.
     pub fn set_heap_capacity(&mut self, bytes: u64) {
-        self.edit(|record| record.heap.capacity = Some(bytes));
+        self.edit(|record: &mut CycleRecord| record.heap.capacity = Some(bytes));
     }
 
     /// Says how many bytes the program has allocated since the cycle before this one began.
@@ -177,7 +177,7 @@ impl Cycle {
     /// The count is the cycle's, and no phase's or worker's.
     pub fn add(&mut self, counter: Counter, amount: u64) {
         if counter.issuer == self.shared.issuer {
-            self.edit(|record| record.unphased.add(counter.figure(), amount));
+            self.edit(|record: &mut CycleRecord| record.unphased.add(counter.figure(), amount));
         } else {
             self.shared.refuse();
         }
@@ -206,16 +206,20 @@ impl Cycle {
     pub fn repeat(&mut self, phase: Phase) -> Result<(), RecordError> {
         let Self { shared, builder: Some(builder), .. } = self else { return Ok(()) };
         shared.check_phase(phase)?;
-        let (phases, index) = (&shared.layout.phases, phase.index);
-        let node = &phases[index];
+        let (phases, index): (&PhaseTree, usize) = (&shared.layout.phases, phase.index);
+        let node: &PhaseNode = &phases[index];
         let open = || builder.open_phases();
-        let obstacle = if open().any(|other| other == index) {
+        let obstacle: Option<&str> = if open().any(|other: usize| other == index) {
             Some("is already open")
-        } else if node.decl.parent.is_some_and(|parent| open().all(|other| other != parent)) {
+        } else if node
+            .decl
+            .parent
+            .is_some_and(|parent: usize| open().all(|other: usize| other != parent))
+        {
             Some("can't begin while its parent is not open")
-        } else if node.is_parallel() && open().any(|other| phases[other].is_parallel()) {
+        } else if node.is_parallel() && open().any(|other: usize| phases[other].is_parallel()) {
             Some("can't begin while another parallel phase is open")
-        } else if node.is_whole_pause && open().any(|other| phases[other].is_whole_pause) {
+        } else if node.is_whole_pause && open().any(|other: usize| phases[other].is_whole_pause) {
             Some("can't begin while another pause is open; declare it within that one")
         } else {
             None
@@ -236,14 +240,14 @@ impl Cycle {
     pub fn end(&mut self, phase: Phase) -> Result<(), RecordError> {
         let Self { shared, builder: Some(builder), .. } = self else { return Ok(()) };
         shared.check_phase(phase)?;
-        let (phases, index) = (&shared.layout.phases, phase.index);
-        if builder.open_phases().all(|open| open != index) {
+        let (phases, index): (&PhaseTree, usize) = (&shared.layout.phases, phase.index);
+        if builder.open_phases().all(|open: usize| open != index) {
             return Err(shared.out_of_order(index, "is not open"));
         }
-        if builder.open_phases().any(|open| phases[open].decl.parent == Some(index)) {
+        if builder.open_phases().any(|open: usize| phases[open].decl.parent == Some(index)) {
             return Err(shared.out_of_order(index, "can't end while a phase within it is open"));
         }
-        let outcome = builder.end_phase(shared.sources(), index);
+        let outcome: Result<(), Fault> = builder.end_phase(shared.sources(), index);
         shared.publish_end(builder);
         Ok(outcome?)
     }
@@ -259,7 +263,7 @@ impl Cycle {
     ///
     /// A recorder that is off gives an empty record, numbered 0.
     pub fn finish(mut self) -> Result<FinishedCycle, RecordError> {
-        let shared = &self.shared;
+        let shared: &Arc<Shared> = &self.shared;
         self.refusal.take().map_or(Ok(()), Err)?;
         let mut end: Stamp = Stamp::default();
         if let Some(builder) = &mut self.builder {
@@ -268,16 +272,17 @@ impl Cycle {
             {
                 return Err(shared.out_of_order(phase, "is still open at the end of the cycle"));
             }
-            let outcome = builder.finish(shared.sources());
+            let outcome: Result<Stamp, Fault> = builder.finish(shared.sources());
             shared.publish_end(builder);
             end = outcome?;
         }
-        let record: Option<Box<CycleRecord>> = self.builder.take().map(|mut builder| {
-            shared.publish_record(&mut builder);
-            builder.pay(shared.sources(), end);
-            shared.progress.put_back(builder.position, builder.progress);
-            builder.record
-        });
+        let record: Option<Box<CycleRecord>> =
+            self.builder.take().map(|mut builder: RecordBuilder| {
+                shared.publish_record(&mut builder);
+                builder.pay(shared.sources(), end);
+                shared.progress.put_back(builder.position, builder.progress);
+                builder.record
+            });
         Ok(FinishedCycle::new(Arc::clone(shared), self.record_position, record))
     }
 }
@@ -289,7 +294,9 @@ impl Drop for Cycle {
         shared.export.traces[builder.position].end();
         shared.abandoned.fetch_add(1, Relaxed);
         let kind: usize = builder.record.kind;
-        shared.summary.update(|summary| summary.into_iter().for_each(|it| it.add_abandoned(kind)));
+        shared.summary.update(|summary: Option<&mut Summary>| {
+            summary.into_iter().for_each(|it: &mut Summary| it.add_abandoned(kind))
+        });
         // The record first, so that whoever takes this cycle's place finds one.
         shared.records.put_back(self.record_position, builder.record);
         shared.progress.put_back(builder.position, builder.progress);

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::Recorder;
 #[cfg(feature = "setup")]
 use super::publish::OpenCycle;
-use super::publish::{CycleTrace, LostRecords, PauseTotals, QueuedCycle};
+use super::publish::{CycleTrace, LivePeriod, LostRecords, PauseTotals, QueuedCycle};
 
 /// In place of a size that was not given.
 const NO_BYTES: u64 = u64::MAX;
@@ -54,13 +54,14 @@ impl Recorder {
     /// They go into the stored run. Without them, a run with a large heap and few cycles seems to
     /// have allocated less than it did.
     pub fn set_final_heap(&self, allocated: u64, capacity: u64) {
-        let [own_allocated, own_capacity] = &self.0.export.final_heap;
+        let [own_allocated, own_capacity]: &[AtomicU64; 2] = &self.0.export.final_heap;
         own_allocated.store(allocated, Relaxed);
         own_capacity.store(capacity, Relaxed);
     }
 
     pub(crate) fn final_heap(&self) -> [Option<u64>; 2] {
-        let given = |bytes: &AtomicU64| Some(bytes.load(Relaxed)).filter(|&it| it != NO_BYTES);
+        let given =
+            |bytes: &AtomicU64| Some(bytes.load(Relaxed)).filter(|&it: &u64| it != NO_BYTES);
         self.0.export.final_heap.each_ref().map(given)
     }
 
@@ -111,6 +112,10 @@ impl Recorder {
     /// For each window of utilisation, in nanoseconds, the most time paused in it since the start.
     pub(crate) fn most_paused(&self) -> Vec<(u64, u64)> {
         let (layout, now) = (&self.0.layout, self.0.clocks.ticker.now());
-        self.0.period.iter().flat_map(|period| period.most_paused_ever(layout, now)).collect()
+        self.0
+            .period
+            .iter()
+            .flat_map(|period: &LivePeriod| period.most_paused_ever(layout, now))
+            .collect()
     }
 }

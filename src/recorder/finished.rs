@@ -41,10 +41,11 @@ impl FinishedCycle {
         position: usize,
         record: Option<Box<CycleRecord>>,
     ) -> Self {
-        let (unseen, seen) = match record {
-            Some(record) if !record.is_judged => (Some(record), OnceLock::new()),
-            record => (None, OnceLock::from(record)),
-        };
+        let (unseen, seen): (Option<Box<CycleRecord>>, OnceLock<Option<Box<CycleRecord>>>) =
+            match record {
+                Some(record) if !record.is_judged => (Some(record), OnceLock::new()),
+                record => (None, OnceLock::from(record)),
+            };
         Self { unseen: AtomicCell::new(unseen), seen, position, shared }
     }
 

@@ -65,8 +65,8 @@ use crate::clock::forward;
 use crate::cpu::CpuCounters;
 use crate::declare::BuildError;
 use crate::phase::Phase;
-use crate::record::{CycleKind, CycleRecord, Summary};
-use crate::tick::TickRate;
+use crate::record::{CycleKind, CycleRecord, Layout, Summary};
+use crate::tick::{TickRate, Ticks};
 
 /// Records the cycles of one collector. Clones share the recorder.
 ///
@@ -121,7 +121,7 @@ impl Recorder {
     /// This can't fail. Where [`begin_cycle`](Self::begin_cycle) would, the call is counted as
     /// [refused](Self::calls_refused), the cycle records nothing, and its `finish` says why.
     pub fn cycle(&self) -> Cycle {
-        self.begin_cycle().unwrap_or_else(|error| {
+        self.begin_cycle().unwrap_or_else(|error: RecordError| {
             self.0.refuse();
             Cycle::unrecorded(&self.0, Some(error))
         })
@@ -184,7 +184,8 @@ impl Recorder {
     }
 
     fn join_any(&self, index: usize, phase: Option<usize>) -> Result<Worker<'_>, RecordError> {
-        let presence = self.is_enabled().then(|| Presence::join(&self.0, index, phase));
+        let presence: Option<Result<Presence<'_>, RecordError>> =
+            self.is_enabled().then(|| Presence::join(&self.0, index, phase));
         Ok(Worker::new(index, presence.transpose()?))
     }
 
@@ -284,7 +285,8 @@ impl Recorder {
     /// Time since the recorder was built; `None` if it is off, or its clock has run back past that.
     pub fn uptime(&self) -> Option<Duration> {
         let Shared { layout, clocks, .. } = &*self.0;
-        let ticks = forward(layout.origin, clocks.ticker.now()).filter(|_| self.is_enabled())?;
+        let ticks: Ticks =
+            forward(layout.origin, clocks.ticker.now()).filter(|_| self.is_enabled())?;
         Some(layout.rate.to_duration(ticks))
     }
 
@@ -295,7 +297,7 @@ impl Recorder {
 
 impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let layout = &self.0.layout;
+        let layout: &Arc<Layout> = &self.0.layout;
         f.debug_struct("Recorder")
             .field("workers", &self.0.workers)
             .field("rate", &layout.rate)

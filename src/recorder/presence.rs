@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::error::RecordError;
 use super::shared::Shared;
-use super::thread::{Flag, PassId, ThreadStats, WorkerState};
+use super::thread::{Clocks, Flag, PartTimer, PassId, ThreadStats, WorkerState};
 use crate::cpu::{Coverage, CpuGroup, EntryId, Stay, ThreadSample};
 use crate::phase::Mode;
 use crate::record::Figure;
@@ -35,21 +35,21 @@ impl<'a> Presence<'a> {
         if index >= shared.workers {
             return Err(shared.no_such_worker(index));
         }
-        let (pass, state) =
+        let (pass, state): (PassId, &WorkerState) =
             shared.cycles.newest_pass_of(index, phase).ok_or(RecordError::NoOpenPhase)?;
-        let is_first_join = match state.join.enter(pass) {
+        let is_first_join: bool = match state.join.enter(pass) {
             Some(is_first_join) => is_first_join,
             None => enter_taken(shared, state, pass, index)?,
         };
         // Before any system call, which would otherwise pass for a late start in a brief phase.
-        let clocks = &shared.clocks;
-        let joined = clocks.ticker.now();
+        let clocks: &Clocks = &shared.clocks;
+        let joined: Stamp = clocks.ticker.now();
         if is_first_join {
             state.clear();
             state.first_joined.set(joined.raw());
         }
 
-        let group = match shared.layout.phases[pass.phase()].decl.mode {
+        let group: CpuGroup = match shared.layout.phases[pass.phase()].decl.mode {
             Mode::Pause => CpuGroup::GC_PARALLEL_WORKERS,
             Mode::Concurrent => CpuGroup::GC_CONC_MARK,
         };
@@ -62,7 +62,7 @@ impl<'a> Presence<'a> {
         };
         let (stay, queued_before): (Stay, Option<u64>) =
             clocks.cpu.begin_stay(index, group, joined, coverage, &clocks.rules);
-        state.holder.store(stay.entry().map_or(0, |entry| entry.0), Relaxed);
+        state.holder.store(stay.entry().map_or(0, |entry: EntryId| entry.0), Relaxed);
         state.stats.add(Figure::JOINS, 1);
         state.stats.add(Figure::LATE_QUEUED_NANOS, queued_before.unwrap_or(0));
         let patience: Ticks =
@@ -75,8 +75,11 @@ impl<'a> Presence<'a> {
 
     pub(super) fn leave(&self) {
         let (clocks, WorkerState { join, stats, parts, .. }) = (&self.shared.clocks, self.state);
-        let mut left = clocks.ticker.now();
-        parts.iter().filter(|timer| timer.is_running()).for_each(|timer| timer.stop(left));
+        let mut left: Stamp = clocks.ticker.now();
+        parts
+            .iter()
+            .filter(|timer: &&PartTimer| timer.is_running())
+            .for_each(|timer: &PartTimer| timer.stop(left));
         if thread::panicking() && !self.joined_in_panic {
             stats.raise(Flag::Panicked);
         }
@@ -126,8 +129,8 @@ fn enter_taken(
     pass: PassId,
     index: usize,
 ) -> Result<bool, RecordError> {
-    let holder = state.holder.load(Relaxed);
-    let has_ended =
+    let holder: u64 = state.holder.load(Relaxed);
+    let has_ended: bool =
         holder != 0 && state.join.is_overstayed() && !shared.clocks.cpu.is_held(EntryId(holder));
     // A holder that is merely leaving has cleared the word by now, and only one rival can.
     if has_ended && state.holder.compare_exchange(holder, 0, Relaxed, Relaxed).is_ok() {

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crossbeam_utils::CachePadded;
+
 use super::collect::{Attribution, OpenCycles, Progress, RecordBuilder, SeenFigures, Sources};
 use super::error::RecordError;
 use super::exporting::ExportState;
 use super::publish::{CycleTrace, History, LivePeriod, LiveSummary, Queue};
-use super::thread::{Clocks, Slots};
+use super::thread::{Clocks, SlotState, Slots};
 use crate::declare::Issuer;
 use crate::phase::Phase;
 use crate::record::{CycleKind, CycleRecord, Layout, Summary};
@@ -100,7 +102,8 @@ impl Shared {
     /// With `is_taken`, a fresh window begins.
     pub(super) fn summary(&self, is_taken: bool) -> Summary {
         let Self { layout, clocks, .. } = self;
-        let mut summary = self.summary.read(layout, if is_taken { Summary::clear } else { |_| () });
+        let mut summary: Summary =
+            self.summary.read(layout, if is_taken { Summary::clear } else { |_| () });
         if let Some(period) = &self.period {
             summary.period =
                 period.read(layout, clocks.ticker.now(), &clocks.cpu.snapshot(), is_taken);
@@ -149,6 +152,9 @@ impl Shared {
 impl Drop for Shared {
     /// The counters may live on, and such a thread won't leave them by itself.
     fn drop(&mut self) {
-        self.slots.used().iter().for_each(|slot| self.clocks.cpu.detach_other(&slot.threads));
+        self.slots
+            .used()
+            .iter()
+            .for_each(|slot: &CachePadded<SlotState>| self.clocks.cpu.detach_other(&slot.threads));
     }
 }

@@ -53,17 +53,19 @@ impl Sizes {
     }
 
     pub(super) fn record_bytes(&self) -> u64 {
-        let fixed = size_of::<CycleRecord>() + self.unlisted_buckets() * size_of::<(Ticks, u64)>();
+        let fixed: usize =
+            size_of::<CycleRecord>() + self.unlisted_buckets() * size_of::<(Ticks, u64)>();
         fixed as u64 + self.lists_bytes(size_of::<Option<Row>>())
     }
 
     /// About all that the recorder takes.
     pub(super) fn bytes(&self) -> u64 {
-        let (cycles, ring) = (self.open_cycles as u64, self.spans * SpanRing::BYTES_PER_SPAN);
-        let in_a_cycle = (size_of::<WorkerState>() + ring + size_of::<StatsDelta>()) as u64;
-        let worker = cycles * in_a_cycle + (2 * size_of::<SlotState>() + ring) as u64;
-        let cycle = (self.distributions as u64 + 1) * DISTRIBUTION_BYTES;
-        let cpu = CpuCounters::bytes(self.threads(), MAX_GROUPS);
+        let (cycles, ring): (u64, usize) =
+            (self.open_cycles as u64, self.spans * SpanRing::BYTES_PER_SPAN);
+        let in_a_cycle: u64 = (size_of::<WorkerState>() + ring + size_of::<StatsDelta>()) as u64;
+        let worker: u64 = cycles * in_a_cycle + (2 * size_of::<SlotState>() + ring) as u64;
+        let cycle: u64 = (self.distributions as u64 + 1) * DISTRIBUTION_BYTES;
+        let cpu: u64 = CpuCounters::bytes(self.threads(), MAX_GROUPS);
         self.records() * self.record_bytes() + self.workers as u64 * worker + cycles * cycle + cpu
     }
 
@@ -72,8 +74,8 @@ impl Sizes {
     }
 
     fn lists_bytes(&self, row_bytes: usize) -> u64 {
-        let per_worker = self.row_blocks * row_bytes + self.spans * size_of::<RawSpan>();
-        let passes = self.listed_passes.unwrap_or(0) * size_of::<(usize, Interval)>();
+        let per_worker: usize = self.row_blocks * row_bytes + self.spans * size_of::<RawSpan>();
+        let passes: usize = self.listed_passes.unwrap_or(0) * size_of::<(usize, Interval)>();
         per_worker as u64 * self.workers as u64 + passes as u64
     }
 }

@@ -148,7 +148,7 @@ impl<'a> Slot<'a> {
 
     #[inline]
     fn stall<R>(&self, activity: Activity, wait: impl FnOnce() -> R) -> R {
-        let is_timed = gate::ENABLED && !self.clocks.is_off();
+        let is_timed: bool = gate::ENABLED && !self.clocks.is_off();
         let _span = is_timed.then(|| self.state.begin_span(self.clocks, activity));
         PanicGuard::around(is_timed.then_some(&self.state.stats), wait)
     }

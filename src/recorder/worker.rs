@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use static_assertions::assert_not_impl_any;
 
 use super::burst::Burst;
 use super::error::RecordError;
 use super::presence::Presence;
-use super::thread::{PanicGuard, PartTimer, ThreadStats};
+use super::thread::{Clocks, PanicGuard, PartTimer, ThreadStats};
 use crate::clock::Tsc;
 use crate::mark::{MarkStats, gate};
 use crate::phase::Part;
@@ -64,7 +65,7 @@ assert_not_impl_any!(Worker<'_>: Send, Sync);
 impl<'a> Worker<'a> {
     #[inline]
     pub(super) fn new(index: usize, presence: Option<Presence<'a>>) -> Self {
-        let direct = presence.as_ref().and_then(direct);
+        let direct: Option<(Tsc, &ThreadStats)> = presence.as_ref().and_then(direct);
         Self {
             direct,
             presence,
@@ -89,7 +90,7 @@ impl<'a> Worker<'a> {
         match self.direct {
             Some((tsc, stats)) => {
                 stats.begin_burst(tsc.now());
-                let result = Burst::run(stats, scan);
+                let result: R = Burst::run(stats, scan);
                 stats.end_burst(tsc.now());
                 result
             }
@@ -103,7 +104,7 @@ impl<'a> Worker<'a> {
     fn scan_on_any_clock<R>(&mut self, scan: impl FnOnce(&mut Burst<'_>) -> R) -> R {
         let Some(stats) = self.thread_stats() else { return Burst::count(None, scan) };
         self.begin_span(Activity::Scan);
-        let result = Burst::run(stats, scan);
+        let result: R = Burst::run(stats, scan);
         self.end_span(|_| true);
         result
     }
@@ -141,16 +142,19 @@ impl<'a> Worker<'a> {
 
     #[inline]
     fn wait<R>(&mut self, activity: Activity, wait: impl FnOnce() -> R) -> R {
-        let stats = self.thread_stats().filter(|_| gate::ENABLED);
+        let stats: Option<&ThreadStats> = self.thread_stats().filter(|_| gate::ENABLED);
         // With no span open, as is usual, there is none to put aside and take up again.
-        let alone = stats
+        let alone: Option<(&ThreadStats, &Clocks)> = stats
             .filter(|_| self.open[0].is_none())
-            .zip(self.presence.as_ref().map(|it| &it.shared.clocks));
-        let start = alone.map(|(stats, clocks)| (stats, clocks, stats.begin_wait(clocks)));
+            .zip(self.presence.as_ref().map(|it: &Presence<'_>| &it.shared.clocks));
+        let start: Option<(&ThreadStats, &Clocks, Stamp)> =
+            alone.map(|(stats, clocks): (&ThreadStats, &Clocks)| {
+                (stats, clocks, stats.begin_wait(clocks))
+            });
         if start.is_none() {
             self.begin_wait(activity);
         }
-        let result = PanicGuard::around(stats, wait);
+        let result: R = PanicGuard::around(stats, wait);
         match start {
             Some((stats, clocks, start)) => stats.end_wait(clocks, activity, start),
             None => self.end_wait(),
@@ -182,7 +186,7 @@ impl<'a> Worker<'a> {
 
     /// Ends that burst, and adds the objects, bytes and splits in `counts`. Its times are ignored.
     pub fn end_scan(&mut self, counts: &MarkStats) {
-        self.end_span(|activity| activity == Activity::Scan);
+        self.end_span(|activity: Activity| activity == Activity::Scan);
         if let Some(stats) = self.thread_stats() {
             stats.add_counts(counts);
         }
@@ -204,7 +208,7 @@ impl<'a> Worker<'a> {
     #[inline]
     pub fn end_wait(&mut self) {
         if gate::ENABLED {
-            self.end_span(|activity| activity != Activity::Scan);
+            self.end_span(|activity: Activity| activity != Activity::Scan);
         }
     }
 
@@ -217,11 +221,11 @@ impl<'a> Worker<'a> {
 
     fn begin_span(&mut self, activity: Activity) {
         let Some(Presence { shared, state, .. }) = self.presence else { return };
-        let [inner, outer] = self.open;
+        let [inner, outer]: [Option<Activity>; 2] = self.open;
         if outer.is_some() {
             state.stats.refuse();
         }
-        let since = self.since;
+        let since: Stamp = self.since;
         self.since =
             state.stats.switch(&shared.clocks, inner, |_| since, outer.is_some(), Some(activity));
         (self.open, self.direct) = ([Some(activity), outer.or(inner)], None);
@@ -229,7 +233,7 @@ impl<'a> Worker<'a> {
 
     fn end_span(&mut self, is_expected: fn(Activity) -> bool) {
         let Some(presence @ Presence { shared, state, .. }) = &self.presence else { return };
-        let ([inner, outer], since) = (self.open, self.since);
+        let ([inner, outer], since): ([Option<Activity>; 2], Stamp) = (self.open, self.since);
         if !inner.is_some_and(is_expected) {
             return state.stats.refuse();
         }
@@ -250,7 +254,9 @@ impl<'a> Worker<'a> {
     /// They are all 0 for a worker that records nothing, so keep a budget that the collector
     /// depends on in a count of your own.
     pub fn stats(&self) -> MarkStats {
-        mark_stats(|figure| self.thread_stats().map_or(0, |stats| stats.get(figure)))
+        mark_stats(|figure: Figure| {
+            self.thread_stats().map_or(0, |stats: &ThreadStats| stats.get(figure))
+        })
     }
 
     /// Begins this worker's time in a [part](crate::RecorderBuilder::part) of its phase. The part
@@ -272,7 +278,7 @@ impl<'a> Worker<'a> {
     /// If it is not a part of this phase, or is open.
     pub fn repeat(&mut self, part: Part) -> Result<(), RecordError> {
         let Some(presence @ Presence { shared, .. }) = &self.presence else { return Ok(()) };
-        let timer = timer(presence, part)?;
+        let timer: &PartTimer = timer(presence, part)?;
         if timer.is_running() {
             return Err(shared.out_of_order(part.0.index, "is already open"));
         }
@@ -286,7 +292,7 @@ impl<'a> Worker<'a> {
     /// If the part is not open.
     pub fn end(&mut self, part: Part) -> Result<(), RecordError> {
         let Some(presence @ Presence { shared, .. }) = &self.presence else { return Ok(()) };
-        let timer = timer(presence, part)?;
+        let timer: &PartTimer = timer(presence, part)?;
         if !timer.is_running() {
             return Err(shared.out_of_order(part.0.index, "is not open"));
         }
@@ -296,7 +302,7 @@ impl<'a> Worker<'a> {
 
     #[inline]
     fn thread_stats(&self) -> Option<&'a ThreadStats> {
-        self.presence.as_ref().map(|presence| &presence.state.stats)
+        self.presence.as_ref().map(|presence: &Presence<'_>| &presence.state.stats)
     }
 }
 
@@ -330,7 +336,8 @@ impl Drop for Worker<'_> {
 
 impl fmt::Debug for Worker<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let phase = self.presence.as_ref().map(|it| &it.shared.layout.phases[it.phase].path);
+        let phase: Option<&Arc<str>> =
+            self.presence.as_ref().map(|it: &Presence<'_>| &it.shared.layout.phases[it.phase].path);
         f.debug_struct("Worker")
             .field("index", &self.index)
             .field("phase", &phase)

@@ -9,7 +9,7 @@ use super::units::{Plural, Text};
 use crate::diagnosis::{Lead, lead, stops_the_world};
 use crate::record::{
     Baseline, Cause, Comparison, Conclusion, CycleRecord, Figure, Loss, Missing, Outcome,
-    PhaseRecord, Saving, Share,
+    PhaseRecord, Saving, Share, TimeSplit, Work,
 };
 
 /// What the words are about.
@@ -62,15 +62,21 @@ impl<'a> Subject<'a> {
     }
 
     fn conclusion(self) -> &'a Conclusion {
-        self.phase().map_or(&self.record().judgement.cycle, |phase| phase.conclusion())
+        self.phase()
+            .map_or(&self.record().judgement.cycle, |phase: PhaseRecord<'_>| phase.conclusion())
     }
 
     fn workers(self) -> usize {
-        self.phase().map_or_else(|| self.record().most_workers(), |phase| phase.worker_count())
+        self.phase().map_or_else(
+            || self.record().most_workers(),
+            |phase: PhaseRecord<'_>| phase.worker_count(),
+        )
     }
 
     fn figure(self, figure: Figure) -> u64 {
-        let work = self.phase().map_or_else(|| self.record().work(), |phase| phase.work());
+        let work: Work<'_> = self
+            .phase()
+            .map_or_else(|| self.record().work(), |phase: PhaseRecord<'_>| phase.work());
         work.figures.get(figure).unwrap_or(0)
     }
 
@@ -106,7 +112,7 @@ impl Display for Evidence<'_> {
             Subject::Pause(_) | Subject::Parallel(..) => {}
         }
         let Conclusion { outcome, is_inferred, losses, baseline, .. } = *subject.conclusion();
-        let lost = match outcome {
+        let lost: u64 = match outcome {
             _ if subject.record().is_off() => return f.write_str("Nothing was measured."),
             _ if subject.is_serial_collector() => {
                 return f.write_str("With one worker, there is no parallelism.");
@@ -156,7 +162,9 @@ fn prices(f: &mut fmt::Formatter<'_>, subject: Subject<'_>) -> fmt::Result {
         Outcome::LostTo(Cause::Unattributed) | Outcome::SmallLosses | Outcome::Lacks(_) => {
             return Ok(());
         }
-        Outcome::LostTo(cause) => subject.phase().map_or(of(cause), |it| it.conclusion().price),
+        Outcome::LostTo(cause) => {
+            subject.phase().map_or(of(cause), |it: PhaseRecord<'_>| it.conclusion().price)
+        }
     };
     if price.likely > 0 {
         write!(
@@ -201,16 +209,18 @@ fn one_worker_evidence(f: &mut fmt::Formatter<'_>, record: &CycleRecord) -> fmt:
 
 /// The figures that single out `cause`.
 fn signs(f: &mut fmt::Formatter<'_>, subject: Subject<'_>, cause: Cause) -> fmt::Result {
-    let workers = Plural(subject.workers() as u64, "worker");
+    let workers: Plural<'_> = Plural(subject.workers() as u64, "worker");
     let blocks = || {
-        let all = subject.figure(Figure::VOLUNTARY_SWITCHES);
+        let all: u64 = subject.figure(Figure::VOLUNTARY_SWITCHES);
         Plural(all.saturating_sub(subject.figure(Figure::WAIT_SWITCHES)), "time")
     };
     match (cause, subject.conclusion().baseline) {
         (Cause::Queued | Cause::Throttled, _) => {
-            let queued = [Figure::QUEUED_NANOS, Figure::LATE_QUEUED_NANOS];
-            let queued =
-                queued.into_iter().map(|it| subject.figure(it)).fold(0, u64::saturating_add);
+            let queued: [Figure; 2] = [Figure::QUEUED_NANOS, Figure::LATE_QUEUED_NANOS];
+            let queued: u64 = queued
+                .into_iter()
+                .map(|it: Figure| subject.figure(it))
+                .fold(0, u64::saturating_add);
             write!(f, ": {workers}")?;
             if let Some(cpus) = subject.record().cpus {
                 write!(f, " on {}", Plural(cpus as u64, "CPU"))?;
@@ -237,7 +247,7 @@ fn signs(f: &mut fmt::Formatter<'_>, subject: Subject<'_>, cause: Cause) -> fmt:
         }
         (Cause::Interference, Baseline::Compared(it)) => write!(f, ": {}", Cost(it)),
         (Cause::LockContention, Baseline::Compared(it)) => {
-            let system = nanos(subject.figure(Figure::SYSTEM_NANOS));
+            let system: Readable = nanos(subject.figure(Figure::SYSTEM_NANOS));
             write!(f, ": {}; they blocked {}, and spent {system} in the kernel", Cost(it), blocks())
         }
         (Cause::OutOfWork | Cause::Barrier, _) => match busy_workers(subject) {
@@ -249,9 +259,11 @@ fn signs(f: &mut fmt::Formatter<'_>, subject: Subject<'_>, cause: Cause) -> fmt:
 }
 
 fn busy_workers(subject: Subject<'_>) -> Option<f64> {
-    let split = subject.phase().map_or_else(|| subject.record().split(), |phase| phase.split())?;
+    let split: TimeSplit = subject
+        .phase()
+        .map_or_else(|| subject.record().split(), |phase: PhaseRecord<'_>| phase.split())?;
     // An inferred share of scanning also holds the time that idle workers spent waking.
-    let share = if split.is_inferred() { Share::OnCpu } else { Share::Scanning };
+    let share: Share = if split.is_inferred() { Share::OnCpu } else { Share::Scanning };
     Some(split.fraction(share)? * subject.workers() as f64)
 }
 
@@ -260,7 +272,7 @@ pub(super) struct Cost(pub(super) Comparison);
 impl Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Comparison { workers, expected, cost } = self.0;
-        let (ratio, workers) =
+        let (ratio, workers): (f64, Plural<'_>) =
             (cost as f64 / expected.max(1) as f64, Plural(workers as u64, "worker"));
         write!(f, "the work took {ratio:.2}× the CPU time that it took {workers}")
     }
@@ -271,7 +283,7 @@ pub(super) struct Advice<'a>(pub(super) Subject<'a>);
 impl Display for Advice<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(subject) = *self;
-        let conclusion = subject.conclusion();
+        let conclusion: &Conclusion = subject.conclusion();
         let record: &CycleRecord = subject.record();
         let reader: Reader<'_> =
             Reader { layout: &record.layout, workers: subject.workers(), cpus: record.cpus };
@@ -286,7 +298,7 @@ impl Display for Advice<'_> {
                 Baseline::Absent | Baseline::Unlike if subject.workers() > 1 => {
                     HOW_TO_GET_A_BASELINE
                 }
-                _ if subject.record().cpus.is_some_and(|cpus| cpus <= subject.workers()) => {
+                _ if subject.record().cpus.is_some_and(|cpus: usize| cpus <= subject.workers()) => {
                     "Every CPU has a worker, so a shorter pause needs more CPUs or less work."
                 }
                 _ if subject.workers() < subject.record().layout.workers => {

@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::Verdict;
-use crate::record::{CycleRecord, Quantity, Reason, Work};
+use crate::cpu::{CpuSnapshot, GroupTime};
+use crate::record::{CycleRecord, PhaseRecord, Quantity, Reason, TimeSplit, Work};
 
 /// A measured value, whose key is `prefix`, `name` and the value's [unit](Value::unit).
 pub(crate) struct Field<'a> {
@@ -75,22 +76,24 @@ impl<'a> Field<'a> {
 }
 
 pub(super) fn of_work<'a>(work: &Work<'a>) -> impl Iterator<Item = Field<'a>> + use<'a> {
-    let built_in = work.quantities().filter_map(|(name, quantity)| match quantity {
-        Quantity::Count(count) | Quantity::Bytes(count) => Field::count(name, count?),
-        Quantity::Time(time) => Field::time(name, time),
-    });
-    let declared = work.counters().filter_map(|(name, count)| Field::count(name, count));
-    built_in.chain(declared.map(|field| field.under("counter.")))
+    let built_in =
+        work.quantities().filter_map(|(name, quantity): (&'static str, Quantity)| match quantity {
+            Quantity::Count(count) | Quantity::Bytes(count) => Field::count(name, count?),
+            Quantity::Time(time) => Field::time(name, time),
+        });
+    let declared =
+        work.counters().filter_map(|(name, count): (&str, u64)| Field::count(name, count));
+    built_in.chain(declared.map(|field: Field<'_>| field.under("counter.")))
 }
 
 /// Everything but the cycle's number.
 pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> {
-    let cpu = record.cpu();
-    let size = [
+    let cpu: &CpuSnapshot = record.cpu();
+    let size: [Option<Field<'_>>; 2] = [
         Field::time("wall", record.wall()),
         Field::count("workers", record.workers().count() as u64),
     ];
-    let cost = [
+    let cost: [Option<Field<'_>>; 6] = [
         Field::time("gc_cpu", cpu.gc_total()),
         Field::time("user", cpu.user()),
         Field::time("system", cpu.system()),
@@ -98,18 +101,19 @@ pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> 
         Field::text("reason", record.reason().map(Reason::name)),
         Field::unless_zero("inferred", record.verdict().is_inferred().into()),
     ];
-    let shares = record.split().into_iter().flat_map(|split| split.measured());
+    let shares = record.split().into_iter().flat_map(|split: TimeSplit| split.measured());
     let shares = shares.map(|(share, time)| Field::time(share.name(), Some(time)));
-    let pauses = [
+    let pauses: [Option<Field<'_>>; 5] = [
         Field::text("kind", Some(record.kind())),
         Field::text("cause", record.cause()),
         Field::count("pauses", record.pause_count()),
         Field::time("pause", record.pause_time()),
         Field::time("longest_pause", record.longest_pause()),
     ];
-    let groups =
-        cpu.groups().map(|group| Some(Field::time(group.name(), group.time())?.under("cpu.")));
-    let losses = [
+    let groups = cpu
+        .groups()
+        .map(|group: GroupTime<'_>| Some(Field::time(group.name(), group.time())?.under("cpu.")));
+    let losses: [Option<Field<'_>>; 8] = [
         Field::unless_zero("clock_errors", record.clock_errors()),
         Field::unless_zero("spans_lost", record.spans_lost()),
         Field::unless_zero("records_lost", record.records_lost()),
@@ -120,9 +124,13 @@ pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> 
         Field::unless_zero("clock_steps", record.clock_steps()),
     ];
     let count = |name, count: Option<u64>| Field::count(name, count?);
-    let serial_phase = record.verdict().phase().filter(|phase| !phase.is_parallel());
-    let setting = [
-        record.started_at().and_then(Date::new).map(|date| Field::new("time", Value::Date(date))),
+    let serial_phase: Option<PhaseRecord<'_>> =
+        record.verdict().phase().filter(|phase: &PhaseRecord<'_>| !phase.is_parallel());
+    let setting: [Option<Field<'_>>; 14] = [
+        record
+            .started_at()
+            .and_then(Date::new)
+            .map(|date: Date| Field::new("time", Value::Date(date))),
         count("heap_before_bytes", record.heap_before()),
         count("heap_after_bytes", record.heap_after()),
         count("heap_capacity_bytes", record.heap_capacity()),
@@ -132,15 +140,16 @@ pub(crate) fn of_cycle(record: &CycleRecord) -> impl Iterator<Item = Field<'_>> 
         count("free_space_divisor", record.free_space_divisor()),
         Field::unless_zero("estimated", record.is_estimated().into()),
         Field::time("recorder", record.recorder_time()),
-        count("cpus", record.cpus().map(|cpus| cpus as u64)),
+        count("cpus", record.cpus().map(|cpus: usize| cpus as u64)),
         count("throttled", record.throttled().map(u64::from)),
         Field::time("serial", record.serial_time()),
-        Field::text("serial_phase", serial_phase.map(|phase| phase.path())),
+        Field::text("serial_phase", serial_phase.map(|phase: PhaseRecord<'_>| phase.path())),
     ];
-    let phases =
-        record.phases().map(|phase| Some(Field::time(phase.path(), phase.time())?.under("phase.")));
+    let phases = record.phases().map(|phase: PhaseRecord<'_>| {
+        Some(Field::time(phase.path(), phase.time())?.under("phase."))
+    });
     let work = of_work(&record.work()).map(Some);
     let all = size.into_iter().chain(work).chain(cost).chain(shares).chain(pauses).chain(groups);
-    let verdict = Field::new("verdict", Value::Sentence(record.verdict()));
+    let verdict: Field<'_> = Field::new("verdict", Value::Sentence(record.verdict()));
     all.chain(losses).chain(setting).chain(phases).flatten().chain([verdict])
 }

@@ -265,7 +265,8 @@ impl Summary {
                 (claim, evidence, reader.for_one_worker(why.is_some()))
             }
             Loss::Cause(name) => {
-                let totals = self.totals.causes.iter().find(|it: &&CauseTotals| it.name == name);
+                let totals: Option<&CauseTotals> =
+                    self.totals.causes.iter().find(|it: &&CauseTotals| it.name == name);
                 let (cycles, paused): (u64, u64) =
                     totals.map_or((0, 0), |it: &CauseTotals| (it.cycles, it.paused));
                 let claim: String = format!(

@@ -26,19 +26,23 @@ impl Grid {
 impl fmt::Display for Grid {
     /// A first cell that would make the table too wide gets a line of its own.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let widths_of = |column: usize| self.0.iter().map(move |row| width(&row[column]));
-        let widths: Vec<usize> =
-            (0..self.0[0].len()).map(|column| widths_of(column).max().unwrap_or(0)).collect();
-        let room = WIDTH.saturating_sub(widths[1..].iter().map(|width| width + GAP).sum());
-        let first_width = widths_of(0).filter(|&width| width <= room).max().unwrap_or(0);
+        let widths_of =
+            |column: usize| self.0.iter().map(move |row: &Vec<String>| width(&row[column]));
+        let widths: Vec<usize> = (0..self.0[0].len())
+            .map(|column: usize| widths_of(column).max().unwrap_or(0))
+            .collect();
+        let room: usize =
+            WIDTH.saturating_sub(widths[1..].iter().map(|width: &usize| width + GAP).sum());
+        let first_width: usize =
+            widths_of(0).filter(|&width: &usize| width <= room).max().unwrap_or(0);
 
         for row in &self.0 {
-            let mut line = format!("{:first_width$}", row[0]);
+            let mut line: String = format!("{:first_width$}", row[0]);
             if width(&row[0]) > first_width {
                 writeln!(f, "{}", row[0])?;
                 line = " ".repeat(first_width);
             }
-            let (last, numbers) = row[1..].split_last().ok_or(fmt::Error)?;
+            let (last, numbers): (&String, &[String]) = row[1..].split_last().ok_or(fmt::Error)?;
             for (cell, width) in numbers.iter().zip(&widths[1..]) {
                 line += &format!("{cell:>0$}", width + GAP);
             }
@@ -59,9 +63,9 @@ pub(super) fn list(
     if items.peek().is_none() {
         return Ok(());
     }
-    let mut line = format!("{label}:");
+    let mut line: String = format!("{label}:");
     while let Some(item) = items.next() {
-        let comma = if items.peek().is_some() { "," } else { "" };
+        let comma: &str = if items.peek().is_some() { "," } else { "" };
         if width(&line) + 1 + width(&item) + comma.len() > WIDTH {
             writeln!(f, "{line}")?;
             line = " ".to_owned();
@@ -73,10 +77,10 @@ pub(super) fn list(
 
 /// Writes `text` and a newline, going on to new lines between words.
 pub(super) fn paragraph(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
-    let mut column = 0;
+    let mut column: usize = 0;
     for word in text.split(' ') {
         if column > 0 {
-            let fits = column + 1 + width(word) <= WIDTH;
+            let fits: bool = column + 1 + width(word) <= WIDTH;
             f.write_str(if fits { " " } else { "\n" })?;
             column = if fits { column + 1 } else { 0 };
         }

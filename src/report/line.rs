@@ -5,7 +5,9 @@ use std::fmt::{self, Display, Write};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::fields::{self, Field, Value};
-use crate::record::{CycleRecord, KindSummary, ScalingRow, Summary, UTILISATION_WINDOWS};
+use crate::record::{
+    CycleRecord, KindSummary, ScalingRow, Summary, UTILISATION_WINDOWS, WorstCycle,
+};
 use crate::stats::Distribution;
 
 /// What could end a key, a value or a line, or start a quote. Non-ASCII is always encoded.
@@ -97,12 +99,16 @@ struct SummaryLines<'a>(&'a Summary);
 impl Display for SummaryLines<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, kind) in self.0.kinds().enumerate() {
-            let is_first = position == 0;
+            let is_first: bool = position == 0;
             begin_line(f, if is_first { "" } else { "\n" }, "cycle", kind, kind.wall_times())?;
             append(f, fields::of_work(&kind.work()))?;
             append(f, Field::time("gc_cpu", kind.gc_cpu()))?;
             for (limit, cycles) in kind.limits() {
-                append(f, Field::count(limit.name(), cycles).map(|field| field.under("limit.")))?;
+                append(
+                    f,
+                    Field::count(limit.name(), cycles)
+                        .map(|field: Field<'_>| field.under("limit.")),
+                )?;
             }
             for (limit, reason, cycles) in kind.reasons().filter(|&(.., cycles)| cycles > 0) {
                 write!(f, " reason.{limit}.{reason}={cycles}")?;
@@ -117,7 +123,7 @@ impl Display for SummaryLines<'_> {
                     f,
                     Field::unless_zero("scaling.uncounted", (!scaling.is_work_counted()).into()),
                 )?;
-                scaling.rows().try_for_each(|row| append_scaling(f, row))?;
+                scaling.rows().try_for_each(|row: ScalingRow<'_>| append_scaling(f, row))?;
             }
 
             begin_line(f, "\n", "pauses", kind, kind.pause_times())?;
@@ -137,7 +143,10 @@ fn append_overview(f: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Result
     append(f, Field::unless_zero("estimated_cycles", summary.estimated_cycles()))?;
     append(
         f,
-        summary.worst_cycles().next().and_then(|worst| Field::count("worst_gc", worst.number())),
+        summary
+            .worst_cycles()
+            .next()
+            .and_then(|worst: WorstCycle<'_>| Field::count("worst_gc", worst.number())),
     )?;
     if let Some(share) = summary.gc_cpu_share() {
         write!(f, " gc_cpu_share={share:.4}")?;
@@ -151,11 +160,13 @@ fn append_overview(f: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Result
 }
 
 fn append_scaling(f: &mut fmt::Formatter<'_>, row: ScalingRow<'_>) -> fmt::Result {
-    let workers = row.workers();
+    let workers: usize = row.workers();
     write!(f, " scaling.{workers}.cycles={}", row.cycles())?;
     write!(f, " scaling.{workers}.pause_ns={}", row.pause().as_nanos())?;
     write!(f, " scaling.{workers}.speedup={:.4}", row.speedup())?;
-    row.lost().try_for_each(|(cause, lost)| write!(f, " scaling.{workers}.lost.{cause}={lost:.4}"))
+    row.lost().try_for_each(|(cause, lost): (&'static str, f64)| {
+        write!(f, " scaling.{workers}.lost.{cause}={lost:.4}")
+    })
 }
 
 fn begin_line(
@@ -166,7 +177,7 @@ fn begin_line(
     times: &Distribution,
 ) -> fmt::Result {
     write!(f, "{separator}phase={}", encoded(path))?;
-    let fields = [
+    let fields: [Option<Field<'_>>; 7] = [
         Field::count("count", times.count()),
         Field::time("sum", times.sum()),
         Field::time("min", times.min()),

@@ -16,7 +16,8 @@ const LEAST_CAUSE: f64 = 0.01;
 /// It is for people, and its layout may change.
 impl Display for Scaling<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut grid = Grid::new(&["scaling", "cycles", "pause", "speedup", "lost", "lost to"]);
+        let mut grid: Grid =
+            Grid::new(&["scaling", "cycles", "pause", "speedup", "lost", "lost to"]);
         for row in self.rows() {
             grid.row([
                 plural(row.workers() as u64, "worker"),
@@ -39,9 +40,14 @@ impl Display for Scaling<'_> {
 }
 
 fn causes(row: ScalingRow<'_>) -> String {
-    let mut causes: Vec<_> =
-        row.lost().filter(|it| it.1.abs() >= LEAST_CAUSE * row.ideal()).collect();
-    causes.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-    let largest = causes.iter().take(MOST_CAUSES).map(|(name, lost)| format!("{name} {lost:.2}"));
+    let mut causes: Vec<_> = row
+        .lost()
+        .filter(|it: &(&'static str, f64)| it.1.abs() >= LEAST_CAUSE * row.ideal())
+        .collect();
+    causes.sort_by(|a: &(&str, f64), b: &(&str, f64)| b.1.abs().total_cmp(&a.1.abs()));
+    let largest = causes
+        .iter()
+        .take(MOST_CAUSES)
+        .map(|(name, lost): &(&str, f64)| format!("{name} {lost:.2}"));
     largest.collect::<Vec<_>>().join(", ")
 }

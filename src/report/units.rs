@@ -70,12 +70,12 @@ struct Scaled {
 
 impl Display for Scaled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut value, mut unit) = (self.value, 0);
+        let (mut value, mut unit): (f64, usize) = (self.value, 0);
         while value.abs() >= 999.5 && unit + 1 < self.units.len() {
             value /= self.step;
             unit += 1;
         }
-        let decimals = match value.abs() {
+        let decimals: usize = match value.abs() {
             _ if unit == 0 => 0,
             ..9.995 => 2,
             ..99.95 => 1,
@@ -123,8 +123,9 @@ pub(super) struct Text<'a>(pub(super) &'a str);
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.split_inclusive(['"', '\'']).try_for_each(|piece| {
-            let (body, quote) = piece.split_at(piece.trim_end_matches(['"', '\'']).len());
+        self.0.split_inclusive(['"', '\'']).try_for_each(|piece: &str| {
+            let (body, quote): (&str, &str) =
+                piece.split_at(piece.trim_end_matches(['"', '\'']).len());
             write!(f, "{}{quote}", body.escape_debug())
         })
     }

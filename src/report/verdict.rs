@@ -91,7 +91,7 @@ impl<'a> Verdict<'a> {
 
 impl Display for Verdict<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subject = self.subject();
+        let subject: Subject<'_> = self.subject();
         write!(f, "{}. {} {}", headline(subject), Evidence(subject), Advice(subject))
     }
 }

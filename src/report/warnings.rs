@@ -47,7 +47,8 @@ impl Summary {
     pub fn warnings(&self) -> Vec<String> {
         let errors = self.kinds().map(|kind: KindSummary<'_>| kind.clock_errors());
         let clock_errors: u64 = errors.fold(0, u64::saturating_add);
-        let missed = Warnings { clock_errors, records: self.records_lost, ..self.totals.warnings };
+        let missed: Warnings =
+            Warnings { clock_errors, records: self.records_lost, ..self.totals.warnings };
         missed.phrases().chain(self.estimates()).chain(self.own_cost()).collect()
     }
 

@@ -135,7 +135,8 @@ impl Exporter {
         let open = |wanted: &Wanted| {
             let opened: io::Result<Box<dyn Output>> = open_output(wanted, &self.plan);
             report(opened.as_ref().err().map(io::Error::kind));
-            let output: Box<dyn Output> = opened.inspect_err(|error| stderr.say(error)).ok()?;
+            let output: Box<dyn Output> =
+                opened.inspect_err(|error: &io::Error| stderr.say(error)).ok()?;
             Some(Feed { output, has_failed: false })
         };
         settings.outputs.iter().filter_map(open).collect()

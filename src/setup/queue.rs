@@ -23,15 +23,18 @@ pub(super) fn make_room(builder: &mut RecorderBuilder, settings: &Settings) {
         return;
     }
     builder.max_listed_runs(builder.listed_passes.max(settings.listed_passes));
-    let records = (QUEUE_BYTES / builder.record_bytes().max(1)) as usize;
-    let records = records.clamp(*QUEUED_RECORDS.start(), *QUEUED_RECORDS.end());
+    let records: usize = (QUEUE_BYTES / builder.record_bytes().max(1)) as usize;
+    let records: usize = records.clamp(*QUEUED_RECORDS.start(), *QUEUED_RECORDS.end());
     builder.queue(records.max(builder.queued_records));
     builder.reserved_records = builder.queued_records / 8;
 
     // Spans come on top of the queue's bytes, so that a timeline doesn't shorten the queue.
     #[cfg(feature = "trace")]
     if builder.spans_per_worker == 0
-        && settings.outputs.iter().any(|it| matches!(it, super::settings::Wanted::Trace(_)))
+        && settings
+            .outputs
+            .iter()
+            .any(|it: &super::settings::Wanted| matches!(it, super::settings::Wanted::Trace(_)))
     {
         /// In the whole queue: 32 MiB, and a few thousand for each cycle.
         const SPANS: usize = 1 << 20;

@@ -1,5 +1,6 @@
 //! The text of `MARK_STATS`: items that are separated by commas.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 
 use percent_encoding::percent_decode;
@@ -106,13 +107,13 @@ pub(super) struct Settings {
 impl Settings {
     /// Takes every item that is right.
     pub(super) fn parse(text: &[u8]) -> Self {
-        let mut settings = Self::default();
-        let items = text.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
+        let mut settings: Settings = Self::default();
+        let items = text.split(|&byte: &u8| byte == b',').map(<[u8]>::trim_ascii);
         let mut mistakes = items
-            .filter(|item| !item.is_empty())
-            .filter_map(|item| Some((item, settings.take(item).err()?)));
-        let mistake = mistakes.next().map(|(item, cause)| {
-            let quoted = String::from_utf8_lossy(&item[..item.len().min(QUOTED)]);
+            .filter(|item: &&[u8]| !item.is_empty())
+            .filter_map(|item: &[u8]| Some((item, settings.take(item).err()?)));
+        let mistake: Option<String> = mistakes.next().map(|(item, cause): (&[u8], String)| {
+            let quoted: Cow<'_, str> = String::from_utf8_lossy(&item[..item.len().min(QUOTED)]);
             match mistakes.count() {
                 0 => format!("ignoring {quoted:?}: {cause}"),
                 more => format!("ignoring {quoted:?} (and {more} more): {cause}"),
@@ -122,16 +123,20 @@ impl Settings {
     }
 
     fn take(&mut self, item: &[u8]) -> Result<(), String> {
-        let mut parts = item.splitn(2, |&byte| byte == b'=').map(<[u8]>::trim_ascii);
-        let name = parts.next().and_then(|name| str::from_utf8(name).ok()).unwrap_or_default();
-        let value = parts.next();
-        let file =
-            || Pattern::parse(value.filter(|file| !file.is_empty()).ok_or("it needs `=FILE`")?);
-        let alone = |wanted| value.map_or(Ok(wanted), |_| Err("it takes no value"));
-        let text = value.and_then(|value| str::from_utf8(value).ok()).unwrap_or_default();
-        let lacking = |feature| format!("the program was built without the feature `{feature}`");
+        let mut parts = item.splitn(2, |&byte: &u8| byte == b'=').map(<[u8]>::trim_ascii);
+        let name: &str =
+            parts.next().and_then(|name: &[u8]| str::from_utf8(name).ok()).unwrap_or_default();
+        let value: Option<&[u8]> = parts.next();
+        let file = || {
+            Pattern::parse(value.filter(|file: &&[u8]| !file.is_empty()).ok_or("it needs `=FILE`")?)
+        };
+        let alone = |wanted: Wanted| value.map_or(Ok(wanted), |_| Err("it takes no value"));
+        let text: &str =
+            value.and_then(|value: &[u8]| str::from_utf8(value).ok()).unwrap_or_default();
+        let lacking =
+            |feature: &str| format!("the program was built without the feature `{feature}`");
 
-        let wanted = match name {
+        let wanted: Wanted = match name {
             "run" if !cfg!(feature = "setup") => return Err(lacking("setup")),
             "trace" if !cfg!(feature = "trace") => return Err(lacking("trace")),
             "hsperf" if !cfg!(feature = "hsperf") => return Err(lacking("hsperf")),
@@ -156,7 +161,7 @@ impl Settings {
                 return Ok(());
             }
             "keep" => {
-                let files = text.parse().ok().filter(|&files| files <= MAX_KEPT);
+                let files: Option<u32> = text.parse().ok().filter(|&files: &u32| files <= MAX_KEPT);
                 self.rotation.keep = files.ok_or(format!("it needs a number up to {MAX_KEPT}"))?;
                 return Ok(());
             }
@@ -177,7 +182,9 @@ impl Settings {
         if self.outputs.contains(&wanted) {
             return Ok(());
         }
-        if wanted.path().is_some() && self.outputs.iter().any(|it| it.path() == wanted.path()) {
+        if wanted.path().is_some()
+            && self.outputs.iter().any(|it: &Wanted| it.path() == wanted.path())
+        {
             return Err("another output already writes to that file".to_owned());
         }
         self.outputs.push(wanted);
@@ -187,9 +194,11 @@ impl Settings {
 
 /// Bytes, from a number that may end in `K`, `M` or `G`, for powers of 1024. `None` for 0.
 fn size(text: &str) -> Option<u64> {
-    let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    let power = ["", "K", "M", "G"].iter().position(|known| known.eq_ignore_ascii_case(unit))?;
-    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)).filter(|&bytes| bytes > 0)
+    let (digits, unit): (&str, &str) =
+        text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let power: usize =
+        ["", "K", "M", "G"].iter().position(|known: &&str| known.eq_ignore_ascii_case(unit))?;
+    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)).filter(|&bytes: &u64| bytes > 0)
 }
 
 #[cfg(test)]

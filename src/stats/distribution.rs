@@ -24,8 +24,10 @@ pub struct Distribution {
 impl Distribution {
     /// Takes 58 KiB, which covers every `u64`, so recording never allocates or fails.
     pub(crate) fn new(rate: TickRate) -> Self {
-        let histogram = Histogram::new_with_max(u64::MAX, SIGNIFICANT_DIGITS);
-        let mut histogram = black_box(histogram.expect("the bounds are constant and valid"));
+        let histogram: Result<Histogram<u64>, hdrhistogram::CreationError> =
+            Histogram::new_with_max(u64::MAX, SIGNIFICANT_DIGITS);
+        let mut histogram: Histogram<u64> =
+            black_box(histogram.expect("the bounds are constant and valid"));
         // Writes to every page now, so that no pause is the first to.
         histogram.reset();
         Self { spread: Spread::new(rate), histogram }
@@ -37,7 +39,7 @@ impl Distribution {
 
     pub(crate) fn record_many(&mut self, sample: Ticks, count: u64) {
         // The histogram's own total is unchecked.
-        let count = count.min(u64::MAX - self.count());
+        let count: u64 = count.min(u64::MAX - self.count());
         if count > 0 {
             self.spread.record_many(sample, count);
             self.count_in_bucket(sample.raw(), count);
@@ -92,12 +94,13 @@ impl Distribution {
     /// The least sample that `percent` of all samples don't exceed, to within 1%, and never outside
     /// the minimum and maximum. `None` if `percent` is not from 0 to 100.
     pub fn percentile(&self, percent: f64) -> Option<Duration> {
-        let (least, greatest) = self.spread.bounds.filter(|_| (0.0..=100.0).contains(&percent))?;
+        let (least, greatest): (Ticks, Ticks) =
+            self.spread.bounds.filter(|_| (0.0..=100.0).contains(&percent))?;
         // The histogram rounds a product of floats up, which takes 99.9% of 1000 to rank 1000. So
         // the rank is found here, allowing for that error, and asked for by its middle.
-        let count = self.count() as f64;
-        let rank = (percent / 100.0 * count * (1.0 - 4.0 * f64::EPSILON)).ceil().max(1.0);
-        let ticks = Ticks::from_raw(self.histogram.value_at_quantile((rank - 0.5) / count));
+        let count: f64 = self.count() as f64;
+        let rank: f64 = (percent / 100.0 * count * (1.0 - 4.0 * f64::EPSILON)).ceil().max(1.0);
+        let ticks: Ticks = Ticks::from_raw(self.histogram.value_at_quantile((rank - 0.5) / count));
         Some(self.spread.rate.to_duration(ticks.max(least).min(greatest)))
     }
 }

@@ -24,7 +24,8 @@ impl PauseWindow {
 
     pub(crate) fn new(length: u64) -> Self {
         // Filled once, so that no pause is the first to touch its memory.
-        let mut pauses = std::hint::black_box(VecDeque::from(vec![0..1; Self::CAPACITY]));
+        let mut pauses: VecDeque<Range<u64>> =
+            std::hint::black_box(VecDeque::from(vec![0..1; Self::CAPACITY]));
         pauses.clear();
         Self { length, pauses, paused: 0, joins_until: 0 }
     }
@@ -33,7 +34,7 @@ impl PauseWindow {
     /// it, leaving out what came before `since`. Pauses may overlap.
     pub(crate) fn add(&mut self, pause: Range<u64>, since: u64) -> u64 {
         let Range { mut start, end } = pause;
-        let from = end.saturating_sub(self.length).max(since).min(end);
+        let from: u64 = end.saturating_sub(self.length).max(since).min(end);
         let first: Range<u64> = self.pauses.front().cloned().unwrap_or_default();
         // Where pauses come close together, most only lengthen the last, and none leaves the window.
         if let Some(last) = self.pauses.back_mut()
@@ -44,8 +45,8 @@ impl PauseWindow {
             self.paused += end - start;
             return self.paused - from.saturating_sub(self.pauses[0].start);
         }
-        let (part, count) = (self.length.div_ceil(PARTS), self.pauses.len());
-        while let Some(last) = self.pauses.back().filter(|last| last.end > start) {
+        let (part, count): (u64, usize) = (self.length.div_ceil(PARTS), self.pauses.len());
+        while let Some(last) = self.pauses.back().filter(|last: &&Range<u64>| last.end > start) {
             // If it lies wholly ahead, the clock has been set back, and it is forgotten.
             start = start.min(last.start);
             self.take_last();
@@ -77,7 +78,8 @@ impl PauseWindow {
 
     /// Removes the last pause, and gives its length.
     fn take_last(&mut self) -> u64 {
-        let length = self.pauses.pop_back().map_or(0, |last| last.end - last.start);
+        let length: u64 =
+            self.pauses.pop_back().map_or(0, |last: Range<u64>| last.end - last.start);
         self.paused -= length;
         length
     }

@@ -23,13 +23,13 @@ impl Spread {
     }
 
     pub(crate) fn of(samples: impl Iterator<Item = Ticks>, rate: TickRate) -> Self {
-        let mut spread = Self::new(rate);
-        samples.for_each(|sample| spread.record_many(sample, 1));
+        let mut spread: Spread = Self::new(rate);
+        samples.for_each(|sample: Ticks| spread.record_many(sample, 1));
         spread
     }
 
     pub(crate) fn record_many(&mut self, sample: Ticks, count: u64) {
-        let sum = u128::from(sample.raw()) * u128::from(count);
+        let sum: u128 = u128::from(sample.raw()) * u128::from(count);
         self.merge(&Self { rate: self.rate, count, sum, bounds: Some((sample, sample)) });
     }
 
@@ -49,27 +49,27 @@ impl Spread {
     /// All samples together.
     pub fn sum(&self) -> Option<Duration> {
         self.bounds?;
-        let hz = u128::from(self.rate.hz());
-        let fraction = self.rate.to_duration(Ticks::from_raw((self.sum % hz) as u64));
+        let hz: u128 = u128::from(self.rate.hz());
+        let fraction: Duration = self.rate.to_duration(Ticks::from_raw((self.sum % hz) as u64));
         Some(
             u64::try_from(self.sum / hz)
-                .map_or(Duration::MAX, |seconds| Duration::from_secs(seconds) + fraction),
+                .map_or(Duration::MAX, |seconds: u64| Duration::from_secs(seconds) + fraction),
         )
     }
 
     /// The shortest sample.
     pub fn min(&self) -> Option<Duration> {
-        self.bounds.map(|(least, _)| self.rate.to_duration(least))
+        self.bounds.map(|(least, _): (Ticks, _)| self.rate.to_duration(least))
     }
 
     /// The sum over the count.
     pub fn mean(&self) -> Option<Duration> {
-        let nanos = self.sum()?.as_nanos().checked_div(self.count.into())?;
+        let nanos: u128 = self.sum()?.as_nanos().checked_div(self.count.into())?;
         Some(Duration::new((nanos / 1_000_000_000) as u64, (nanos % 1_000_000_000) as u32))
     }
 
     /// The longest sample.
     pub fn max(&self) -> Option<Duration> {
-        self.bounds.map(|(_, greatest)| self.rate.to_duration(greatest))
+        self.bounds.map(|(_, greatest): (_, Ticks)| self.rate.to_duration(greatest))
     }
 }

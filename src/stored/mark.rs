@@ -59,9 +59,10 @@ impl StoredStats {
     }
 
     fn load(self) -> MarkStats {
+        let figures: [u64; NAMES.len()] = self.figures.0.map(Option::unwrap_or_default);
         let [marked, scanned, bytes, cleaned, cleaned_bytes, scan, splits, stalls, stalled] =
-            self.figures.0.map(Option::unwrap_or_default);
-        let mut stats = MarkStats::new();
+            figures;
+        let mut stats: MarkStats = MarkStats::new();
         stats.set_gc_count(self.gc_count);
         stats.set_start_time(Stamp::from_raw(self.start_stamp));
         stats.set_end_time(Stamp::from_raw(self.end_stamp));
@@ -94,7 +95,8 @@ impl<'de> Deserialize<'de> for MarkStats {
 impl Serialize for Sums {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         // Some formats write the length first.
-        let mut map = serializer.serialize_map(Some(self.0.iter().flatten().count()))?;
+        let mut map: <S as Serializer>::SerializeMap =
+            serializer.serialize_map(Some(self.0.iter().flatten().count()))?;
         for (name, value) in NAMES.into_iter().zip(self.0) {
             if let Some(value) = value {
                 map.serialize_entry(name, &value)?;
@@ -120,7 +122,7 @@ impl<'de> Visitor<'de> for SumsVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Sums, A::Error> {
-        let mut sums = [None; NAMES.len()];
+        let mut sums: [Option<u64>; 9] = [None; NAMES.len()];
         while let Some((Position(position), value)) = map.next_entry()? {
             if sums[position].replace(value).is_some() {
                 return Err(A::Error::duplicate_field(NAMES[position]));
@@ -152,7 +154,7 @@ impl Visitor<'_> for NameVisitor {
     }
 
     fn visit_str<E: Error>(self, name: &str) -> Result<Position, E> {
-        let position = NAMES.iter().position(|&known| known == name);
+        let position: Option<usize> = NAMES.iter().position(|&known: &&str| known == name);
         position.map(Position).ok_or_else(|| E::unknown_field(name, &NAMES))
     }
 }

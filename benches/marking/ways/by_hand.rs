@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use super::Outcome;
 use crate::marking::heap::Counts;
@@ -43,16 +44,17 @@ fn locals_burst<const PLACE: usize, const COPY: usize>(
     own: &mut Counts,
 ) {
     place::<PLACE, COPY>();
-    let mut counts = Counts::default();
+    let mut counts: Counts = Counts::default();
     marker.drain(&mut counts);
     *own = [*own, counts].into_iter().sum();
 }
 
 pub fn locals<const PLACE: usize, const COPY: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
-    let threads = Mutex::new(Vec::new());
-    let time = job.run(|share| {
-        let mut own = Counts::default();
-        let time = share.mark(&mut |marker| locals_burst::<PLACE, COPY>(marker, &mut own));
+    let threads: Mutex<Vec<Counts>> = Mutex::new(Vec::new());
+    let time: Duration = job.run(|share| {
+        let mut own: Counts = Counts::default();
+        let time: Duration =
+            share.mark(&mut |marker| locals_burst::<PLACE, COPY>(marker, &mut own));
         threads.lock().unwrap().push(own);
         time
     });
@@ -78,15 +80,15 @@ fn omr_burst<const PLACE: usize>(marker: Marker<'_, impl WorkList>, mut stats: &
 }
 
 pub fn omr_pointer<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
-    let total = Mutex::new(OmrStats::default());
-    let time = job.run(|share| {
-        let own = OmrStats::default();
-        let time = share.mark(&mut |marker| omr_burst::<PLACE>(marker, black_box(&own)));
+    let total: Mutex<OmrStats> = Mutex::new(OmrStats::default());
+    let time: Duration = job.run(|share| {
+        let own: OmrStats = OmrStats::default();
+        let time: Duration = share.mark(&mut |marker| omr_burst::<PLACE>(marker, black_box(&own)));
         total.lock().unwrap().merge(&own);
         time
     });
-    let total = total.into_inner().unwrap();
-    let counts = Counts {
+    let total: OmrStats = total.into_inner().unwrap();
+    let counts: Counts = Counts {
         marked: total.objects_marked.get(),
         scanned: total.objects_scanned.get(),
         bytes: total.bytes_scanned.get(),

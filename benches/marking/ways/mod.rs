@@ -80,8 +80,9 @@ impl Way {
     /// Times one run of `job`, and panics if the counts are not those of the graph.
     pub fn run(self, job: &Job<'_, impl WorkList>, placement: usize) -> Duration {
         let copies: [_; PLACEMENTS] = [Self::at::<0>, Self::at::<1>, Self::at::<2>, Self::at::<3>];
-        let (time, counts) = copies[placement](self, job);
-        let expected = (!matches!(self, Self::None | Self::Off)).then(|| job.expected());
+        let (time, counts): (Duration, Option<Counts>) = copies[placement](self, job);
+        let expected: Option<Counts> =
+            (!matches!(self, Self::None | Self::Off)).then(|| job.expected());
         assert_eq!(counts, expected, "{} miscounted", self.name());
         time
     }

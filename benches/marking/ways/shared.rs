@@ -64,7 +64,7 @@ fn add_once<const PLACE: usize>(
     [marked, scanned, bytes]: &[impl SharedCounter; 3],
 ) {
     place::<PLACE, 0>();
-    let mut counts = Counts::default();
+    let mut counts: Counts = Counts::default();
     marker.drain(&mut counts);
     marked.add(counts.marked);
     scanned.add(counts.scanned);
@@ -88,18 +88,24 @@ fn counts([marked, scanned, bytes]: [u64; 3]) -> Option<Counts> {
 
 pub fn prometheus_client<const PLACE: usize>(job: &Job<'_, impl WorkList>, each: Each) -> Outcome {
     let counters: [prometheus_client::metrics::counter::Counter; 3] = Default::default();
-    (run::<PLACE>(job, &counters, each), counts(counters.map(|counter| counter.get())))
+    (
+        run::<PLACE>(job, &counters, each),
+        counts(counters.map(|counter: prometheus_client::metrics::counter::Counter| counter.get())),
+    )
 }
 
 pub fn metrics<const PLACE: usize>(job: &Job<'_, impl WorkList>, each: Each) -> Outcome {
     const NAMES: [&str; 3] = ["marked", "scanned", "bytes"];
-    let recorder = PrometheusBuilder::new().build_recorder();
-    let counters =
-        metrics::with_local_recorder(&recorder, || NAMES.map(|name| metrics::counter!(name)));
-    let time = run::<PLACE>(job, &counters, each);
+    let recorder: metrics_exporter_prometheus::PrometheusRecorder =
+        PrometheusBuilder::new().build_recorder();
+    let counters: [metrics::Counter; 3] =
+        metrics::with_local_recorder(&recorder, || NAMES.map(|name: &str| metrics::counter!(name)));
+    let time: Duration = run::<PLACE>(job, &counters, each);
 
     // A handle can't be read, so the counts come from the exporter's page.
-    let page = recorder.handle().render();
-    let read = |name| page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
-    (time, counts(NAMES.map(|name| read(name).expect("the page lacks a counter"))))
+    let page: String = recorder.handle().render();
+    let read = |name: &str| {
+        page.lines().find_map(|line: &str| line.strip_prefix(name)?.trim().parse().ok())
+    };
+    (time, counts(NAMES.map(|name: &str| read(name).expect("the page lacks a counter"))))
 }

@@ -1,8 +1,12 @@
 //! Counting with a recorder, on its default clocks.
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
-use mark_stats::{Burst, Counter, CycleRecord, Recorder, Slot, Worker};
+use mark_stats::{
+    Burst, Counter, Cycle, CycleRecord, FinishedCycle, Recorder, RecorderBuilder, Slot, Work,
+    Worker,
+};
 
 use super::Outcome;
 use crate::marking::heap::Counts;
@@ -12,7 +16,7 @@ use crate::marking::placement::place;
 use crate::marking::work_list::WorkList;
 
 fn counts(record: &CycleRecord) -> Option<Counts> {
-    let work = record.work();
+    let work: Work<'_> = record.work();
     Some(Counts {
         marked: work.objects_marked()?,
         scanned: work.objects_scanned()?,
@@ -33,7 +37,7 @@ impl Count for Burst<'_> {
 /// It is the closure that is placed, since the compiler may make that a function of its own.
 #[inline(never)]
 fn worker_burst<const PLACE: usize>(marker: Marker<'_, impl WorkList>, worker: &mut Worker<'_>) {
-    worker.scan(|burst| {
+    worker.scan(|burst: &mut Burst<'_>| {
         place::<PLACE, 0>();
         marker.drain(burst);
     });
@@ -41,22 +45,23 @@ fn worker_burst<const PLACE: usize>(marker: Marker<'_, impl WorkList>, worker: &
 
 /// `spans` is 0, or the number of bursts.
 pub fn worker<const PLACE: usize>(job: &Job<'_, impl WorkList>, spans: usize) -> Outcome {
-    let recorder = Recorder::builder(job.threads()).spans_per_worker(spans).build().unwrap();
-    let cycle = recorder.begin_cycle().unwrap();
-    let time = job.run(|share| {
-        let mut worker = recorder.join(share.thread).unwrap();
+    let recorder: Recorder =
+        Recorder::builder(job.threads()).spans_per_worker(spans).build().unwrap();
+    let cycle: Cycle = recorder.begin_cycle().unwrap();
+    let time: Duration = job.run(|share| {
+        let mut worker: Worker<'_> = recorder.join(share.thread).unwrap();
         share.mark(&mut |marker| worker_burst::<PLACE>(marker, &mut worker))
     });
-    let record = cycle.finish().unwrap();
+    let record: FinishedCycle = cycle.finish().unwrap();
     assert_eq!(record.spans().count(), spans, "not every burst left a span");
     (time, counts(&record))
 }
 
 pub fn off<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
-    let recorder = Recorder::builder(job.threads()).enabled(false).build().unwrap();
-    let cycle = recorder.cycle();
-    let time = job.run(|share| {
-        let mut worker = recorder.worker(share.thread);
+    let recorder: Recorder = Recorder::builder(job.threads()).enabled(false).build().unwrap();
+    let cycle: Cycle = recorder.cycle();
+    let time: Duration = job.run(|share| {
+        let mut worker: Worker<'_> = recorder.worker(share.thread);
         share.mark(&mut |marker| worker_burst::<PLACE>(marker, &mut worker))
     });
     (time, counts(&cycle.finish().unwrap()))
@@ -79,23 +84,23 @@ fn declared_burst<const PLACE: usize>(
     worker: &mut Worker<'_>,
     counter: Counter,
 ) {
-    worker.scan(|burst| {
+    worker.scan(|burst: &mut Burst<'_>| {
         place::<PLACE, 0>();
         marker.drain(&mut (burst, counter));
     });
 }
 
 pub fn declared<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
-    let mut builder = Recorder::builder(job.threads());
+    let mut builder: RecorderBuilder = Recorder::builder(job.threads());
     // A collector keeps the handle in its state, where the compiler can't see its value.
-    let pops = std::hint::black_box(builder.counter("pops"));
-    let recorder = builder.build().unwrap();
-    let cycle = recorder.begin_cycle().unwrap();
-    let time = job.run(|share| {
-        let mut worker = recorder.join(share.thread).unwrap();
+    let pops: Counter = std::hint::black_box(builder.counter("pops"));
+    let recorder: Recorder = builder.build().unwrap();
+    let cycle: Cycle = recorder.begin_cycle().unwrap();
+    let time: Duration = job.run(|share| {
+        let mut worker: Worker<'_> = recorder.join(share.thread).unwrap();
         share.mark(&mut |marker| declared_burst::<PLACE>(marker, &mut worker, pops))
     });
-    let record = cycle.finish().unwrap();
+    let record: FinishedCycle = cycle.finish().unwrap();
     assert_eq!(record.work().counter("pops"), Some(job.expected().scanned));
     (time, counts(&record))
 }
@@ -137,11 +142,11 @@ fn slot_burst<const PLACE: usize>(
 }
 
 pub fn slot<const PLACE: usize>(job: &Job<'_, impl WorkList>) -> Outcome {
-    let recorder = OnceLock::new();
-    let cycle =
+    let recorder: OnceLock<Recorder> = OnceLock::new();
+    let cycle: Cycle =
         recorder.get_or_init(|| Recorder::new(job.threads()).unwrap()).begin_cycle().unwrap();
-    let time = job.run(|share| {
-        let index = share.thread;
+    let time: Duration = job.run(|share| {
+        let index: usize = share.thread;
         share.mark(&mut |marker| slot_burst::<PLACE>(marker, &recorder, index))
     });
     (time, counts(&cycle.finish().unwrap()))

@@ -109,10 +109,10 @@ fn programs_callback() -> Callback {
 /// A program that finds libgc's own setter with `dlsym` takes the callback away.
 fn warn_if_displaced() {
     let Some(libgc) = HOOKED.get() else { return };
-    let unseen = (libgc.collections)().saturating_sub(COLLECTIONS_SEEN.load(Relaxed));
+    let unseen: usize = (libgc.collections)().saturating_sub(COLLECTIONS_SEEN.load(Relaxed));
     // Another thread may have counted one collection and not yet announced it.
     if unseen > 1 {
-        let cause = "the program replaced libgc's callback";
+        let cause: &str = "the program replaced libgc's callback";
         process::warn(format_args!("the last {unseen} collections are missing: {cause}"));
     }
 }

@@ -30,8 +30,8 @@ impl Event {
     /// From a `GC_EventType`.
     pub(crate) fn from_raw(raw: c_uint) -> Option<Self> {
         use Event::*;
-        let collection = [Start, MarkStart, MarkEnd, ReclaimStart, ReclaimEnd, End];
-        let world = [PreStopWorld, PostStopWorld, PreStartWorld, PostStartWorld];
+        let collection: [Event; 6] = [Start, MarkStart, MarkEnd, ReclaimStart, ReclaimEnd, End];
+        let world: [Event; 4] = [PreStopWorld, PostStopWorld, PreStartWorld, PostStartWorld];
         collection.into_iter().chain(world).nth(raw as usize)
     }
 }
@@ -165,7 +165,7 @@ impl Libgc {
     pub(crate) fn with_lock<F: FnMut()>(&self, mut action: F) {
         extern "C" fn run<F: FnMut()>(action: *mut c_void) -> *mut c_void {
             // SAFETY: this is the closure below, which outlives the call.
-            let action = unsafe { &mut *action.cast::<F>() };
+            let action: &mut F = unsafe { &mut *action.cast::<F>() };
             action();
             ptr::null_mut()
         }

@@ -16,8 +16,9 @@ impl Scope {
     /// A loaded object and its dependencies, which then stay loaded.
     pub(crate) fn of_object(path: &CStr) -> Option<Self> {
         // SAFETY: `path` is a C string, and `RTLD_NOLOAD` brings in no new code.
-        let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        found(handle).map(|handle| Self(handle.as_ptr()))
+        let handle: *mut c_void =
+            unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        found(handle).map(|handle: NonNull<c_void>| Self(handle.as_ptr()))
     }
 
     /// # Safety
@@ -25,7 +26,7 @@ impl Scope {
     pub(crate) unsafe fn function<F: Copy>(self, name: &CStr) -> Option<F> {
         const { assert!(size_of::<F>() == size_of::<*mut c_void>()) };
         // SAFETY: `name` is a C string, and no handle is ever closed.
-        let address = found(unsafe { libc::dlsym(self.0, name.as_ptr()) })?;
+        let address: NonNull<c_void> = found(unsafe { libc::dlsym(self.0, name.as_ptr()) })?;
         // SAFETY: the caller vouches for the type.
         Some(unsafe { std::mem::transmute_copy(&address) })
     }
@@ -43,16 +44,16 @@ fn found(result: *mut c_void) -> Option<NonNull<c_void>> {
 fn loaded_objects() -> Vec<CString> {
     unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, out: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description.
-        let name = unsafe { (*info).dlpi_name };
+        let name: *const libc::c_char = unsafe { (*info).dlpi_name };
         // SAFETY: this is the vector below, which nothing else borrows during the walk.
-        let paths = unsafe { &mut *out.cast::<Vec<CString>>() };
+        let paths: &mut Vec<CString> = unsafe { &mut *out.cast::<Vec<CString>>() };
         if !name.is_null() {
             // SAFETY: an object's name is a C string.
             paths.push(unsafe { CStr::from_ptr(name) }.to_owned());
         }
         0
     }
-    let mut paths = Vec::<CString>::new();
+    let mut paths: Vec<CString> = Vec::new();
     // SAFETY: `visit` expects this type of data.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut paths).cast()) };
     paths
@@ -77,6 +78,6 @@ pub(crate) fn libgc_scope(may_hold_it: impl Fn(&CStr) -> bool) -> Option<Scope> 
 
 /// `libgc.so.1` is, and so is a bundled `libgc-1a2b.so`, but `libgcc_s.so.1` isn't.
 pub(crate) fn is_named_libgc(path: &CStr) -> bool {
-    let file = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    let file: &[u8] = path.to_bytes().rsplit(|&byte: &u8| byte == b'/').next().unwrap_or_default();
     file.starts_with(b"libgc.") || file.starts_with(b"libgc-")
 }

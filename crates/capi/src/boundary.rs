@@ -85,8 +85,8 @@ pub(crate) unsafe trait Growing: Sized {
         if from.is_null() || size < Self::FIRST_SIZE {
             return Err(MarkStatsBadArgument);
         }
-        let mut value = MaybeUninit::<Self>::zeroed();
-        let shared = size.min(size_of::<Self>());
+        let mut value: MaybeUninit<Self> = MaybeUninit::zeroed();
+        let shared: usize = size.min(size_of::<Self>());
         // SAFETY: both have at least `shared` bytes.
         unsafe { ptr::copy_nonoverlapping(from.cast::<u8>(), value.as_mut_ptr().cast(), shared) };
         // SAFETY: each field is the caller's, or zero.
@@ -103,7 +103,8 @@ pub(crate) unsafe trait Growing: Sized {
         }
         // SAFETY: the caller vouches for the room.
         unsafe { to.cast::<u8>().write_bytes(0, size) };
-        let (from, shared) = (ptr::from_ref(self).cast::<u8>(), size.min(size_of::<Self>()));
+        let (from, shared): (*const u8, usize) =
+            (ptr::from_ref(self).cast::<u8>(), size.min(size_of::<Self>()));
         // SAFETY: both have at least `shared` bytes.
         unsafe { ptr::copy_nonoverlapping(from, to.cast(), shared) };
         Ok(())
@@ -122,11 +123,15 @@ pub(crate) unsafe fn write_text(buffer: *mut c_char, size: usize, text: &dyn Dis
     impl Write for Cut<'_> {
         fn write_str(&mut self, text: &str) -> fmt::Result {
             for character in text.chars() {
-                let (start, end) = (self.length, self.length + character.len_utf8());
+                let (start, end): (usize, usize) =
+                    (self.length, self.length + character.len_utf8());
                 if let Some(place) = self.room.get_mut(start..=end) {
-                    let mut bytes = [0; 5];
+                    let mut bytes: [u8; 5] = [0; 5];
                     character.encode_utf8(&mut bytes);
-                    place.iter_mut().zip(bytes).for_each(|(to, byte)| _ = to.write(byte));
+                    place
+                        .iter_mut()
+                        .zip(bytes)
+                        .for_each(|(to, byte): (&mut MaybeUninit<u8>, u8)| _ = to.write(byte));
                 }
                 self.length = end;
             }
@@ -134,7 +139,7 @@ pub(crate) unsafe fn write_text(buffer: *mut c_char, size: usize, text: &dyn Dis
         }
     }
 
-    let room = if buffer.is_null() {
+    let room: &mut [MaybeUninit<u8>] = if buffer.is_null() {
         &mut [][..]
     } else {
         // SAFETY: the caller vouches for the room, whose contents are never read.
@@ -143,7 +148,7 @@ pub(crate) unsafe fn write_text(buffer: *mut c_char, size: usize, text: &dyn Dis
     if let Some(first) = room.first_mut() {
         *first = MaybeUninit::new(0);
     }
-    let mut cut = Cut { room, length: 0 };
+    let mut cut: Cut<'_> = Cut { room, length: 0 };
     // `Cut` never fails.
     let _ = write!(cut, "{text}");
     cut.length

@@ -102,9 +102,9 @@ impl Config {
                 "the configuration has a flag that is not a MARK_STATS_CONFIG_ flag".to_owned()
             );
         }
-        let phase_flags = MARK_STATS_PHASE_PARALLEL | MARK_STATS_PHASE_CONCURRENT;
+        let phase_flags: u32 = MARK_STATS_PHASE_PARALLEL | MARK_STATS_PHASE_CONCURRENT;
         // SAFETY: the caller vouches for the lists.
-        let [kinds, phases, parts, causes, counters] = unsafe {
+        let [kinds, phases, parts, causes, counters]: [Vec<(&str, u32)>; 5] = unsafe {
             [
                 read_list("kinds", self.kinds, self.kind_count, MARK_STATS_KIND_YOUNG)?,
                 read_list("phases", self.phases, self.phase_count, phase_flags)?,
@@ -114,8 +114,8 @@ impl Config {
             ]
         };
 
-        let mut builder = self.sized_builder()?;
-        let mut names = Names::default();
+        let mut builder: RecorderBuilder = self.sized_builder()?;
+        let mut names: Names = Names::default();
         for &(name, flags) in if kinds.is_empty() { &[("full", 0)][..] } else { &kinds } {
             names.kinds.push(if flags == 0 {
                 builder.kind(name)
@@ -124,15 +124,17 @@ impl Config {
             });
         }
         for (position, &(path, flags)) in phases.iter().enumerate() {
-            let (parent, name) = path.rsplit_once('/').map_or((None, path), |(a, b)| (Some(a), b));
-            let is_pause = flags & MARK_STATS_PHASE_CONCURRENT == 0;
-            let mut spec =
+            let (parent, name): (Option<&str>, &str) =
+                path.rsplit_once('/').map_or((None, path), |(a, b): (&str, &str)| (Some(a), b));
+            let is_pause: bool = flags & MARK_STATS_PHASE_CONCURRENT == 0;
+            let mut spec: PhaseSpec =
                 if is_pause { PhaseSpec::pause(name) } else { PhaseSpec::concurrent(name) };
             if flags & MARK_STATS_PHASE_PARALLEL != 0 {
                 spec = spec.parallel();
             }
             if let Some(parent) = parent {
-                let earlier = phases[..position].iter().position(|&(path, _)| path == parent);
+                let earlier: Option<usize> =
+                    phases[..position].iter().position(|&(path, _): &(&str, _)| path == parent);
                 let missing = || format!("phase \"{path}\" must come after its parent");
                 spec = spec.within(names.phases[earlier.ok_or_else(missing)?]);
             }
@@ -140,7 +142,8 @@ impl Config {
         }
         for &(path, _) in &parts {
             let in_phase = |(parent, name): (&str, &str)| {
-                let position: usize = phases.iter().position(|&(path, _)| path == parent)?;
+                let position: usize =
+                    phases.iter().position(|&(path, _): &(&str, _)| path == parent)?;
                 Some((names.phases[position], name.to_owned()))
             };
             let missing = || format!("part \"{path}\" must begin with the path of a phase");
@@ -148,9 +151,11 @@ impl Config {
                 path.rsplit_once('/').and_then(in_phase).ok_or_else(missing)?;
             names.parts.push(builder.part(phase, name));
         }
-        names.causes = causes.iter().map(|&(name, _)| intern(name)).collect();
-        names.counters = counters.iter().map(|&(name, _)| builder.counter(name)).collect();
-        names.counter_names = counters.iter().map(|&(name, _)| name.to_owned()).collect();
+        names.causes = causes.iter().map(|&(name, _): &(&str, _)| intern(name)).collect();
+        names.counters =
+            counters.iter().map(|&(name, _): &(&str, _)| builder.counter(name)).collect();
+        names.counter_names =
+            counters.iter().map(|&(name, _): &(&str, _)| name.to_owned()).collect();
         Ok((builder, names))
     }
 
@@ -193,12 +198,12 @@ unsafe fn read_list<'a>(
         return Ok(Vec::new());
     }
     if list.is_null() || !(1..=MAX_DECLARATIONS).contains(&count) {
-        let state = if list.is_null() { "null" } else { "set" };
+        let state: &str = if list.is_null() { "null" } else { "set" };
         return Err(format!("`{what}` is {state}, but its count is {count}"));
     }
     let read = |(index, &Declaration { name, flags }): (usize, &Declaration)| {
         // SAFETY: a name is null or a C string.
-        let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
+        let name: Option<&CStr> = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
         match name.map(CStr::to_str) {
             None | Some(Ok("")) => Err("has no name"),
             Some(Err(_)) => Err("has a name that is not UTF-8"),
@@ -207,7 +212,7 @@ unsafe fn read_list<'a>(
             }
             Some(Ok(name)) => Ok((name, flags)),
         }
-        .map_err(|fault| format!("{what}[{index}] {fault}"))
+        .map_err(|fault: &str| format!("{what}[{index}] {fault}"))
     };
     // SAFETY: the caller vouches for the list.
     unsafe { slice::from_raw_parts(list, count) }.iter().enumerate().map(read).collect()
@@ -218,8 +223,8 @@ fn intern(cause: &str) -> &'static str {
     static CAUSES: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
     // After a `fork` its holder may be gone.
     let Ok(mut causes) = CAUSES.try_lock() else { return cause.to_owned().leak() };
-    causes.iter().copied().find(|&known| known == cause).unwrap_or_else(|| {
-        let cause = &*cause.to_owned().leak();
+    causes.iter().copied().find(|&known: &&str| known == cause).unwrap_or_else(|| {
+        let cause: &str = &*cause.to_owned().leak();
         causes.push(cause);
         cause
     })

@@ -2,10 +2,11 @@
 
 use std::mem::MaybeUninit;
 
-use mark_stats::Cycle;
+use mark_stats::{Counter, Cycle};
 
 use crate::handles::{Handle, with_session};
 use crate::names::{Names, pick};
+use crate::session::Session;
 use crate::status::Status::*;
 use crate::status::{Outcome, Status};
 
@@ -30,9 +31,9 @@ pub extern "C" fn mark_stats_begin_cycle(
     recorder: *mut Handle,
     cycle: Option<&mut MaybeUninit<u64>>,
 ) -> Status {
-    let number = cycle.map(|number| number.write(0));
-    with_session(recorder, |session| {
-        let number = number.ok_or(MarkStatsBadArgument)?;
+    let number: Option<&mut u64> = cycle.map(|number: &mut MaybeUninit<u64>| number.write(0));
+    with_session(recorder, |session: &Session| {
+        let number: &mut u64 = number.ok_or(MarkStatsBadArgument)?;
         *number = session.cycles.insert(session.recorder.begin_cycle()?)?;
         Ok(())
     })
@@ -41,14 +42,16 @@ pub extern "C" fn mark_stats_begin_cycle(
 /// Sets the cycle's kind, at any time before it finishes.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_set_kind(recorder: *mut Handle, cycle: u64, kind: u32) -> Status {
-    with_cycle(recorder, cycle, &|cycle, names| Ok(cycle.set_kind(pick(&names.kinds, kind)?)?))
+    with_cycle(recorder, cycle, &|cycle: &mut Cycle, names: &Names| {
+        Ok(cycle.set_kind(pick(&names.kinds, kind)?)?)
+    })
 }
 
 /// Says why the cycle runs.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_set_cause(recorder: *mut Handle, cycle: u64, cause: u32) -> Status {
-    with_cycle(recorder, cycle, &|cycle, names| {
-        pick(&names.causes, cause).map(|cause| cycle.set_cause(cause))
+    with_cycle(recorder, cycle, &|cycle: &mut Cycle, names: &Names| {
+        pick(&names.causes, cause).map(|cause: &str| cycle.set_cause(cause))
     })
 }
 
@@ -60,7 +63,7 @@ pub extern "C" fn mark_stats_set_heap(
     which: u32,
     bytes: u64,
 ) -> Status {
-    with_cycle(recorder, cycle, &|cycle, _| {
+    with_cycle(recorder, cycle, &|cycle: &mut Cycle, _| {
         match which {
             MARK_STATS_HEAP_BEFORE => cycle.set_heap_before(bytes),
             MARK_STATS_HEAP_AFTER => cycle.set_heap_after(bytes),
@@ -82,27 +85,31 @@ pub extern "C" fn mark_stats_add_to_cycle(
     counter: u32,
     amount: u64,
 ) -> Status {
-    with_cycle(recorder, cycle, &|cycle, names| {
-        pick(&names.counters, counter).map(|counter| cycle.add(counter, amount))
+    with_cycle(recorder, cycle, &|cycle: &mut Cycle, names: &Names| {
+        pick(&names.counters, counter).map(|counter: Counter| cycle.add(counter, amount))
     })
 }
 
 /// Begins a phase, inside its parent. It may run many times in a cycle, and its figures add up.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_begin_phase(recorder: *mut Handle, cycle: u64, phase: u32) -> Status {
-    with_cycle(recorder, cycle, &|cycle, names| Ok(cycle.repeat(pick(&names.phases, phase)?)?))
+    with_cycle(recorder, cycle, &|cycle: &mut Cycle, names: &Names| {
+        Ok(cycle.repeat(pick(&names.phases, phase)?)?)
+    })
 }
 
 /// Ends a phase. Its workers must have left, or the cycle is lost.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_end_phase(recorder: *mut Handle, cycle: u64, phase: u32) -> Status {
-    with_cycle(recorder, cycle, &|cycle, names| Ok(cycle.end(pick(&names.phases, phase)?)?))
+    with_cycle(recorder, cycle, &|cycle: &mut Cycle, names: &Names| {
+        Ok(cycle.end(pick(&names.phases, phase)?)?)
+    })
 }
 
 /// Ends the cycle, and records it. If a phase is open or a worker has not left, it is abandoned.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_finish_cycle(recorder: *mut Handle, cycle: u64) -> Status {
-    with_session(recorder, |session| {
+    with_session(recorder, |session: &Session| {
         session.last.replace(session.cycles.remove(cycle)?.finish()?);
         Ok(())
     })
@@ -111,7 +118,7 @@ pub extern "C" fn mark_stats_finish_cycle(recorder: *mut Handle, cycle: u64) -> 
 /// Ends a cycle that the collector gave up. It is counted, and its figures are dropped.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_abandon_cycle(recorder: *mut Handle, cycle: u64) -> Status {
-    with_session(recorder, |session| session.cycles.remove(cycle).map(drop))
+    with_session(recorder, |session: &Session| session.cycles.remove(cycle).map(drop))
 }
 
 fn with_cycle(
@@ -119,7 +126,7 @@ fn with_cycle(
     number: u64,
     call: &dyn Fn(&mut Cycle, &Names) -> Outcome,
 ) -> Status {
-    with_session(recorder, |session| {
+    with_session(recorder, |session: &Session| {
         session.cycles.with(number, |cycle: &mut Cycle| call(cycle, &session.names))
     })
 }

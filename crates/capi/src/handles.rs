@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{RwLock, RwLockReadGuard};
+use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::boundary::guarded;
 use crate::session::Session;
@@ -38,25 +38,31 @@ pub(crate) struct Hold {
 
 pub(crate) fn insert(session: Session) -> Outcome<*mut Handle> {
     let mut entries = TABLE.iter().enumerate();
-    let (index, mut place) =
-        entries.find_map(|(index, entry)| Some((index, entry.vacant()?))).ok_or(MarkStatsNoRoom)?;
+    let (index, mut place): (usize, RwLockWriteGuard<'_, Option<Box<Session>>>) = entries
+        .find_map(|(index, entry): (usize, &Entry)| Some((index, entry.vacant()?)))
+        .ok_or(MarkStatsNoRoom)?;
     *place = Some(Box::new(session));
-    let start = STARTS.fetch_add(1, Relaxed) % (usize::MAX / MAX_RECORDERS) + 1;
-    let handle = start * MAX_RECORDERS + index;
+    let start: usize = STARTS.fetch_add(1, Relaxed) % (usize::MAX / MAX_RECORDERS) + 1;
+    let handle: usize = start * MAX_RECORDERS + index;
     TABLE[index].handle.store(handle, Relaxed);
     Ok(ptr::without_provenance_mut(handle))
 }
 
 /// Makes `handle` stale, and completes its outputs.
 pub(crate) fn remove(handle: *mut Handle) -> Outcome {
-    let hold = Hold::new(handle)?;
-    let entry = entry(hold.handle);
-    let invalidated = entry.handle.compare_exchange(hold.handle, 0, Relaxed, Relaxed);
+    let hold: Hold = Hold::new(handle)?;
+    let entry: &Entry = entry(hold.handle);
+    let invalidated: Result<usize, usize> =
+        entry.handle.compare_exchange(hold.handle, 0, Relaxed, Relaxed);
     invalidated.or(Err(MarkStatsNoSuchRecorder))?;
     hold.close();
     drop(hold);
     // If a thread still holds the session, it is freed when the entry is next used.
-    drop(entry.vacant().and_then(|mut place| place.take()));
+    drop(
+        entry
+            .vacant()
+            .and_then(|mut place: RwLockWriteGuard<'_, Option<Box<Session>>>| place.take()),
+    );
     Ok(())
 }
 
@@ -66,8 +72,8 @@ pub(crate) fn with_session(handle: *mut Handle, call: impl FnOnce(&Session) -> O
         return MarkStatsOk;
     }
     guarded(|| {
-        let session = Hold::new(handle)?;
-        call(&session).inspect_err(|&status| session.count_refusal(status))
+        let session: Hold = Hold::new(handle)?;
+        call(&session).inspect_err(|&status: &Status| session.count_refusal(status))
     })
 }
 
@@ -85,9 +91,10 @@ impl Entry {
 
 impl Hold {
     pub(crate) fn new(handle: *mut Handle) -> Outcome<Self> {
-        let handle = handle.addr();
-        let session = entry(handle).session.try_read().or(Err(MarkStatsNoSuchRecorder))?;
-        let hold = Self { handle, session };
+        let handle: usize = handle.addr();
+        let session: RwLockReadGuard<'_, Option<Box<Session>>> =
+            entry(handle).session.try_read().or(Err(MarkStatsNoSuchRecorder))?;
+        let hold: Hold = Self { handle, session };
         hold.check_running().map(|()| hold)
     }
 
@@ -98,7 +105,7 @@ impl Hold {
 
     #[inline]
     pub(crate) fn check_running(&self) -> Outcome {
-        let is_running = entry(self.handle).handle.load(Relaxed) == self.handle;
+        let is_running: bool = entry(self.handle).handle.load(Relaxed) == self.handle;
         if is_running { Ok(()) } else { Err(MarkStatsNoSuchRecorder) }
     }
 }

@@ -1,13 +1,13 @@
 //! Keeps the last record, so that neither a cycle nor a reader waits for the other.
 
-use std::sync::RwLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use mark_stats::{CycleRecord, FinishedCycle};
 
-use crate::status::Outcome;
 use crate::status::Status::MarkStatsBusy;
+use crate::status::{Outcome, Status};
 
 /// One for the newest record, one for the next, and one for a reader that is stopped. A recorder
 /// lends four.
@@ -48,13 +48,17 @@ impl LastRecord {
         if self.is_wanted.load(Relaxed) {
             record.record();
         }
-        let newest = self.newest.load(Acquire);
-        let mut others = (0..PLACES).filter(|&index| index != newest);
-        let free = others.find_map(|index| Some((index, self.places[index].try_write().ok()?)));
-        let index = free.map_or(PLACES, |(index, mut place)| {
-            *place = Some(record);
-            index
-        });
+        let newest: usize = self.newest.load(Acquire);
+        let mut others = (0..PLACES).filter(|&index: &usize| index != newest);
+        let free: Option<(usize, RwLockWriteGuard<'_, Option<Kept>>)> =
+            others.find_map(|index: usize| Some((index, self.places[index].try_write().ok()?)));
+        let index: usize = free.map_or(
+            PLACES,
+            |(index, mut place): (usize, RwLockWriteGuard<'_, Option<Kept>>)| {
+                *place = Some(record);
+                index
+            },
+        );
         self.newest.store(index, Release);
     }
 
@@ -62,9 +66,11 @@ impl LastRecord {
     pub(crate) fn read<R>(&self, read: impl FnOnce(Option<&CycleRecord>) -> R) -> Outcome<R> {
         // An attempt fails if two cycles finish between its two steps.
         let attempt = |_| self.places.get(self.newest.load(Acquire))?.try_read().ok();
-        let place = (0..PLACES).find_map(attempt).ok_or(MarkStatsBusy)?;
+        let place: RwLockReadGuard<'_, Option<Kept>> =
+            (0..PLACES).find_map(attempt).ok_or(MarkStatsBusy)?;
         self.is_wanted.store(true, Relaxed);
-        let record = place.as_ref().map(|kept: &Kept| kept.record().ok_or(MarkStatsBusy));
+        let record: Option<Result<&CycleRecord, Status>> =
+            place.as_ref().map(|kept: &Kept| kept.record().ok_or(MarkStatsBusy));
         Ok(read(record.transpose()?))
     }
 }

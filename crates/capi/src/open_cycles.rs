@@ -26,19 +26,19 @@ struct Place {
 
 impl OpenCycles {
     pub(crate) fn abandon_all(&self) {
-        self.0.iter().for_each(|place| drop(self.remove(place.number.load(Relaxed))));
+        self.0.iter().for_each(|place: &Place| drop(self.remove(place.number.load(Relaxed))));
     }
 
     pub(crate) fn insert(&self, cycle: Cycle) -> Outcome<u64> {
-        let (place, mut empty) =
-            self.0.iter().find_map(|place| place.lock_if(0)).ok_or(MarkStatsNoRoom)?;
-        let number = empty.insert(cycle).number();
+        let (place, mut empty): (&Place, MutexGuard<'_, Option<Cycle>>) =
+            self.0.iter().find_map(|place: &Place| place.lock_if(0)).ok_or(MarkStatsNoRoom)?;
+        let number: u64 = empty.insert(cycle).number();
         place.number.store(number, Relaxed);
         Ok(number)
     }
 
     pub(crate) fn remove(&self, number: u64) -> Outcome<Cycle> {
-        let (place, mut cycle) = self.find(number)?;
+        let (place, mut cycle): (&Place, MutexGuard<'_, Option<Cycle>>) = self.find(number)?;
         place.number.store(0, Relaxed);
         cycle.take().ok_or(MarkStatsNoSuchCycle)
     }
@@ -48,7 +48,10 @@ impl OpenCycles {
     }
 
     fn find(&self, number: u64) -> Outcome<(&Place, MutexGuard<'_, Option<Cycle>>)> {
-        let place = self.0.iter().find(|place| number != 0 && place.number.load(Relaxed) == number);
+        let place: Option<&Place> = self
+            .0
+            .iter()
+            .find(|place: &&Place| number != 0 && place.number.load(Relaxed) == number);
         place.ok_or(MarkStatsNoSuchCycle)?.lock_if(number).ok_or(MarkStatsBusy)
     }
 }
@@ -56,7 +59,8 @@ impl OpenCycles {
 impl Place {
     fn lock_if(&self, number: u64) -> Option<(&Self, MutexGuard<'_, Option<Cycle>>)> {
         let matches = || self.number.load(Relaxed) == number;
-        let cycle = matches().then(|| self.cycle.try_lock().ok())??;
+        let cycle: MutexGuard<'_, Option<Cycle>> =
+            matches().then(|| self.cycle.try_lock().ok())??;
         matches().then_some((self, cycle))
     }
 }

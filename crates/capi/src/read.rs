@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::mem::{MaybeUninit, offset_of};
 use std::time::Duration;
 
-use mark_stats::{CycleRecord, KindSummary, Summary, Work};
+use mark_stats::{CycleRecord, KindSummary, Reason, Summary, Work};
 
 use crate::boundary::{Growing, write_text};
 use crate::handles::{Handle, with_session};
@@ -101,7 +101,9 @@ pub unsafe extern "C" fn mark_stats_read_last(
     figures_size: usize,
 ) -> Status {
     let read = |Session { last, names, .. }: &Session| {
-        last.read(|record| record.map(|it| Figures::of_record(it, names)).unwrap_or_default())
+        last.read(|record: Option<&CycleRecord>| {
+            record.map(|it: &CycleRecord| Figures::of_record(it, names)).unwrap_or_default()
+        })
     };
     // SAFETY: the header's rule for pointers covers it.
     unsafe { give(recorder, figures, figures_size, &read) }
@@ -137,13 +139,15 @@ pub unsafe extern "C" fn mark_stats_format(
 ) -> Status {
     // SAFETY: the header's rule for pointers covers it.
     let write = |text: &dyn Display| unsafe { write_text(buffer, buffer_size, text) };
-    let mut written = write(&"");
-    let status = with_session(recorder, |Session { recorder, last, .. }| {
-        let of_last = |show: &dyn Fn(&CycleRecord) -> usize| last.read(|it| it.map_or(0, show));
+    let mut written: usize = write(&"");
+    let status: Status = with_session(recorder, |Session { recorder, last, .. }| {
+        let of_last = |show: &dyn Fn(&CycleRecord) -> usize| {
+            last.read(|it: Option<&CycleRecord>| it.map_or(0, show))
+        };
         written = match text {
-            MARK_STATS_TEXT_VERDICT => of_last(&|record| write(&record.verdict()))?,
-            MARK_STATS_TEXT_REPORT => of_last(&|record| write(record))?,
-            MARK_STATS_TEXT_LINE => of_last(&|record| write(&record.line()))?,
+            MARK_STATS_TEXT_VERDICT => of_last(&|record: &CycleRecord| write(&record.verdict()))?,
+            MARK_STATS_TEXT_REPORT => of_last(&|record: &CycleRecord| write(record))?,
+            MARK_STATS_TEXT_LINE => of_last(&|record: &CycleRecord| write(&record.line()))?,
             MARK_STATS_TEXT_SUMMARY => write(&recorder.summary()),
             MARK_STATS_TEXT_SUMMARY_LINES => write(&recorder.summary().lines()),
             _ => return Err(MarkStatsBadArgument),
@@ -154,7 +158,7 @@ pub unsafe extern "C" fn mark_stats_format(
         length.write(written);
     }
     // Asking for the length is no misuse, so it isn't counted as one.
-    let is_cut = written > 0 && (buffer.is_null() || written >= buffer_size);
+    let is_cut: bool = written > 0 && (buffer.is_null() || written >= buffer_size);
     if is_cut { MarkStatsTruncated } else { status }
 }
 
@@ -172,7 +176,7 @@ unsafe fn give(
     let write = |figures: Figures| unsafe { figures.write(to, size) };
     // If this fails, so does the same below.
     let _ = write(Figures::default());
-    with_session(recorder, |session| {
+    with_session(recorder, |session: &Session| {
         write(Figures { calls_refused: session.recorder.calls_refused(), ..read(session)? })
     })
 }
@@ -183,7 +187,7 @@ impl Figures {
             cycles: 1,
             number: record.number(),
             limit: c_text(record.limit().name()),
-            reason: c_text(record.reason().map_or("", |reason| reason.name())),
+            reason: c_text(record.reason().map_or("", |reason: Reason| reason.name())),
             wall_ns: nanos(record.wall()),
             pause_ns: nanos(record.pause_time()),
             longest_pause_ns: nanos(record.longest_pause()),
@@ -197,19 +201,23 @@ impl Figures {
     fn of_summary(summary: &Summary, kind: u32, names: &Names) -> Self {
         let kinds = || {
             let numbered = summary.kinds().zip(0..);
-            numbered.filter(|&(_, index)| kind == MARK_STATS_ANY || kind == index).map(|(it, _)| it)
+            numbered
+                .filter(|&(_, index): &(_, u32)| kind == MARK_STATS_ANY || kind == index)
+                .map(|(it, _): (KindSummary<'_>, _)| it)
         };
-        let cycles = kinds().map(|kind| kind.cycles()).sum();
+        let cycles: u64 = kinds().map(|kind: KindSummary<'_>| kind.cycles()).sum();
         let Some(first) = kinds().next().filter(|_| cycles > 0) else { return Self::default() };
         let sum = |time: fn(KindSummary<'_>) -> Option<Duration>| {
             nanos(kinds().filter_map(time).reduce(Duration::saturating_add))
         };
         Self {
             cycles,
-            wall_ns: sum(|kind| kind.wall_times().sum()),
-            pause_ns: sum(|kind| kind.pause_times().sum()),
-            longest_pause_ns: nanos(kinds().filter_map(|kind| kind.pause_times().max()).max()),
-            gc_cpu_ns: sum(|kind| kind.gc_cpu()),
+            wall_ns: sum(|kind: KindSummary<'_>| kind.wall_times().sum()),
+            pause_ns: sum(|kind: KindSummary<'_>| kind.pause_times().sum()),
+            longest_pause_ns: nanos(
+                kinds().filter_map(|kind: KindSummary<'_>| kind.pause_times().max()).max(),
+            ),
+            gc_cpu_ns: sum(|kind: KindSummary<'_>| kind.gc_cpu()),
             allocated_bytes: optional(summary.allocated_bytes().filter(|_| kind == MARK_STATS_ANY)),
             ..Self::of_work(
                 if kind == MARK_STATS_ANY { summary.work() } else { first.work() },
@@ -230,7 +238,7 @@ impl Figures {
             objects_card_clean: optional(work.objects_card_clean()),
             bytes_card_clean: optional(work.bytes_card_clean()),
             split_arrays_processed: optional(work.split_arrays_processed()),
-            counters: std::array::from_fn(|index| optional(counter(index))),
+            counters: std::array::from_fn(|index: usize| optional(counter(index))),
             ..Self::default()
         }
     }
@@ -241,7 +249,7 @@ fn optional(value: Option<u64>) -> Optional {
 }
 
 fn nanos(time: Option<Duration>) -> Optional {
-    optional(time.and_then(|time| time.as_nanos().try_into().ok()))
+    optional(time.and_then(|time: Duration| time.as_nanos().try_into().ok()))
 }
 
 fn c_text<const SIZE: usize>(name: &str) -> [c_char; SIZE] {

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
-use mark_stats::{CpuGroup, Outputs};
+use mark_stats::{BuildError, CpuCounters, CpuGroup, CycleKind, Outputs, Recorder};
 
 use crate::boundary::{Growing, guarded, write_text};
 use crate::config::{Config, MARK_STATS_CONFIG_ALWAYS_ON};
@@ -48,11 +48,12 @@ pub unsafe extern "C" fn mark_stats_start(
     let say = |text: &str| unsafe { write_text(message, message_size, &text) };
     guarded(|| {
         say("`recorder` or `config` is null, or `config_size` is too small");
-        let recorder = recorder.ok_or(MarkStatsBadArgument)?.write(ptr::null_mut());
+        let recorder: &mut *mut Handle =
+            recorder.ok_or(MarkStatsBadArgument)?.write(ptr::null_mut());
         // SAFETY: likewise the configuration.
-        let config = unsafe { Config::read(config, config_size) }?;
+        let config: Config = unsafe { Config::read(config, config_size) }?;
         // SAFETY: likewise what that points to.
-        let session = unsafe { start(&config) }.map_err(|error| {
+        let session: Session = unsafe { start(&config) }.map_err(|error: String| {
             say(&error);
             MarkStatsBadConfig
         })?;
@@ -76,10 +77,11 @@ unsafe fn start(config: &Config) -> Result<Session, String> {
     let own: &str = own
         .map_or(Ok(""), CStr::to_str)
         .or(Err("`outputs` is not UTF-8; write other bytes as %XX"))?;
-    let started = builder.start_from_env_or(own);
-    let (mut recorder, outputs) = started.map_err(|error| error.to_string())?;
+    let started: Result<(Recorder, Outputs), BuildError> = builder.start_from_env_or(own);
+    let (mut recorder, outputs): (Recorder, Outputs) =
+        started.map_err(|error: BuildError| error.to_string())?;
     if !recorder.is_enabled() && config.flags & MARK_STATS_CONFIG_ALWAYS_ON != 0 {
-        recorder = builder.build().map_err(|error| error.to_string())?;
+        recorder = builder.build().map_err(|error: BuildError| error.to_string())?;
     }
     Ok(Session::new(recorder, names, outputs))
 }
@@ -125,7 +127,7 @@ pub extern "C" fn mark_stats_set_final_heap(
 /// child it also starts the thread that writes the outputs.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_prepare_thread(recorder: *mut Handle) -> Status {
-    with_session(recorder, |session| {
+    with_session(recorder, |session: &Session| {
         worker::prepare_thread(session);
         session.outputs().inspect(|outputs: &Arc<Outputs>| outputs.start_thread());
         Ok(())
@@ -135,9 +137,9 @@ pub extern "C" fn mark_stats_prepare_thread(recorder: *mut Handle) -> Status {
 /// Bills the calling thread's CPU time to a `MARK_STATS_GROUP_`, until it sets another or ends.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_set_thread_group(recorder: *mut Handle, group: u32) -> Status {
-    with_session(recorder, |session| {
-        let cpu = session.recorder.cpu();
-        let group = match group {
+    with_session(recorder, |session: &Session| {
+        let cpu: &CpuCounters = session.recorder.cpu();
+        let group: CpuGroup = match group {
             MARK_STATS_GROUP_NONE => {
                 cpu.leave();
                 return Ok(());
@@ -166,8 +168,8 @@ pub extern "C" fn mark_stats_advise_workers(
     workers: Option<&mut MaybeUninit<u32>>,
 ) -> Status {
     with_session(recorder, |Session { recorder, names, .. }| {
-        let kind = pick_or_any(&names.kinds, kind)?.unwrap_or(names.kinds[0]);
-        let advised = match pick_or_any(&names.phases, phase)? {
+        let kind: CycleKind = pick_or_any(&names.kinds, kind)?.unwrap_or(names.kinds[0]);
+        let advised: usize = match pick_or_any(&names.phases, phase)? {
             Some(phase) => recorder.advised_workers_for_phase(kind, phase),
             None => recorder.advised_workers_for_kind(kind),
         };

@@ -63,8 +63,9 @@ pub extern "C" fn mark_stats_status_message(status: c_int) -> *const c_char {
 }
 
 pub(crate) fn message(status: c_int) -> &'static CStr {
-    let known = MESSAGES.iter().find(|&&(known, _)| known as c_int == status);
-    known.map_or(c"unknown status", |&(_, message)| message)
+    let known: Option<&(Status, &CStr)> =
+        MESSAGES.iter().find(|&&(known, _): &&(Status, _)| known as c_int == status);
+    known.map_or(c"unknown status", |&(_, message): &(_, &CStr)| message)
 }
 
 impl From<RecordError> for Status {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::mem::offset_of;
 use std::ptr;
 
-use mark_stats::{MarkStats, Recorder, Worker};
+use mark_stats::{Counter, MarkStats, Recorder, Worker};
 
 use crate::boundary::{Growing, guarded};
 use crate::handles::{Handle, Hold, with_session};
@@ -50,8 +50,11 @@ unsafe impl Growing for Counts {
 /// worker's other calls must come from this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_join(recorder: *mut Handle, worker: u32, phase: u32) -> Status {
-    with_joins(recorder, |joins| {
-        let place = joins.iter_mut().find(|place| place.is_none()).ok_or(MarkStatsNoRoom)?;
+    with_joins(recorder, |joins: &mut [Option<Joined>; MAX_JOINS]| {
+        let place: &mut Option<Joined> = joins
+            .iter_mut()
+            .find(|place: &&mut Option<Joined>| place.is_none())
+            .ok_or(MarkStatsNoRoom)?;
         *place = Some(Joined::new(Hold::new(recorder)?, worker, phase)?);
         Ok(())
     })
@@ -61,10 +64,10 @@ pub extern "C" fn mark_stats_join(recorder: *mut Handle, worker: u32, phase: u32
 /// before the last barrier. It fails in a scan or a wait, but leaves all the same.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_leave(recorder: *mut Handle, worker: u32) -> Status {
-    with_joins(recorder, |joins| {
-        let position = position(joins, recorder, worker)?;
-        let from_it = &mut joins[position..];
-        let mut joined = from_it[0].take().ok_or(MarkStatsNotJoined)?;
+    with_joins(recorder, |joins: &mut [Option<Joined>; MAX_JOINS]| {
+        let position: usize = position(joins, recorder, worker)?;
+        let from_it: &mut [Option<Joined>] = &mut joins[position..];
+        let mut joined: Joined = from_it[0].take().ok_or(MarkStatsNotJoined)?;
         from_it.rotate_left(1);
         joined.session.check_running()?;
         joined.switch(State::Idle, State::Idle)
@@ -74,7 +77,7 @@ pub extern "C" fn mark_stats_leave(recorder: *mut Handle, worker: u32) -> Status
 /// Begins to time a burst of scanning. Make it last until the thread's own work runs out.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_begin_scan(recorder: *mut Handle, worker: u32) -> Status {
-    with_worker(recorder, worker, |joined| {
+    with_worker(recorder, worker, |joined: &mut Joined| {
         joined.switch(State::Idle, State::Scanning).map(|()| joined.worker.begin_scan())
     })
 }
@@ -87,11 +90,11 @@ pub unsafe extern "C" fn mark_stats_end_scan_sized(
     counts: *const Counts,
     counts_size: usize,
 ) -> Status {
-    with_worker(recorder, worker, |joined| {
+    with_worker(recorder, worker, |joined: &mut Joined| {
         // SAFETY: the header's rule for pointers covers it.
-        let counts = unsafe { Counts::read(counts, counts_size) }?;
+        let counts: Counts = unsafe { Counts::read(counts, counts_size) }?;
         joined.switch(State::Scanning, State::Idle)?;
-        let mut stats = MarkStats::new();
+        let mut stats: MarkStats = MarkStats::new();
         stats.add_marked(counts.objects_marked);
         stats.add_scanned(counts.objects_scanned, counts.bytes_scanned);
         stats.add_card_clean(counts.objects_card_clean, counts.bytes_card_clean);
@@ -104,13 +107,13 @@ pub unsafe extern "C" fn mark_stats_end_scan_sized(
 /// Begins to time one of the `MARK_STATS_WAIT_`s. Within a scan, its time is not the scan's.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_begin_wait(recorder: *mut Handle, worker: u32, wait: u32) -> Status {
-    with_worker(recorder, worker, |joined| {
+    with_worker(recorder, worker, |joined: &mut Joined| {
         let begin = match wait {
             MARK_STATS_WAIT_FOR_WORK => Worker::begin_wait_for_work,
             MARK_STATS_WAIT_AT_SYNC => Worker::begin_sync,
             _ => return Err(MarkStatsBadArgument),
         };
-        let outside_scan = joined.switch(State::Idle, State::Waiting);
+        let outside_scan: Result<(), Status> = joined.switch(State::Idle, State::Waiting);
         outside_scan.or_else(|_| joined.switch(State::Scanning, State::WaitingInScan))?;
         begin(&mut joined.worker);
         Ok(())
@@ -120,8 +123,8 @@ pub extern "C" fn mark_stats_begin_wait(recorder: *mut Handle, worker: u32, wait
 /// Ends the wait.
 #[unsafe(no_mangle)]
 pub extern "C" fn mark_stats_end_wait(recorder: *mut Handle, worker: u32) -> Status {
-    with_worker(recorder, worker, |joined| {
-        let outside_scan = joined.switch(State::Waiting, State::Idle);
+    with_worker(recorder, worker, |joined: &mut Joined| {
+        let outside_scan: Result<(), Status> = joined.switch(State::Waiting, State::Idle);
         outside_scan.or_else(|_| joined.switch(State::WaitingInScan, State::Scanning))?;
         joined.worker.end_wait();
         Ok(())
@@ -156,7 +159,7 @@ pub extern "C" fn mark_stats_add_to_worker(
     amount: u64,
 ) -> Status {
     with_worker(recorder, worker, |Joined { worker, session, .. }| {
-        pick(&session.names.counters, counter).map(|counter| worker.add(counter, amount))
+        pick(&session.names.counters, counter).map(|counter: Counter| worker.add(counter, amount))
     })
 }
 
@@ -190,7 +193,7 @@ impl Joined {
     fn new(session: Hold, index: u32, phase: u32) -> Outcome<Self> {
         // SAFETY: the recorder is in a box that the hold keeps alive, and outlives the worker.
         let recorder: &'static Recorder = unsafe { &*ptr::from_ref(&session.recorder) };
-        let worker = match pick_or_any(&session.names.phases, phase)? {
+        let worker: Worker<'_> = match pick_or_any(&session.names.phases, phase)? {
             Some(phase) => recorder.join_phase(index as usize, phase),
             None => recorder.join(index as usize),
         }?;
@@ -220,7 +223,7 @@ fn with_joins(recorder: *mut Handle, call: impl FnOnce(&mut Joins) -> Outcome) -
     if recorder.is_null() {
         return MarkStatsOk;
     }
-    let status = guarded(|| {
+    let status: Status = guarded(|| {
         let with =
             |joins: &RefCell<Joins>| call(&mut *joins.try_borrow_mut().or(Err(MarkStatsBusy))?);
         JOINS.try_with(with).unwrap_or(Err(MarkStatsFailed))
@@ -240,8 +243,9 @@ fn with_worker(
     index: u32,
     call: impl FnOnce(&mut Joined) -> Outcome,
 ) -> Status {
-    with_joins(recorder, |joins| {
-        let joined = joins[position(joins, recorder, index)?].as_mut().ok_or(MarkStatsNotJoined)?;
+    with_joins(recorder, |joins: &mut [Option<Joined>; MAX_JOINS]| {
+        let joined: &mut Joined =
+            joins[position(joins, recorder, index)?].as_mut().ok_or(MarkStatsNotJoined)?;
         joined.session.check_running()?;
         call(joined)
     })
@@ -251,6 +255,7 @@ fn with_worker(
 #[inline]
 fn position(joins: &Joins, recorder: *mut Handle, index: u32) -> Outcome<usize> {
     let joined = joins.iter().map_while(Option::as_ref).enumerate();
-    let matching = joined.filter(|(_, it)| it.index == index && it.session.is_of(recorder));
-    matching.last().map(|(position, _)| position).ok_or(MarkStatsNotJoined)
+    let matching =
+        joined.filter(|(_, it): &(_, &Joined)| it.index == index && it.session.is_of(recorder));
+    matching.last().map(|(position, _): (usize, _)| position).ok_or(MarkStatsNotJoined)
 }

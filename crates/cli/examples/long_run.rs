@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use crate::collector::{Collector, header, workload};
 
 fn main() -> Result<()> {
-    let cycles = std::env::args().nth(1).context("give the number of cycles")?.parse()?;
+    let cycles: u64 = std::env::args().nth(1).context("give the number of cycles")?.parse()?;
     let (collector, mut out) = (Collector::new(4), BufWriter::new(io::stdout().lock()));
     out.write_all(header("long_run", 1).as_bytes())?;
     for plan in workload(cycles).take(cycles.try_into()?) {

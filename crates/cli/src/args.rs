@@ -234,6 +234,8 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
-    let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
-    number.filter(|it| it.is_finite() && *it >= 0.0).ok_or("expected a percentage such as 5 or 2.5")
+    let number: Option<f64> = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    number
+        .filter(|it: &f64| it.is_finite() && *it >= 0.0)
+        .ok_or("expected a percentage such as 5 or 2.5")
 }

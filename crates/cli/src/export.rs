@@ -9,6 +9,7 @@ use std::{io, iter};
 use anyhow::{Result, bail, ensure};
 use mark_stats::CycleRecord;
 use mark_stats::export::{JfrWriter, TraceWriter};
+use tempfile::TempDir;
 
 use crate::input::{Facts, StoredRun};
 use crate::{args, output};
@@ -21,17 +22,18 @@ pub fn main(args: &args::Export) -> Result<()> {
         output::check_not_among(path, &args.files)?;
     }
     // Drafts come first, so that bad input leaves an earlier export as it was.
-    let drafts = tempfile::tempdir()?;
+    let drafts: TempDir = tempfile::tempdir()?;
     let [jfr_draft, trace_draft, records_draft]: [PathBuf; 3] =
         ["jfr", "trace", "records"].map(|name: &str| drafts.path().join(name));
     let start_lines = |_: &PathBuf| File::create(&records_draft).map(BufWriter::new);
     let mut lines: Option<BufWriter<File>> = args.records.as_ref().map(start_lines).transpose()?;
     let start_trace = |_| TraceWriter::new(File::create(&trace_draft)?);
-    let mut trace = args.trace.as_ref().map(start_trace).transpose()?;
+    let mut trace: Option<TraceWriter<File>> = args.trace.as_ref().map(start_trace).transpose()?;
     let mut reading = args.selection.read(StoredRun::open(&args.files)?)?;
     let mut next = || -> Result<Option<CycleRecord>> {
-        let record = reading.next_chosen()?.map(|record| *record);
-        trace.iter_mut().try_for_each(|trace| trace.append(&record))?;
+        let record: Option<CycleRecord> =
+            reading.next_chosen()?.map(|record: Box<CycleRecord>| *record);
+        trace.iter_mut().try_for_each(|trace: &mut TraceWriter<File>| trace.append(&record))?;
         if let (Some(lines), Some(record)) = (&mut lines, &record) {
             serde_json::to_writer(&mut *lines, record)?;
             writeln!(lines)?;
@@ -40,8 +42,9 @@ pub fn main(args: &args::Export) -> Result<()> {
     };
     if args.jfr.is_some() {
         // Each call of `append` repeats JFR's declarations, so all the records go in one.
-        let mut outcome = Ok(());
-        let records = iter::from_fn(|| next().map_err(|error| outcome = Err(error)).ok()?);
+        let mut outcome: Result<()> = Ok(());
+        let records =
+            iter::from_fn(|| next().map_err(|error: anyhow::Error| outcome = Err(error)).ok()?);
         JfrWriter::create(&jfr_draft)?.append(records)?;
         outcome?;
     } else {
@@ -52,9 +55,11 @@ pub fn main(args: &args::Export) -> Result<()> {
 
     let (facts, _): (Facts, Range<u64>) = reading.finish()?;
     facts.warnings.iter().for_each(|warning: &String| output::warn(warning));
-    let wanted =
+    let wanted: [(PathBuf, &Option<PathBuf>); 3] =
         [(jfr_draft, &args.jfr), (trace_draft, &args.trace), (records_draft, &args.records)];
-    let wanted = wanted.iter().filter_map(|(draft, path)| Some((draft, path.as_deref()?)));
+    let wanted = wanted
+        .iter()
+        .filter_map(|(draft, path): &(PathBuf, &Option<PathBuf>)| Some((draft, path.as_deref()?)));
     // The file that is there may be the only whole copy that is left. A run with no closing line
     // may just be going on, but its export would then have grown.
     let length = |path: &Path| path.metadata().map_or(0, |file: Metadata| file.len());

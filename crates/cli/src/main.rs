@@ -34,14 +34,14 @@ use crate::args::{Args, Command};
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
-    let outcome = match Args::parse().command {
+    let outcome: Result<ExitCode, anyhow::Error> = match Args::parse().command {
         Command::Report(args) => report::main(&args).map(|()| ExitCode::SUCCESS),
         Command::Compare(args) => compare::main(&args),
         Command::Export(args) => export::main(&args).map(|()| ExitCode::SUCCESS),
         Command::Record(args) => record::main(&args),
         Command::Tune(args) => tune::main(&args),
     };
-    outcome.unwrap_or_else(|error| {
+    outcome.unwrap_or_else(|error: anyhow::Error| {
         output::complain(&error);
         ExitCode::from(TROUBLE)
     })

@@ -14,7 +14,7 @@ const MESSAGE_CHARS: usize = 1000;
 
 /// A reader that has closed its pipe has all that it wants, which is no error.
 pub fn print(text: &str) -> Result<()> {
-    let mut out = io::stdout().lock();
+    let mut out: io::StdoutLock<'_> = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("standard output"),

@@ -23,7 +23,7 @@ impl Shares {
     pub fn add(&mut self, split: Option<TimeSplit>) {
         let Some(split) = split else { return };
         for (sum, (share, _)) in self.0.iter_mut().zip(SHOWN) {
-            let is_halved = share == Share::Scanning && split.get(Share::OnCpu).is_some();
+            let is_halved: bool = share == Share::Scanning && split.get(Share::OnCpu).is_some();
             if let Some(time) = split.get(share).filter(|_| !is_halved) {
                 *sum.get_or_insert(0.0) += time.as_nanos() as f64;
             }
@@ -44,9 +44,11 @@ impl Shares {
     }
 
     pub fn measured(&self) -> impl Iterator<Item = (Share, &'static str, f64)> {
-        Self::labels()
-            .zip(self.0)
-            .filter_map(|((share, label), nanos)| Some((share, label, nanos?)))
+        Self::labels().zip(self.0).filter_map(
+            |((share, label), nanos): ((Share, &'static str), Option<f64>)| {
+                Some((share, label, nanos?))
+            },
+        )
     }
 }
 
@@ -80,7 +82,8 @@ impl LostTime {
     }
 
     fn entry(&mut self, phase: &PhaseRecord<'_>) -> &mut PhaseLosses {
-        let known: Option<usize> = self.0.iter().position(|it| it.path == phase.path());
+        let known: Option<usize> =
+            self.0.iter().position(|it: &PhaseLosses| it.path == phase.path());
         let index: usize = known.unwrap_or_else(|| {
             let (path, is_pause): (String, bool) = (phase.path().to_owned(), phase.is_pause());
             self.0.push(PhaseLosses { path, is_pause, total: 0.0, lost: Vec::new() });

@@ -20,9 +20,11 @@ pub struct Column {
 impl Table {
     /// Numbers under the headings `numbers`, with columns of text `before` and `after` them.
     pub fn new(before: &[&str], numbers: &[&str], after: &[&str]) -> Self {
-        let groups = [(before, true), (numbers, false), (after, true)];
-        let columns = groups.into_iter().flat_map(|(headings, is_text)| {
-            headings.iter().map(move |&heading| Column { heading: heading.to_owned(), is_text })
+        let groups: [(&[&str], bool); 3] = [(before, true), (numbers, false), (after, true)];
+        let columns = groups.into_iter().flat_map(|(headings, is_text): (&[&str], bool)| {
+            headings
+                .iter()
+                .map(move |&heading: &&str| Column { heading: heading.to_owned(), is_text })
         });
         Self { columns: columns.collect(), rows: Vec::new() }
     }
@@ -35,9 +37,13 @@ impl Table {
     /// Drops the columns in which nothing was measured.
     pub fn without_blank_columns(mut self) -> Self {
         for index in (0..self.columns.len()).rev() {
-            if self.rows.iter().all(|row| ["", crate::units::DASH].contains(&&*row[index])) {
+            if self
+                .rows
+                .iter()
+                .all(|row: &Vec<String>| ["", crate::units::DASH].contains(&&*row[index]))
+            {
                 self.columns.remove(index);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(index)));
+                self.rows.iter_mut().for_each(|row: &mut Vec<String>| drop(row.remove(index)));
             }
         }
         self
@@ -47,12 +53,12 @@ impl Table {
 /// Ends with a newline.
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut table = comfy_table::Table::new();
+        let mut table: comfy_table::Table = comfy_table::Table::new();
         table
             .load_style(presets::NOTHING)
             .set_content_arrangement(ContentArrangement::Dynamic)
             .set_width(WIDTH)
-            .set_header(self.columns.iter().map(|column| &column.heading))
+            .set_header(self.columns.iter().map(|column: &Column| &column.heading))
             .add_rows(&self.rows);
         for (shown, column) in table.column_iter_mut().zip(&self.columns) {
             shown.set_padding((0, 2));
@@ -74,7 +80,7 @@ pub fn paragraph(text: &str) -> String {
 pub fn item(number: usize, text: &str) -> String {
     let label: String = format!("{number}. ");
     let indent: String = " ".repeat(label.len());
-    let options = textwrap::Options::new(usize::from(WIDTH));
+    let options: textwrap::Options<'_> = textwrap::Options::new(usize::from(WIDTH));
     textwrap::fill(text.trim_end(), options.initial_indent(&label).subsequent_indent(&indent))
         + "\n"
 }

@@ -68,7 +68,7 @@ pub fn name(name: &str) -> String {
 /// `text` in at most `most` characters, with those escaped that would move a terminal's cursor or
 /// reverse what follows. It loses its middle, since paths and messages differ at their ends.
 pub fn clipped(text: &str, most: usize) -> String {
-    let mut shown = Vec::new();
+    let mut shown: Vec<char> = Vec::new();
     for c in text.chars() {
         if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
             shown.extend(c.escape_default());

@@ -12,7 +12,9 @@ use std::{mem, thread};
 use anyhow::{Context, Result};
 use clap::Parser;
 use mark_stats::export::MetricsExporter;
-use mark_stats::{Burst, CpuGroup, PhaseSpec, Recorder};
+use mark_stats::{
+    Burst, CpuGroup, CpuLoan, Cycle, CycleRecord, Phase, PhaseSpec, Recorder, RecorderBuilder,
+};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
 
 const OBJECTS: usize = 50_000;
@@ -31,39 +33,39 @@ struct Options {
 }
 
 fn main() -> Result<Infallible> {
-    let address = serve(Options::parse().address)?;
+    let address: SocketAddr = serve(Options::parse().address)?;
 
-    let mut builder = Recorder::builder(1);
-    let pause = builder.phase(PhaseSpec::pause("pause"));
-    let mark = builder.phase(PhaseSpec::pause("mark").parallel().within(pause));
-    let sweep = builder.phase(PhaseSpec::pause("sweep").within(pause));
-    let recorder = builder.queue(64).build()?;
+    let mut builder: RecorderBuilder = Recorder::builder(1);
+    let pause: Phase = builder.phase(PhaseSpec::pause("pause"));
+    let mark: Phase = builder.phase(PhaseSpec::pause("mark").parallel().within(pause));
+    let sweep: Phase = builder.phase(PhaseSpec::pause("sweep").within(pause));
+    let recorder: Recorder = builder.queue(64).build()?;
 
-    let mut exporter = MetricsExporter::new(&recorder, "example");
-    let source = recorder.clone();
+    let mut exporter: MetricsExporter = MetricsExporter::new(&recorder, "example");
+    let source: Recorder = recorder.clone();
     thread::spawn(move || {
         loop {
-            source.take_queued().iter().for_each(|record| exporter.add_cycle(record));
+            source.take_queued().iter().for_each(|record: &CycleRecord| exporter.add_cycle(record));
             exporter.publish();
             thread::sleep(EXPORT_INTERVAL);
         }
     });
     println!("listening on http://{address}/metrics");
 
-    let mut heap = Heap::new();
+    let mut heap: Heap = Heap::new();
     loop {
         heap.fill();
         thread::sleep(IDLE_TIME);
 
-        let mut cycle = recorder.cycle();
+        let mut cycle: Cycle = recorder.cycle();
         cycle.set_heap_before(heap.used_bytes());
         cycle.begin(pause)?;
         cycle.begin(mark)?;
-        recorder.worker(0).scan(|burst| heap.mark(burst));
+        recorder.worker(0).scan(|burst: &mut Burst<'_>| heap.mark(burst));
         cycle.end(mark)?;
         cycle.begin(sweep)?;
         // A worker's CPU time counts as GC by itself. Other work on this thread has to say so.
-        let loan = recorder.cpu().lend(CpuGroup::GC_PARALLEL_WORKERS)?;
+        let loan: CpuLoan<'_> = recorder.cpu().lend(CpuGroup::GC_PARALLEL_WORKERS)?;
         heap.sweep();
         drop(loan);
         cycle.end(sweep)?;
@@ -76,8 +78,8 @@ fn main() -> Result<Infallible> {
 /// Installs the Prometheus backend, and returns where it listens.
 fn serve(address: SocketAddr) -> Result<SocketAddr> {
     // The backend doesn't say which port it got, so port 0 is resolved first.
-    let address = TcpListener::bind(address)
-        .and_then(|listener| listener.local_addr())
+    let address: SocketAddr = TcpListener::bind(address)
+        .and_then(|listener: TcpListener| listener.local_addr())
         .with_context(|| format!("can't listen on {address}"))?;
     PrometheusBuilder::new()
         .with_http_listener(address)
@@ -101,7 +103,7 @@ struct Heap {
 
 impl Heap {
     fn new() -> Self {
-        let objects = vec![Object::default(); OBJECTS];
+        let objects: Vec<Object> = vec![Object::default(); OBJECTS];
         Self { objects, free: (0..OBJECTS).collect(), roots: [None; ROOTS] }
     }
 
@@ -114,12 +116,15 @@ impl Heap {
         while let Some(new) = self.free.pop() {
             self.objects[new].next = self.roots[fastrand::usize(..ROOTS)].replace(new);
         }
-        self.roots.iter_mut().filter(|_| fastrand::bool()).for_each(|root| *root = None);
+        self.roots
+            .iter_mut()
+            .filter(|_| fastrand::bool())
+            .for_each(|root: &mut Option<usize>| *root = None);
     }
 
     fn mark(&mut self, burst: &mut Burst<'_>) {
         for mut next in self.roots {
-            while let Some(object) = next.map(|index| &mut self.objects[index]) {
+            while let Some(object) = next.map(|index: usize| &mut self.objects[index]) {
                 object.is_marked = true;
                 burst.add_marked(1);
                 burst.add_scanned(1, size_of::<Object>() as u64);

@@ -1,5 +1,7 @@
 //! Made-up heaps. The same arguments always give the same heap.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 
 use super::{Heap, HeapBuilder, MAX_OBJECTS, ObjectId};
@@ -29,7 +31,7 @@ pub fn generate(shape: Shape, live_objects: u32) -> Heap {
         (1..=MAX_OBJECTS).contains(&live_objects),
         "a generated heap has from 1 to {MAX_OBJECTS} live objects"
     );
-    let mut heap = HeapBuilder::default();
+    let mut heap: HeapBuilder = HeapBuilder::default();
     match shape {
         Shape::Mixed => mixed(&mut heap, live_objects),
         Shape::Tree => tree(&mut heap, live_objects),
@@ -57,14 +59,18 @@ fn array(heap: &mut HeapBuilder, objects: u32) {
 
 /// Depth-first order: a subtree is a range of ids, and the first is its root.
 fn tree(heap: &mut HeapBuilder, objects: u32) {
-    let mut pending = Vec::new();
+    let mut pending: Vec<Range<u32>> = Vec::new();
     pending.push(0..objects);
     while let Some(subtree) = pending.pop() {
-        let first = subtree.start + 1;
-        let middle = first + (subtree.end - first).div_ceil(2);
-        let children =
-            [first..middle, middle..subtree.end].into_iter().filter(|child| !child.is_empty());
-        heap.push(size_with(2), children.clone().map(|child| ObjectId::new(child.start)));
+        let first: u32 = subtree.start + 1;
+        let middle: u32 = first + (subtree.end - first).div_ceil(2);
+        let children = [first..middle, middle..subtree.end]
+            .into_iter()
+            .filter(|child: &Range<u32>| !child.is_empty());
+        heap.push(
+            size_with(2),
+            children.clone().map(|child: Range<u32>| ObjectId::new(child.start)),
+        );
         pending.extend(children.rev());
     }
 }
@@ -95,11 +101,11 @@ struct Subtree {
 /// lead only to live objects, so they add sharing and cycles but revive no garbage.
 fn mixed(heap: &mut HeapBuilder, live: u32) {
     let id = |number: u32| ObjectId::new(number + number / LIVE_RUN);
-    let mut rng = Rng::with_seed(SEED);
-    let mut targets = Vec::new();
-    let mut pending = vec![Subtree { kind: Kind::Root, first: 0, end: live }];
+    let mut rng: Rng = Rng::with_seed(SEED);
+    let mut targets: Vec<ObjectId> = Vec::new();
+    let mut pending: Vec<Subtree> = vec![Subtree { kind: Kind::Root, first: 0, end: live }];
     while let Some(subtree) = pending.pop() {
-        let number = subtree.first;
+        let number: u32 = subtree.first;
         let siblings = pending.len();
         push_children(&subtree, &mut pending, &mut rng);
         targets.extend(pending[siblings..].iter().rev().map(|child| id(child.first)));
@@ -112,7 +118,7 @@ fn mixed(heap: &mut HeapBuilder, live: u32) {
         }
         heap.push(size_with(targets.len()) + payload_bytes(&mut rng), targets.drain(..));
 
-        if (number + 1) % LIVE_RUN == 0 {
+        if (number + 1).is_multiple_of(LIVE_RUN) {
             heap.push(size_with(1) + payload_bytes(&mut rng), [id(rng.u32(..live))]);
         }
     }
@@ -120,22 +126,22 @@ fn mixed(heap: &mut HeapBuilder, live: u32) {
 
 /// Divides the rest of a subtree among children, last first, so that they pop in order.
 fn push_children(parent: &Subtree, pending: &mut Vec<Subtree>, rng: &mut Rng) {
-    let start = parent.first + 1;
-    let descendants = parent.end - start;
-    let width = match parent.kind {
+    let start: u32 = parent.first + 1;
+    let descendants: u32 = parent.end - start;
+    let width: u32 = match parent.kind {
         Kind::Root => ROOT_WIDTH,
         Kind::Array => MIN_ARRAY_WIDTH.max(descendants / 16),
         Kind::List => 1,
         Kind::Record => rng.u32(2..=5),
     };
-    let mut end = parent.end;
+    let mut end: u32 = parent.end;
     for child in (0..width.min(descendants)).rev() {
-        let even_share = (end - start) / (child + 1);
-        let share = match parent.kind {
+        let even_share: u32 = (end - start) / (child + 1);
+        let share: u32 = match parent.kind {
             Kind::Record if child > 0 => rng.u32(even_share.div_ceil(4)..=even_share),
             _ => even_share,
         };
-        let kind = match parent.kind {
+        let kind: Kind = match parent.kind {
             Kind::Root if child % 3 == 0 => Kind::Array,
             Kind::List => Kind::List,
             _ if share <= MAX_LIST_LENGTH && rng.u32(..8) == 0 => Kind::List,
@@ -148,7 +154,7 @@ fn push_children(parent: &Subtree, pending: &mut Vec<Subtree>, rng: &mut Rng) {
 
 /// Mostly a few fields, now and then a string or a buffer.
 fn payload_bytes(rng: &mut Rng) -> u64 {
-    let most_words = if rng.u32(..64) == 0 { 256 } else { 4 };
+    let most_words: u64 = if rng.u32(..64) == 0 { 256 } else { 4 };
     8 * rng.u64(..=most_words)
 }
 

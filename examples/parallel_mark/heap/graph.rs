@@ -73,7 +73,7 @@ impl Heap {
 
     /// The sizes of all objects together.
     pub fn bytes(&self) -> u64 {
-        self.objects.iter().map(|object| object.size).sum()
+        self.objects.iter().map(|object: &Object| object.size).sum()
     }
 
     /// The object's own size in bytes.
@@ -84,16 +84,16 @@ impl Heap {
 
     #[inline]
     pub fn references(&self, id: ObjectId) -> &[Reference] {
-        let object = &self.objects[id.index()];
+        let object: &Object = &self.objects[id.index()];
         &self.references[object.references_start as usize..object.references_end as usize]
     }
 
     /// The live objects and their bytes, by a walk too plain to share a bug with the marker.
     #[cfg(test)]
     pub fn reachable(&self) -> (u64, u64) {
-        let mut seen = vec![false; self.object_count()];
-        let mut stack = vec![ObjectId::ROOT];
-        let (mut objects, mut bytes) = (0, 0);
+        let mut seen: Vec<bool> = vec![false; self.object_count()];
+        let mut stack: Vec<ObjectId> = vec![ObjectId::ROOT];
+        let (mut objects, mut bytes): (u64, u64) = (0, 0);
         while let Some(id) = stack.pop() {
             if !std::mem::replace(&mut seen[id.index()], true) {
                 objects += 1;
@@ -115,8 +115,8 @@ pub struct HeapBuilder {
 impl HeapBuilder {
     /// Adds an object of `size` bytes. Its targets may be objects that are still to come.
     pub fn push(&mut self, size: u64, targets: impl IntoIterator<Item = ObjectId>) {
-        let references_start = self.reference_count();
-        let references = targets.into_iter().map(|id| Reference(id.0.into()));
+        let references_start: u32 = self.reference_count();
+        let references = targets.into_iter().map(|id: ObjectId| Reference(id.0.into()));
         self.references.extend(references);
         self.objects.push(Object {
             size,

@@ -20,20 +20,23 @@ impl MarkBits {
 
     #[inline]
     pub fn is_marked(&self, object: ObjectId) -> bool {
-        let (word, bit) = self.locate(object);
+        let (word, bit): (&AtomicU64, u64) = self.locate(object);
         word.load(Relaxed) & bit != 0
     }
 
     /// Marks `object`, and says whether this call was the one that did.
     #[inline]
     pub fn mark(&self, object: ObjectId) -> bool {
-        let (word, bit) = self.locate(object);
+        let (word, bit): (&AtomicU64, u64) = self.locate(object);
         // Looking first spares an object with many parents the locked instruction.
         !self.is_marked(object) && word.fetch_or(bit, Relaxed) & bit == 0
     }
 
     /// Clears worker `index`'s part of the bits.
     pub fn clear(&self, index: usize, workers: usize) {
-        stripe(&self.0, index, workers).1.iter().for_each(|word| word.store(0, Relaxed));
+        stripe(&self.0, index, workers)
+            .1
+            .iter()
+            .for_each(|word: &AtomicU64| word.store(0, Relaxed));
     }
 }

@@ -15,7 +15,7 @@ pub struct CardTable {
 
 impl CardTable {
     pub fn new(objects: usize) -> Self {
-        let cards = objects.div_ceil(OBJECTS_PER_CARD);
+        let cards: usize = objects.div_ceil(OBJECTS_PER_CARD);
         Self { is_dirty: (0..cards).map(|_| AtomicBool::new(false)).collect(), objects }
     }
 
@@ -26,13 +26,13 @@ impl CardTable {
 
     /// Cleans the dirty cards in worker `index`'s part of the table, and gives their objects.
     pub fn clean(&self, index: usize, workers: usize) -> impl Iterator<Item = ObjectId> {
-        let (first, cards) = stripe(&self.is_dirty, index, workers);
+        let (first, cards): (usize, &[AtomicBool]) = stripe(&self.is_dirty, index, workers);
         let dirty = (first..)
             .zip(cards)
-            .filter(|(_, card)| card.load(Relaxed) && card.swap(false, Acquire));
-        let objects = dirty.flat_map(|(card, _)| {
+            .filter(|(_, card): &(_, &AtomicBool)| card.load(Relaxed) && card.swap(false, Acquire));
+        let objects = dirty.flat_map(|(card, _): (usize, _)| {
             card * OBJECTS_PER_CARD..self.objects.min((card + 1) * OBJECTS_PER_CARD)
         });
-        objects.map(|object| ObjectId::new(object as u32))
+        objects.map(|object: usize| ObjectId::new(object as u32))
     }
 }

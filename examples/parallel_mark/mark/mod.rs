@@ -58,6 +58,6 @@ impl<'a> Marking<'a> {
 
 /// Worker `index`'s part of `items`, and the position at which it starts.
 fn stripe<T>(items: &[T], index: usize, workers: usize) -> (usize, &[T]) {
-    let length = items.len().div_ceil(workers);
+    let length: usize = items.len().div_ceil(workers);
     (index * length, items.chunks(length).nth(index).unwrap_or_default())
 }

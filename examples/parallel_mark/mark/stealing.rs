@@ -43,7 +43,7 @@ impl Market {
     pub fn new(workers: usize) -> Self {
         // An owner goes depth first, while thieves take the oldest and so largest pieces.
         let queues: Vec<_> = (0..workers).map(|_| Deque::new_lifo()).collect();
-        let stealers = queues.iter().map(Deque::stealer).collect();
+        let stealers: Vec<Stealer<Task>> = queues.iter().map(Deque::stealer).collect();
         Self { unclaimed_queues: Mutex::new(queues), stealers, busy: CachePadded::default() }
     }
 
@@ -60,7 +60,7 @@ impl Market {
     pub fn steal_or_terminate(&self, thief: usize, workers: usize, queue: &Deque<Task>) -> bool {
         // Each thief starts at its neighbour, so that they don't all rob the same victim.
         let victims = || self.stealers[thief + 1..workers].iter().chain(&self.stealers[..thief]);
-        let backoff = Backoff::new();
+        let backoff: Backoff = Backoff::new();
         while self.busy.fetch_sub(1, SeqCst) > 1 {
             while victims().all(Stealer::is_empty) {
                 if self.busy.load(SeqCst) == 0 {
@@ -72,7 +72,7 @@ impl Market {
                 }
             }
             self.busy.fetch_add(1, SeqCst);
-            if victims().any(|victim| victim.steal_batch(queue).is_success()) {
+            if victims().any(|victim: &Stealer<Task>| victim.steal_batch(queue).is_success()) {
                 return true;
             }
         }

@@ -1,11 +1,13 @@
 //! One worker's marking, and all of its statistics.
 
+use std::ops::Range;
+
 use crossbeam_deque::Worker as Deque;
 use mark_stats::{Burst, Part, Worker};
 
 use super::Marking;
 use super::stealing::Task;
-use crate::heap::ObjectId;
+use crate::heap::{ObjectId, Reference};
 use crate::plan::{Job, Seed};
 
 /// The most references scanned at a go. The rest of a longer array goes back on the queue.
@@ -34,11 +36,15 @@ impl<'a> Tracer<'a> {
                 timed(worker, clear, |_| bits.clear(self.index, workers));
                 worker.sync(|| barrier.wait());
                 if self.index == 0 {
-                    timed(worker, roots, |worker| worker.scan(|burst| self.mark_root(burst)));
+                    timed(worker, roots, |worker: &mut Worker<'_>| {
+                        worker.scan(|burst: &mut Burst<'_>| self.mark_root(burst))
+                    });
                 }
             }
             Some(Seed::Cards { find }) => {
-                timed(worker, find, |worker| worker.scan(|_| self.queue_dirty_cards(workers)));
+                timed(worker, find, |worker: &mut Worker<'_>| {
+                    worker.scan(|_| self.queue_dirty_cards(workers))
+                });
                 // An unmarked object on a cleaned card is left to whoever marks it, who must see
                 // the store that dirtied the card. So nobody marks until all cards are cleaned.
                 worker.sync(|| barrier.wait());
@@ -46,7 +52,7 @@ impl<'a> Tracer<'a> {
             None => {}
         }
         if let Some(trace) = job.trace {
-            timed(worker, trace, |worker| self.trace(workers, worker));
+            timed(worker, trace, |worker: &mut Worker<'_>| self.trace(workers, worker));
         }
     }
 
@@ -57,15 +63,17 @@ impl<'a> Tracer<'a> {
 
     fn queue_dirty_cards(&self, workers: usize) {
         let Marking { bits, cards, .. } = self.marking;
-        for object in cards.clean(self.index, workers).filter(|&object| bits.is_marked(object)) {
+        for object in
+            cards.clean(self.index, workers).filter(|&object: &ObjectId| bits.is_marked(object))
+        {
             self.queue.push(Task { from_card: true, ..Task::new(object) });
         }
     }
 
     fn trace(&self, workers: usize, worker: &mut Worker<'_>) {
         loop {
-            worker.scan(|burst| {
-                let mut next = None;
+            worker.scan(|burst: &mut Burst<'_>| {
+                let mut next: Option<Task> = None;
                 while let Some(task) = next.or_else(|| self.queue.pop()) {
                     next = self.scan(task, burst).map(Task::new);
                 }
@@ -84,32 +92,33 @@ impl<'a> Tracer<'a> {
     #[inline(always)]
     fn scan(&self, task: Task, burst: &mut Burst<'_>) -> Option<ObjectId> {
         let Marking { heap, bits, .. } = self.marking;
-        let (mut references, mut bytes) = (heap.references(task.object), heap.size(task.object));
+        let (mut references, mut bytes): (&[Reference], u64) =
+            (heap.references(task.object), heap.size(task.object));
         if references.len() > CHUNK {
-            let chunk = task.first_reference as usize
+            let chunk: Range<usize> = task.first_reference as usize
                 ..references.len().min(task.first_reference as usize + CHUNK);
             if chunk.end < references.len() {
                 self.queue.push(Task { first_reference: chunk.end as u32, ..task });
                 burst.add_split_arrays(1);
             }
             // Each chunk counts its part of the array's size, rounded so that the parts add up.
-            let bytes_before = |reference| {
+            let bytes_before = |reference: usize| {
                 (u128::from(bytes) * reference as u128 / references.len() as u128) as u64
             };
             bytes = bytes_before(chunk.end) - bytes_before(chunk.start);
             references = &references[chunk];
         }
 
-        let objects = u64::from(task.first_reference == 0);
+        let objects: u64 = u64::from(task.first_reference == 0);
         if task.from_card {
             burst.add_card_clean(objects, bytes);
         } else {
             burst.add_scanned(objects, bytes);
         }
 
-        let mut next = None;
+        let mut next: Option<ObjectId> = None;
         // Backward, so that the first child is scanned first, as it tends to lie next in memory.
-        for child in references.iter().rev().map(|reference| reference.load()) {
+        for child in references.iter().rev().map(|reference: &Reference| reference.load()) {
             if bits.mark(child) {
                 burst.add_marked(1);
                 if let Some(sibling) = next.replace(child) {

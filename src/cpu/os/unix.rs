@@ -12,12 +12,12 @@ pub(super) fn nanos(
     fraction: impl ToPrimitive,
     nanos_per_fraction: u64,
 ) -> Option<u64> {
-    let whole = seconds.to_u64()?.checked_mul(1_000_000_000)?;
+    let whole: u64 = seconds.to_u64()?.checked_mul(1_000_000_000)?;
     whole.checked_add(fraction.to_u64()?.checked_mul(nanos_per_fraction)?)
 }
 
 pub(super) fn read(clock: libc::clockid_t) -> Option<u64> {
-    let mut time = libc::timespec::default();
+    let mut time: libc::timespec = libc::timespec::default();
     // SAFETY: the call writes one `timespec`, into `time`. A stale clock id is only an error.
     if unsafe { libc::clock_gettime(clock, &mut time) } != 0 {
         return None;
@@ -26,7 +26,7 @@ pub(super) fn read(clock: libc::clockid_t) -> Option<u64> {
 }
 
 pub(super) fn resource_usage(of: libc::c_int) -> Option<libc::rusage> {
-    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
+    let mut usage: MaybeUninit<libc::rusage> = MaybeUninit::zeroed();
     // SAFETY: the call writes one `rusage`, and `usage` has room for one.
     if unsafe { libc::getrusage(of, usage.as_mut_ptr()) } != 0 {
         return None;

@@ -34,7 +34,7 @@ pub(super) enum Writer {
 /// Notes that this process began `file`, which is or will be at `path`.
 pub(super) fn note(path: &Path, file: &File) {
     if writer_of(path).is_none() {
-        let [hash, process] = &BEGUN[NEXT.fetch_add(1, Relaxed) % REMEMBERED];
+        let [hash, process]: &[AtomicU32; 2] = &BEGUN[NEXT.fetch_add(1, Relaxed) % REMEMBERED];
         hash.store(hash_of(path), Relaxed);
         process.store(Process::current().id(), Relaxed);
     }
@@ -45,7 +45,8 @@ pub(super) fn note(path: &Path, file: &File) {
 
 pub(super) fn writer_of(path: &Path) -> Option<Writer> {
     let wanted: u32 = hash_of(path);
-    let [_, process] = BEGUN.iter().find(|[hash, _]| hash.load(Relaxed) == wanted)?;
+    let [_, process] =
+        BEGUN.iter().find(|[hash, _]: &&[AtomicU32; 2]| hash.load(Relaxed) == wanted)?;
     match process.load(Relaxed) {
         0 => None,
         id if id == Process::current().id() => Some(Writer::ThisProcess),

@@ -1,13 +1,13 @@
 //! The name and value of every counter.
 
 use std::fmt::Display;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::format::{Meaning, Value, Visit};
 use super::name::{Dotted, Escaped};
-use super::totals::Totals;
+use super::totals::{Collector, Totals};
 use crate::export::process::program_name;
-use crate::record::{Cause, Quantity};
+use crate::record::{Cause, KindSummary, Quantity, Reason, Summary, Work};
 use crate::{CpuSnapshot, CycleRecord, Limit, Recorder, Share};
 
 /// A tick in the file is a nanosecond, whatever the recorder's clock.
@@ -36,7 +36,7 @@ pub(super) struct Counters<'a> {
 
 impl Counters<'_> {
     pub(super) fn each(&self, visit: Visit<'_>) {
-        let out = &mut Out(visit);
+        let out: &mut Out<'_> = &mut Out(visit);
         self.clock(out);
         self.cpu(out);
         self.collectors(out);
@@ -48,9 +48,10 @@ impl Counters<'_> {
     }
 
     fn clock(&self, out: &mut Out<'_>) {
-        let began = self.recorder.layout().origin_time;
-        let millis = began
-            .and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok());
+        let began: Option<SystemTime> = self.recorder.layout().origin_time;
+        let millis: Option<u64> = began.and_then(|time: SystemTime| {
+            time.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok()
+        });
         out.put("sun.os.hrt.frequency", Meaning::HERTZ, Some(TICKS_PER_SECOND));
         out.time("sun.os.hrt.ticks", self.recorder.uptime());
         out.put("sun.rt.createVmBeginTime", Meaning::PLAIN, millis);
@@ -67,7 +68,8 @@ impl Counters<'_> {
 
     fn collectors(&self, out: &mut Out<'_>) {
         for (index, collector) in self.totals.collectors.iter().enumerate() {
-            let (invocations, paused) = collector.map(|it| (it.invocations, it.paused)).unzip();
+            let (invocations, paused): (Option<u64>, Option<Duration>) =
+                collector.map(|it: Collector| (it.invocations, it.paused)).unzip();
             out.count(format_args!("sun.gc.collector.{index}.invocations"), invocations);
             out.time(format_args!("sun.gc.collector.{index}.time"), paused);
         }
@@ -76,7 +78,7 @@ impl Counters<'_> {
     /// The heap is not told by generation, so all of it stands as HotSpot's old one.
     fn heap(&self, out: &mut Out<'_>) {
         let of_last = |size: fn(&CycleRecord) -> _| self.totals.last.as_ref().and_then(size);
-        let [before, after, capacity] =
+        let [before, after, capacity]: [Option<u64>; 3] =
             [CycleRecord::heap_before, CycleRecord::heap_after, CycleRecord::heap_capacity]
                 .map(of_last);
         for (name, size) in [
@@ -94,11 +96,11 @@ impl Counters<'_> {
     }
 
     fn last_cycle(&self, out: &mut Out<'_>) {
-        let last = self.totals.last.as_ref();
+        let last: Option<&CycleRecord> = self.totals.last.as_ref();
         out.text("sun.gc.lastCause", CAUSE_BYTES, last.and_then(CycleRecord::cause));
-        let verdict = last.map(|record| record.verdict().to_string());
+        let verdict: Option<String> = last.map(|record: &CycleRecord| record.verdict().to_string());
         out.text("markstats.last.verdict", VERDICT_BYTES, verdict.as_deref());
-        let cpus = last.and_then(CycleRecord::cpus).map(|cpus| cpus as u64);
+        let cpus: Option<u64> = last.and_then(CycleRecord::cpus).map(|cpus: usize| cpus as u64);
         out.put("markstats.last.cpus", Meaning::PLAIN, cpus);
         let so_far = |count: fn(&CycleRecord) -> u64| Some(last.map_or(0, count));
         out.count("markstats.threads_unmeasured", so_far(CycleRecord::threads_unmeasured));
@@ -107,8 +109,8 @@ impl Counters<'_> {
     }
 
     fn cycles(&self, out: &mut Out<'_>) {
-        let summary = &self.totals.summary;
-        let clock_errors = summary.kinds().map(|kind| kind.clock_errors());
+        let summary: &Summary = &self.totals.summary;
+        let clock_errors = summary.kinds().map(|kind: KindSummary<'_>| kind.clock_errors());
         out.count("markstats.cycles", Some(summary.cycles()));
         out.count("markstats.abandoned", Some(self.recorder.cycles_abandoned()));
         out.count("markstats.records_lost", Some(self.recorder.records_lost()));
@@ -116,14 +118,19 @@ impl Counters<'_> {
         out.count("markstats.throttled_cycles", self.totals.throttled);
         out.count("markstats.clock_errors", clock_errors.reduce(u64::saturating_add));
         for limit in Limit::ALL {
-            let named = summary.kinds().flat_map(|kind| kind.limits());
-            let cycles = named.filter_map(|(named, cycles)| (named == limit).then_some(cycles));
+            let named = summary.kinds().flat_map(|kind: KindSummary<'_>| kind.limits());
+            let cycles = named
+                .filter_map(|(named, cycles): (Limit, u64)| (named == limit).then_some(cycles));
             out.count(format_args!("markstats.limit.{limit}"), cycles.reduce(u64::saturating_add));
         }
-        for (limit, reason) in Cause::ALL.iter().filter_map(|it| Some((it.limit(), it.reason()?))) {
-            let named = summary.kinds().flat_map(|kind| kind.reasons());
-            let cycles = named.filter(|it| (it.0, it.1) == (limit, reason)).map(|it| it.2);
-            let cycles = cycles.reduce(u64::saturating_add);
+        for (limit, reason) in
+            Cause::ALL.iter().filter_map(|it: &Cause| Some((it.limit(), it.reason()?)))
+        {
+            let named = summary.kinds().flat_map(|kind: KindSummary<'_>| kind.reasons());
+            let cycles = named
+                .filter(|it: &(Limit, Reason, u64)| (it.0, it.1) == (limit, reason))
+                .map(|it: (Limit, Reason, u64)| it.2);
+            let cycles: Option<u64> = cycles.reduce(u64::saturating_add);
             out.count(format_args!("markstats.reason.{limit}.{}", reason.name()), cycles);
         }
         for (share, time) in Share::ALL.into_iter().zip(self.totals.shares) {
@@ -132,7 +139,7 @@ impl Counters<'_> {
     }
 
     fn work(&self, out: &mut Out<'_>) {
-        let work = self.totals.summary.work();
+        let work: Work<'_> = self.totals.summary.work();
         for (name, quantity) in work.quantities() {
             match quantity {
                 Quantity::Count(count) => out.count(format_args!("markstats.{name}"), count),
@@ -149,7 +156,7 @@ impl Counters<'_> {
 
     fn kinds(&self, out: &mut Out<'_>) {
         for kind in self.totals.summary.kinds() {
-            let name = Escaped(kind.name());
+            let name: Escaped<'_> = Escaped(kind.name());
             out.count(format_args!("markstats.kind.{name}.cycles"), Some(kind.cycles()));
             out.time(format_args!("markstats.kind.{name}.time"), kind.wall_times().sum());
             for phase in kind.phases() {
@@ -177,7 +184,8 @@ impl Out<'_> {
     }
 
     fn time(&mut self, name: impl Display, time: Option<Duration>) {
-        let nanos = time.map(|time| time.as_nanos().try_into().unwrap_or(u64::MAX));
+        let nanos: Option<u64> =
+            time.map(|time: Duration| time.as_nanos().try_into().unwrap_or(u64::MAX));
         self.put(name, Meaning::TICKS, nanos);
     }
 }

@@ -56,14 +56,14 @@ pub(super) struct Image {
 
 impl Image {
     pub(super) fn lay_out(constants: &[(&str, String)], counters: &dyn Fn(Visit<'_>)) -> Self {
-        let bytes = [SIGNATURE, [0; WORD], [0; WORD], [0; WORD]].concat();
-        let mut image = Self { bytes, used: PROLOGUE_BYTES, entries: 0, places: Vec::new() };
+        let bytes: Vec<u8> = [SIGNATURE, [0; WORD], [0; WORD], [0; WORD]].concat();
+        let mut image: Image = Self { bytes, used: PROLOGUE_BYTES, entries: 0, places: Vec::new() };
         for (name, text) in constants {
-            let data = [text.as_bytes(), &[0]].concat();
+            let data: Vec<u8> = [text.as_bytes(), &[0]].concat();
             image.append(&entry(name, Meaning::CONSTANT_TEXT, &data).0);
         }
-        let mut size = image.used;
-        counters(&mut |name, value| {
+        let mut size: usize = image.used;
+        counters(&mut |name: &dyn Display, value: Value<'_>| {
             size += entry(&name.to_string(), value.meaning(), &value.data()).0.len();
             image.places.push(None);
         });
@@ -81,17 +81,19 @@ impl Image {
     /// Returns the parts to copy to the file, in order. Readers take no lock, and see new entries
     /// as soon as the first one's length is not 0, so that word goes after the rest of them.
     pub(super) fn update(&mut self, counters: &dyn Fn(Visit<'_>)) -> [Range<usize>; 3] {
-        let (old_end, mut position) = (self.used, 0);
-        counters(&mut |name, value| {
-            let is_measured = matches!(value, Value::Number(_, Some(_)) | Value::Text(_, Some(_)));
-            let data = value.data();
+        let (old_end, mut position): (usize, usize) = (self.used, 0);
+        counters(&mut |name: &dyn Display, value: Value<'_>| {
+            let is_measured: bool =
+                matches!(value, Value::Number(_, Some(_)) | Value::Text(_, Some(_)));
+            let data: Vec<u8> = value.data();
             match self.places[position] {
                 // A number keeps its last value, while a text that no longer holds is emptied.
                 Some(at) if is_measured || matches!(value, Value::Text(..)) => {
                     self.bytes[at..][..data.len()].copy_from_slice(&data);
                 }
                 None if is_measured => {
-                    let (entry, data_offset) = entry(&name.to_string(), value.meaning(), &data);
+                    let (entry, data_offset): (Vec<u8>, usize) =
+                        entry(&name.to_string(), value.meaning(), &data);
                     self.places[position] = Some(self.used + data_offset);
                     self.append(&entry);
                 }
@@ -99,12 +101,12 @@ impl Image {
             }
             position += 1;
         });
-        let after_length = self.used.min(old_end + WORD);
+        let after_length: usize = self.used.min(old_end + WORD);
         [after_length..self.used, PROLOGUE_BYTES..after_length, 0..PROLOGUE_BYTES]
     }
 
     fn append(&mut self, entry: &[u8]) {
-        let start = self.used;
+        let start: usize = self.used;
         self.used += entry.len();
         self.entries += 1;
         self.bytes.resize(self.bytes.len().max(self.used), 0);
@@ -152,16 +154,17 @@ fn ascii(letter: char) -> u8 {
 
 /// An entry, and the offset of its data.
 fn entry(name: &str, Meaning([units, variability]): Meaning, data: &[u8]) -> (Vec<u8>, usize) {
-    let name_end = NAME_OFFSET + name.len() + 1;
-    let (data_type, vector_length, data_offset) = if units == Meaning::TEXT.0[0] {
+    let name_end: usize = NAME_OFFSET + name.len() + 1;
+    let (data_type, vector_length, data_offset): (u8, usize, usize) = if units == Meaning::TEXT.0[0]
+    {
         (b'B', data.len(), name_end)
     } else {
         (b'J', 0, name_end.next_multiple_of(WORD))
     };
-    let length = (data_offset + data.len()).next_multiple_of(WORD);
+    let length: usize = (data_offset + data.len()).next_multiple_of(WORD);
     // As in HotSpot, `sun.` counters are "unsupported": `jstat` lists them only when asked.
-    let is_supported = !name.starts_with("sun.");
-    let mut entry = [length, NAME_OFFSET, vector_length].map(field).concat();
+    let is_supported: bool = !name.starts_with("sun.");
+    let mut entry: Vec<u8> = [length, NAME_OFFSET, vector_length].map(field).concat();
     entry.extend([data_type, is_supported.into(), units, variability]);
     entry.extend(field(data_offset));
     entry.extend(name.bytes());

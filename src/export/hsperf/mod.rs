@@ -9,6 +9,7 @@ mod totals;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 
+use std::ops::Range;
 use std::{fmt, io};
 
 use static_assertions::assert_impl_all;
@@ -100,10 +101,11 @@ impl HsperfFile {
     /// - [`Unsupported`](io::ErrorKind::Unsupported) on systems other than Linux.
     /// - Any error from writing the file.
     pub fn create(recorder: &Recorder) -> io::Result<Self> {
-        let totals = Totals::new(recorder.layout());
-        let counters = Counters { recorder, totals: &totals, cpu: &recorder.cpu().snapshot() };
-        let image = Image::lay_out(&counters::constants(), &|visit| counters.each(visit));
-        let file = SharedFile::create(image.bytes())?;
+        let totals: Totals = Totals::new(recorder.layout());
+        let counters: Counters<'_> =
+            Counters { recorder, totals: &totals, cpu: &recorder.cpu().snapshot() };
+        let image: Image = Image::lay_out(&counters::constants(), &|visit| counters.each(visit));
+        let file: SharedFile = SharedFile::create(image.bytes())?;
         Ok(Self { recorder: recorder.clone(), totals, image, file })
     }
 
@@ -129,8 +131,8 @@ impl HsperfFile {
         if file.is_inherited() {
             return Ok(());
         }
-        let counters = Counters { recorder, totals, cpu: &recorder.cpu().snapshot() };
-        let parts = image.update(&|visit| counters.each(visit));
+        let counters: Counters<'_> = Counters { recorder, totals, cpu: &recorder.cpu().snapshot() };
+        let parts: [Range<usize>; 3] = image.update(&|visit| counters.each(visit));
         file.update(image.bytes(), &parts)
     }
 }

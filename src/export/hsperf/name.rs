@@ -12,7 +12,8 @@ impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut bytes = self.0.bytes().peekable();
         while let Some(byte) = bytes.next() {
-            let joins_words = byte == b'_' && bytes.peek().is_some_and(u8::is_ascii_lowercase);
+            let joins_words: bool =
+                byte == b'_' && bytes.peek().is_some_and(u8::is_ascii_lowercase);
             if byte.is_ascii_alphanumeric() || joins_words {
                 f.write_char(byte.into())?;
             } else {
@@ -28,7 +29,7 @@ pub(super) struct Dotted<'a>(pub(super) &'a str);
 
 impl Display for Dotted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.split('/').try_for_each(|name| write!(f, ".{}", Escaped(name)))
+        self.0.split('/').try_for_each(|name: &str| write!(f, ".{}", Escaped(name)))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::phase::Mode;
-use crate::record::Layout;
+use crate::phase::{Mode, PhaseNode};
+use crate::record::{KindSpec, Layout};
 use crate::{CycleRecord, Share, Summary, TimeSplit};
 
 /// HotSpot's numbers for its collectors, behind `jstat`'s columns YGC, FGC and CGC.
@@ -32,12 +32,14 @@ pub(super) struct Totals {
 
 impl Totals {
     pub(super) fn new(layout: &Arc<Layout>) -> Self {
-        let has_kind = |is_young| layout.kinds.iter().any(|kind| kind.is_young == is_young);
-        let has_concurrent_phase = concurrent_phases(layout).next().is_some();
-        let can_run = [has_kind(true), has_kind(false), has_kind(false) && has_concurrent_phase];
+        let has_kind =
+            |is_young: bool| layout.kinds.iter().any(|kind: &KindSpec| kind.is_young == is_young);
+        let has_concurrent_phase: bool = concurrent_phases(layout).next().is_some();
+        let can_run: [bool; 3] =
+            [has_kind(true), has_kind(false), has_kind(false) && has_concurrent_phase];
         Self {
             summary: Summary::empty(layout),
-            collectors: can_run.map(|can_run| can_run.then(Collector::default)),
+            collectors: can_run.map(|can_run: bool| can_run.then(Collector::default)),
             shares: Default::default(),
             throttled: None,
             last: None,
@@ -54,20 +56,22 @@ impl Totals {
             *self.throttled.get_or_insert(0) += u64::from(throttled);
         }
 
-        let (index, invocations) = if record.is_young() {
+        let (index, invocations): (usize, u64) = if record.is_young() {
             (YOUNG, 1)
-        } else if concurrent_phases(&record.layout).any(|phase| record.samples[phase].passes > 0) {
+        } else if concurrent_phases(&record.layout)
+            .any(|phase: usize| record.samples[phase].passes > 0)
+        {
             // HotSpot counts each pause of a concurrent cycle.
             (CONCURRENT, record.pause_count())
         } else {
             (FULL, 1)
         };
-        let collector = self.collectors[index].get_or_insert_default();
+        let collector: &mut Collector = self.collectors[index].get_or_insert_default();
         collector.invocations = collector.invocations.saturating_add(invocations);
         collector.paused = collector.paused.saturating_add(record.pause_time().unwrap_or_default());
 
         for (share, time) in record.split().iter().flat_map(TimeSplit::measured) {
-            let total = self.shares[share as usize].get_or_insert_default();
+            let total: &mut Duration = self.shares[share as usize].get_or_insert_default();
             *total = total.saturating_add(time);
         }
     }
@@ -75,5 +79,7 @@ impl Totals {
 
 fn concurrent_phases(layout: &Layout) -> impl Iterator<Item = usize> {
     let phases = layout.phases.nodes().iter().enumerate();
-    phases.filter_map(|(index, node)| (node.decl.mode == Mode::Concurrent).then_some(index))
+    phases.filter_map(|(index, node): (usize, &PhaseNode)| {
+        (node.decl.mode == Mode::Concurrent).then_some(index)
+    })
 }

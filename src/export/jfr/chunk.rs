@@ -71,7 +71,7 @@ pub(super) struct Chunk {
 impl Chunk {
     pub(super) fn new(start: Duration) -> Self {
         // Mission Control skips a chunk that starts when an earlier one did.
-        let end = start.saturating_add(Duration::from_nanos(1));
+        let end: Duration = start.saturating_add(Duration::from_nanos(1));
         Self { start, end, events: Encoder::default(), workers: Vec::new() }
     }
 
@@ -88,7 +88,7 @@ impl Chunk {
     pub(super) fn add(&mut self, event: &EventType, values: &[&[Value<'_>]]) {
         let values = || values.iter().copied().flatten();
         debug_assert!(values().map(Value::kind).eq(event.fields().map(|field| field.kind)));
-        self.events.record(event.id, |out| {
+        self.events.record(event.id, |out: &mut Encoder| {
             for &value in values() {
                 match value {
                     Value::Timestamp(time) => out.varint(nanos(time)),
@@ -119,13 +119,13 @@ impl Chunk {
     }
 
     pub(super) fn encode(&self, metadata: &Encoder) -> Encoder {
-        let checkpoint = self.checkpoint();
-        let checkpoint_offset = HEADER_BYTES + self.event_bytes();
-        let metadata_offset = checkpoint_offset + checkpoint.bytes().len();
-        let size = metadata_offset + metadata.bytes().len();
-        let (start_time, start_ticks) = (nanos(self.start), nanos(self.start));
+        let checkpoint: Encoder = self.checkpoint();
+        let checkpoint_offset: usize = HEADER_BYTES + self.event_bytes();
+        let metadata_offset: usize = checkpoint_offset + checkpoint.bytes().len();
+        let size: usize = metadata_offset + metadata.bytes().len();
+        let (start_time, start_ticks): (u64, u64) = (nanos(self.start), nanos(self.start));
 
-        let mut out = Encoder::default();
+        let mut out: Encoder = Encoder::default();
         out.raw(MAGIC).raw(VERSION);
         for number in [
             size as u64,
@@ -144,9 +144,9 @@ impl Chunk {
     }
 
     fn checkpoint(&self) -> Encoder {
-        let mut record = Encoder::default();
-        record.record(CHECKPOINT_RECORD, |out| {
-            let (length, distance_to_previous, kind) = (0, 0, 0);
+        let mut record: Encoder = Encoder::default();
+        record.record(CHECKPOINT_RECORD, |out: &mut Encoder| {
+            let (length, distance_to_previous, kind): (u64, u64, u8) = (0, 0, 0);
             out.varint(nanos(self.end)).varint(length).varint(distance_to_previous).raw(&[kind]);
             // Readers refuse a pool with no entries.
             if self.workers.is_empty() {
@@ -155,7 +155,7 @@ impl Chunk {
             }
             out.count(1).varint(Class::Thread as u64).count(self.workers.len());
             for &worker in &self.workers {
-                let (java_name, java_id, is_virtual) = (None, 0, false);
+                let (java_name, java_id, is_virtual): (Option<&str>, u64, bool) = (None, 0, false);
                 out.varint(thread_key(worker));
                 out.string(Some(&format!("gc-worker-{worker}")));
                 out.varint(FIRST_THREAD_ID + worker as u64);

@@ -29,15 +29,15 @@ pub(super) enum Class {
 /// The whole record, which is the same in every chunk.
 pub(super) fn encode() -> Encoder {
     let classes = basic_classes().into_iter().chain(event_types().map(event_class));
-    let root = Element::new("root")
+    let root: Element = Element::new("root")
         .child(classes.fold(Element::new("metadata"), Element::child))
         .child(Element::new("region").with("locale", "en_US").with("gmtOffset", 0));
-    let (mut strings, mut tree) = (Vec::new(), Encoder::default());
+    let (mut strings, mut tree): (Vec<&str>, Encoder) = (Vec::new(), Encoder::default());
     root.encode(&mut strings, &mut tree);
 
-    let mut record = Encoder::default();
-    record.record(METADATA_RECORD, |out| {
-        let (start, length) = (0, 0);
+    let mut record: Encoder = Encoder::default();
+    record.record(METADATA_RECORD, |out: &mut Encoder| {
+        let (start, length): (u64, u64) = (0, 0);
         out.varint(start).varint(length).varint(METADATA_ID).count(strings.len());
         for string in strings {
             out.string(Some(string));
@@ -48,11 +48,14 @@ pub(super) fn encode() -> Encoder {
 }
 
 fn basic_classes() -> [Element; 14] {
-    let class = |id: Class, name| Element::new("class").with("name", name).with("id", id as u64);
-    let annotation_class =
-        |id, name| class(id, name).with("superType", "java.lang.annotation.Annotation");
+    let class =
+        |id: Class, name: &str| Element::new("class").with("name", name).with("id", id as u64);
+    let annotation_class = |id: Class, name: &str| {
+        class(id, name).with("superType", "java.lang.annotation.Annotation")
+    };
     // Readers format a value by its unit only if the unit is marked as a content type.
-    let unit_class = |id, name| annotation_class(id, name).child(annotation(Class::ContentType));
+    let unit_class =
+        |id: Class, name: &str| annotation_class(id, name).child(annotation(Class::ContentType));
     let value = || field("value", Class::String);
     [
         class(Class::Long, "long"),
@@ -81,11 +84,11 @@ fn basic_classes() -> [Element; 14] {
 }
 
 fn event_class(event: &EventType) -> Element {
-    let category = annotation(Class::Category)
+    let category: Element = annotation(Class::Category)
         .with("value-0", "Java Virtual Machine")
         .with("value-1", "GC")
         .with("value-2", event.topic);
-    let class = Element::new("class")
+    let class: Element = Element::new("class")
         .with("name", event.name)
         .with("id", event.id)
         .with("superType", "jdk.jfr.Event")
@@ -95,8 +98,9 @@ fn event_class(event: &EventType) -> Element {
 }
 
 fn event_field(Field { name, label, kind }: Field) -> Element {
-    let measure = |of, unit| field(name, Class::Long).child(annotation(of).with("value", unit));
-    let element = match kind {
+    let measure =
+        |of: Class, unit: &str| field(name, Class::Long).child(annotation(of).with("value", unit));
+    let element: Element = match kind {
         Kind::Timestamp => measure(Class::Timestamp, "TICKS"),
         Kind::Length => measure(Class::Timespan, "TICKS"),
         Kind::Time => measure(Class::Timespan, "NANOSECONDS"),
@@ -112,7 +116,7 @@ fn event_field(Field { name, label, kind }: Field) -> Element {
 }
 
 fn field(name: &str, of: Class) -> Element {
-    let field = Element::new("field").with("name", name).with("class", of as u64);
+    let field: Element = Element::new("field").with("name", name).with("class", of as u64);
     match of {
         Class::Thread | Class::ThreadGroup => field.with("constantPool", true),
         _ => field,
@@ -147,7 +151,7 @@ impl Element {
     /// Writes each string as its index in `strings`, which gains those that it lacks.
     fn encode<'a>(&'a self, strings: &mut Vec<&'a str>, out: &mut Encoder) {
         let mut index = |string| {
-            strings.iter().position(|known| *known == string).unwrap_or_else(|| {
+            strings.iter().position(|known: &&str| *known == string).unwrap_or_else(|| {
                 strings.push(string);
                 strings.len() - 1
             })
@@ -157,6 +161,6 @@ impl Element {
             out.count(index(key)).count(index(value));
         }
         out.count(self.children.len());
-        self.children.iter().for_each(|child| child.encode(strings, out));
+        self.children.iter().for_each(|child: &Element| child.encode(strings, out));
     }
 }

@@ -89,7 +89,7 @@ impl JfrWriter {
     /// If the file can't be created or written. With [`ResourceBusy`](io::ErrorKind::ResourceBusy)
     /// if another process is writing it, or began it and then forked this one.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
-        let mut writer = Self::in_file(OutputFile::take_over(path.as_ref())?);
+        let mut writer: JfrWriter = Self::in_file(OutputFile::take_over(path.as_ref())?);
         writer.append(&[] as &[CycleRecord]).map(|()| writer)
     }
 

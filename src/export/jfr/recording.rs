@@ -25,7 +25,7 @@ pub(super) struct Recording {
 impl Recording {
     /// Writes nothing until the first append.
     pub(super) fn new(file: OutputFile) -> Self {
-        let end = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let end: Duration = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         Self { file, metadata: metadata::encode(), has_cycles: false, end }
     }
 
@@ -36,7 +36,7 @@ impl Recording {
         self.file.refresh()?;
         let mut records = records.into_iter().peekable();
         self.begin(records.peek().map(Borrow::borrow))?;
-        let mut chunk = Chunk::new(self.end);
+        let mut chunk: Chunk = Chunk::new(self.end);
         for record in records {
             events::add_cycle(&mut chunk, record.borrow());
             if chunk.event_bytes() >= CHUNK_BYTES {
@@ -53,7 +53,8 @@ impl Recording {
     /// An empty file is not a recording, but a chunk with no events is.
     fn begin(&mut self, next: Option<&CycleRecord>) -> io::Result<()> {
         // A recording of stored cycles starts when they did, and not when it is written.
-        let earlier = next.and_then(events::start_of).filter(|&start| start < self.end);
+        let earlier: Option<Duration> =
+            next.and_then(events::start_of).filter(|&start: &Duration| start < self.end);
         if let Some(start) = earlier.filter(|_| !self.has_cycles && !self.file.is_stream()) {
             self.file.cut_to(0)?;
             self.end = start;

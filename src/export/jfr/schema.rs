@@ -3,7 +3,7 @@
 //! They never vary, since readers keep the first chunk's types. Users' names are therefore values,
 //! not fields. The `jdk.*` types follow HotSpot's, which `jfr view` looks up by name.
 
-use crate::record::{BUILT_IN, Unit};
+use crate::record::{BUILT_IN, FigureSpec, Unit};
 
 /// What a field holds, which decides its Java type and its annotations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,13 +55,13 @@ const SPAN: &[Field] = &[
 
 /// How the two events of statistics end.
 fn work_fields() -> impl Iterator<Item = Field> {
-    BUILT_IN.iter().filter_map(|spec| {
-        let kind = match spec.unit {
+    BUILT_IN.iter().filter_map(|spec: &FigureSpec| {
+        let kind: Kind = match spec.unit {
             Unit::Count => Kind::Count,
             Unit::Bytes => Kind::Bytes,
             Unit::Ticks | Unit::Nanos => Kind::Time,
         };
-        spec.shown.map(|[_, name, label]| field(name, label, kind))
+        spec.shown.map(|[_, name, label]: [&str; 3]| field(name, label, kind))
     })
 }
 
@@ -76,7 +76,7 @@ pub(super) struct EventType {
 
 impl EventType {
     pub(super) fn fields(&self) -> impl Iterator<Item = Field> {
-        let has_work = [CYCLE_STATISTICS.id, MARK_STATISTICS.id].contains(&self.id);
+        let has_work: bool = [CYCLE_STATISTICS.id, MARK_STATISTICS.id].contains(&self.id);
         let own = self.field_groups.iter().copied().flatten().copied();
         own.chain(work_fields().filter(move |_| has_work))
     }
@@ -243,7 +243,7 @@ pub(super) const CYCLE_COUNTER: EventType = EventType {
 
 /// A view fails unless each type that it queries is declared, so every chunk declares them all.
 pub(super) fn event_types() -> impl Iterator<Item = &'static EventType> {
-    let others = &[
+    let others: &[EventType] = &[
         GC_CPU_TIME,
         COLLECTION,
         YOUNG_COLLECTION,

@@ -43,7 +43,7 @@ impl Encoder {
     }
 
     pub(super) fn long(&mut self, value: Option<u64>) -> &mut Self {
-        self.varint(value.map_or(NOT_AVAILABLE, |value| value.min(MAX_LONG)))
+        self.varint(value.map_or(NOT_AVAILABLE, |value: u64| value.min(MAX_LONG)))
     }
 
     pub(super) fn boolean(&mut self, value: bool) -> &mut Self {
@@ -63,10 +63,10 @@ impl Encoder {
 
     /// A record: its size, which counts its own bytes, then `type_id` and the body.
     pub(super) fn record(&mut self, type_id: u64, body: impl FnOnce(&mut Self)) {
-        let start = self.0.len();
+        let start: usize = self.0.len();
         body(self.varint(type_id));
-        let content = self.0.len() - start;
-        let mut width = 1;
+        let content: usize = self.0.len() - start;
+        let mut width: usize = 1;
         while (content + width).ilog2() as usize >= 7 * width {
             width += 1;
         }

@@ -62,8 +62,10 @@ impl Total<'_> {
 
 /// Each figure of a worker that has a metric, with the metric's name and description.
 pub(super) fn figures() -> impl Iterator<Item = (&'static FigureSpec, String, &'static str)> {
-    let metrics = BUILT_IN.iter().filter_map(|spec| Some((spec, spec.metric?)));
-    metrics.map(|(spec, [name, text])| (spec, format!("markstats_{name}"), text))
+    let metrics = BUILT_IN.iter().filter_map(|spec: &FigureSpec| Some((spec, spec.metric?)));
+    metrics.map(|(spec, [name, text]): (&FigureSpec, [&str; 2])| {
+        (spec, format!("markstats_{name}"), text)
+    })
 }
 
 fn describe_figures() {

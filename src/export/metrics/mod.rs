@@ -9,6 +9,7 @@ use std::time::Duration;
 use metrics::Label;
 use static_assertions::assert_impl_all;
 
+use crate::cpu::CpuSnapshot;
 use crate::record::{Cause, Quantity};
 use crate::{CycleRecord, Limit, Reason, Recorder, TimeSplit, Work};
 
@@ -91,11 +92,11 @@ impl MetricsExporter {
     /// its own.
     pub fn new(recorder: &Recorder, collector: &str) -> Self {
         catalog::describe_all();
-        let exporter =
+        let exporter: MetricsExporter =
             Self { recorder: recorder.clone(), collector: label("collector", collector) };
         // `increase()` misses the first event of a series that doesn't start at 0.
         for kind in &recorder.layout().kinds {
-            let labels = exporter.labels("kind", &kind.name);
+            let labels: [Label; 2] = exporter.labels("kind", &kind.name);
             for counter in [catalog::CYCLES, catalog::PAUSES, catalog::CLOCK_ERRORS] {
                 counter.with(&labels).increment(0);
             }
@@ -120,7 +121,7 @@ impl MetricsExporter {
         if !Arc::ptr_eq(&record.layout, self.recorder.layout()) {
             return;
         }
-        let labels = self.labels("kind", record.kind());
+        let labels: [Label; 2] = self.labels("kind", record.kind());
         catalog::CYCLES.with(&labels).increment(1);
         catalog::LIMITS.with(&extended(&labels, "limit", record.limit().name())).increment(1);
         count_reason(&labels, record.limit(), record.reason(), 1);
@@ -139,7 +140,7 @@ impl MetricsExporter {
     ///
     /// Call it several times between scrapes, whether or not a cycle has finished.
     pub fn publish(&mut self) {
-        let cpu = self.recorder.cpu().snapshot();
+        let cpu: CpuSnapshot = self.recorder.cpu().snapshot();
         let set = |total: catalog::Total<'_>, labels: &[Label], time: Option<Duration>| {
             if let Some(time) = time {
                 total.set(labels, time);
@@ -155,7 +156,7 @@ impl MetricsExporter {
     }
 
     fn publish_losses(&self) {
-        let labels = slice::from_ref(&self.collector);
+        let labels: &[Label] = slice::from_ref(&self.collector);
         catalog::RECORDS_LOST.with(labels).absolute(self.recorder.records_lost());
         catalog::ABANDONED.with(labels).absolute(self.recorder.cycles_abandoned());
         catalog::CALLS_REFUSED.with(labels).absolute(self.recorder.calls_refused());
@@ -163,7 +164,7 @@ impl MetricsExporter {
 
     /// Reports what is the collector's as a whole, whatever the cycle's kind.
     fn set_latest(&self, record: &CycleRecord) {
-        let labels = slice::from_ref(&self.collector);
+        let labels: &[Label] = slice::from_ref(&self.collector);
         catalog::THREADS_UNMEASURED.with(labels).absolute(record.threads_unmeasured());
         catalog::DISTURBED.with(labels).absolute(record.cycles_disturbed());
         catalog::CLOCK_STEPS.with(labels).absolute(record.clock_steps());
@@ -171,7 +172,7 @@ impl MetricsExporter {
             catalog::ALLOCATED.with(labels).increment(bytes);
         }
         for (gauge, value) in [
-            (catalog::CPUS, record.cpus().map(|cpus| cpus as u64)),
+            (catalog::CPUS, record.cpus().map(|cpus: usize| cpus as u64)),
             (catalog::HEAP_BEFORE, record.heap_before()),
             (catalog::HEAP_AFTER, record.heap_after()),
             (catalog::HEAP_CAPACITY, record.heap_capacity()),
@@ -190,7 +191,8 @@ impl MetricsExporter {
 
 fn count_reason(labels: &[Label], limit: Limit, reason: Option<Reason>, cycles: u64) {
     if let Some(reason) = reason {
-        let labels = extended(&extended(labels, "limit", limit.name()), "reason", reason.name());
+        let labels: Vec<Label> =
+            extended(&extended(labels, "limit", limit.name()), "reason", reason.name());
         catalog::REASONS.with(&labels).increment(cycles);
     }
 }
@@ -201,14 +203,14 @@ fn add_times(record: &CycleRecord, labels: &[Label]) {
     }
     if let Some(paused) = record.pause_time() {
         catalog::PAUSED.add(labels, paused);
-        let pauses = catalog::PAUSE_DURATION.with(labels);
+        let pauses: metrics::Histogram = catalog::PAUSE_DURATION.with(labels);
         for (length, count) in record.pause_lengths() {
             pauses.record_many(length, count.try_into().unwrap_or(usize::MAX));
         }
     }
     for phase in record.phases() {
         if let Some(time) = phase.time() {
-            let histogram =
+            let histogram: catalog::Histogram =
                 if phase.is_part() { catalog::PART_TIME } else { catalog::PHASE_DURATION };
             histogram.with(&extended(labels, "phase", phase.path())).record(time);
         }

@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use super::object::Object;
 use super::spans::{Bar, Subject};
+use crate::cpu::GroupTime;
 use crate::record::CycleRecord;
 use crate::report::fields::{self, Field, Value};
 
 pub(super) fn of_span(record: &CycleRecord, bar: &Bar<'_>) -> Object {
-    let mut args = Object::default();
+    let mut args: Object = Object::default();
     args.count("gc", record.number());
     if let Subject::Cycle = bar.subject {
         // DevTools draws no counters, so their figures are among these too.
-        fields::of_cycle(record).for_each(|field| put(&mut args, field));
+        fields::of_cycle(record).for_each(|field: Field<'_>| put(&mut args, field));
     } else if let Some(wall) = Field::time("wall", bar.length) {
         // The span is drawn a little shorter than this.
         put(&mut args, wall);
@@ -21,7 +22,7 @@ pub(super) fn of_span(record: &CycleRecord, bar: &Bar<'_>) -> Object {
 }
 
 fn put(args: &mut Object, Field { prefix, name, value }: Field<'_>) {
-    let key = &[prefix, name, value.unit()].concat();
+    let key: &String = &[prefix, name, value.unit()].concat();
     match value {
         Value::Count(count) => args.count(key, count),
         Value::Time(time) => args.count(key, time.as_nanos().try_into().unwrap_or(u64::MAX)),
@@ -38,14 +39,18 @@ fn put(args: &mut Object, Field { prefix, name, value }: Field<'_>) {
 pub(super) fn samples(
     record: &CycleRecord,
 ) -> impl Iterator<Item = (&'static str, Duration, Object)> {
-    let [mut groups, mut process, mut lost, mut before, mut after] = Default::default();
+    let [mut groups, mut process, mut lost, mut before, mut after]: [Object; 5] =
+        Default::default();
     let millis = |args: &mut Object, key: &str, time: Option<Duration>| {
-        time.map(|time| args.millis(key, time));
+        time.map(|time: Duration| args.millis(key, time));
     };
     let count = |args: &mut Object, key: &str, count: Option<u64>| {
-        count.map(|count| args.count(key, count));
+        count.map(|count: u64| args.count(key, count));
     };
-    record.cpu().groups().for_each(|group| millis(&mut groups, group.name(), group.time()));
+    record
+        .cpu()
+        .groups()
+        .for_each(|group: GroupTime<'_>| millis(&mut groups, group.name(), group.time()));
     millis(&mut process, "user", record.cpu().user());
     millis(&mut process, "system", record.cpu().system());
     count(&mut lost, "spans", Some(record.spans_lost()));
@@ -57,8 +62,8 @@ pub(super) fn samples(
     count(&mut after, "live", record.live_bytes());
     count(&mut after, "allocated", record.allocated_bytes());
 
-    let end = record.wall().unwrap_or_default();
-    let all = [
+    let end: Duration = record.wall().unwrap_or_default();
+    let all: [(&str, Duration, Object); 5] = [
         ("heap bytes", Duration::ZERO, before),
         ("heap bytes", end, after),
         ("group cpu ms", end, groups),

@@ -21,7 +21,7 @@ pub(super) struct EventArray<W: Write> {
 
 impl<W: Write> EventArray<W> {
     pub(super) fn open(out: W, first: &Object) -> Self {
-        let mut backlog = OPENING.to_vec();
+        let mut backlog: Vec<u8> = OPENING.to_vec();
         first.write_to(&mut backlog);
         Self { out: Some(out), backlog, creator: Process::current() }
     }
@@ -37,7 +37,7 @@ impl<W: Write> EventArray<W> {
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
         self.creator.check_current()?;
-        self.out.as_mut().map_or(Ok(()), |out| drain(&mut self.backlog, out))
+        self.out.as_mut().map_or(Ok(()), |out: &mut W| drain(&mut self.backlog, out))
     }
 
     pub(super) fn close(mut self) -> io::Result<W> {
@@ -45,7 +45,7 @@ impl<W: Write> EventArray<W> {
     }
 
     fn end(&mut self) -> Option<io::Result<W>> {
-        let mut out = self.out.take()?;
+        let mut out: W = self.out.take()?;
         if let Err(error) = self.creator.check_current() {
             // Dropping `out` could write too, as a buffer or a compressor does.
             std::mem::forget(out);

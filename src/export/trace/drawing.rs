@@ -1,12 +1,13 @@
 //! Turns cycles into events.
 
+use std::borrow::Cow;
 use std::io;
 use std::time::Duration;
 
 use super::object::Object;
 use super::placement::{Place, Placement};
 use super::spans::{self, Bar};
-use super::tracks::{Row, Tracks};
+use super::tracks::{Row, Track, Tracks};
 use super::{args, nesting};
 use crate::record::CycleRecord;
 
@@ -34,9 +35,9 @@ impl Drawing {
     }
 
     pub(super) fn add_cycle(&mut self, record: &CycleRecord, emit: Emit<'_>) -> io::Result<()> {
-        let place = self.placement.place(record);
+        let place: Place = self.placement.place(record);
         for (name, offset, args) in args::samples(record) {
-            let time = place.start.saturating_add(offset);
+            let time: Duration = place.start.saturating_add(offset);
             emit(event("C", name).micros("ts", time).object("args", &args))?;
         }
         self.draw(record, &place, Row::Cycles, spans::of_cycle(record), emit)?;
@@ -56,13 +57,13 @@ impl Drawing {
     ) -> io::Result<()> {
         let in_trace = |offset: Duration| place.start.saturating_add(offset);
         for strand in nesting::strands(bars) {
-            let track = self.tracks.claim(row, in_trace(strand.start)..in_trace(strand.end));
+            let track: Track = self.tracks.claim(row, in_trace(strand.start)..in_trace(strand.end));
             if let Some(name) = track.new_name {
                 emit(naming("thread_name", &name).count("tid", track.id as u64))?;
             }
             for bar in strand.bars {
-                let name = bar.subject.name(record, place.follows_step);
-                let mut span = event(if bar.length.is_some() { "X" } else { "i" }, &name);
+                let name: Cow<'_, str> = bar.subject.name(record, place.follows_step);
+                let mut span: Object = event(if bar.length.is_some() { "X" } else { "i" }, &name);
                 span.count("tid", track.id as u64).text("cat", bar.subject.category());
                 span.micros("ts", in_trace(bar.start));
                 if let Some(length) = bar.drawn_length() {
@@ -76,13 +77,13 @@ impl Drawing {
 }
 
 fn event(phase: &str, name: &str) -> Object {
-    let mut event = Object::default();
+    let mut event: Object = Object::default();
     event.text("ph", phase).text("name", name).count("pid", PID);
     event
 }
 
 fn naming(what: &str, name: &str) -> Object {
-    let mut event = event("M", what);
+    let mut event: Object = event("M", what);
     event.object("args", Object::default().text("name", name));
     event
 }

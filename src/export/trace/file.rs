@@ -1,9 +1,11 @@
 //! A timeline in a file that is whole JSON after every write, even if the process is then killed.
 
 use std::io;
+use std::slice::Chunks;
 
 use super::array::{CLOSING, OPENING, SEPARATOR};
 use super::drawing::Drawing;
+use super::object::Object;
 use crate::export::file::OutputFile;
 use crate::record::CycleRecord;
 
@@ -25,13 +27,13 @@ impl TraceFile {
 
     pub(crate) fn append(&mut self, records: &[&CycleRecord]) -> io::Result<()> {
         self.file.refresh()?;
-        let mut batches = records.chunks(RECORDS_PER_WRITE);
+        let mut batches: Chunks<'_, &CycleRecord> = records.chunks(RECORDS_PER_WRITE);
         self.write(batches.next().unwrap_or_default())?;
-        batches.try_for_each(|batch| self.write(batch))
+        batches.try_for_each(|batch: &[&CycleRecord]| self.write(batch))
     }
 
     fn write(&mut self, records: &[&CycleRecord]) -> io::Result<()> {
-        let mut text = Vec::new();
+        let mut text: Vec<u8> = Vec::new();
         if self.file.len() == 0 {
             self.is_closed = false;
             self.drawing.forget_names();
@@ -39,7 +41,7 @@ impl TraceFile {
             Drawing::title().write_to(&mut text);
         }
         for record in records {
-            self.drawing.add_cycle(record, &mut |event| {
+            self.drawing.add_cycle(record, &mut |event: &Object| {
                 text.extend(SEPARATOR);
                 event.write_to(&mut text);
                 Ok(())
@@ -57,7 +59,7 @@ impl TraceFile {
             self.file.cut_to(self.file.len() - CLOSING.len() as u64)?;
         }
         text.extend(CLOSING);
-        let written = self.file.append(&text);
+        let written: io::Result<()> = self.file.append(&text);
         self.is_closed = written.is_ok();
         written.inspect_err(|_| {
             self.drawing.forget_names();

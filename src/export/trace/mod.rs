@@ -99,7 +99,7 @@ impl<W: Write> TraceWriter<W> {
     /// # Errors
     /// If `out` can't be written.
     pub fn new(out: W) -> io::Result<Self> {
-        let mut events = EventArray::open(out, &Drawing::title());
+        let mut events: EventArray<W> = EventArray::open(out, &Drawing::title());
         events.flush()?;
         Ok(Self { events, drawing: Drawing::default() })
     }
@@ -116,7 +116,7 @@ impl<W: Write> TraceWriter<W> {
         // While the output keeps failing, this keeps the backlog from growing.
         self.events.write_if_full()?;
         for record in records {
-            self.drawing.add_cycle(record.borrow(), &mut |event| {
+            self.drawing.add_cycle(record.borrow(), &mut |event: &object::Object| {
                 self.events.push(event);
                 self.events.write_if_full()
             })?;

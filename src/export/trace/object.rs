@@ -68,7 +68,7 @@ struct Scaled {
 impl Display for Scaled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { time, decimals } = *self;
-        let (nanos, unit) = (time.as_nanos(), 10_u128.pow(decimals as u32));
+        let (nanos, unit): (u128, u128) = (time.as_nanos(), 10_u128.pow(decimals as u32));
         write!(f, "{}.{:0decimals$}", nanos / unit, nanos % unit)
     }
 }

@@ -4,7 +4,7 @@
 //! tick counter leaves none. Where the calendar goes back or stands still, the axis goes on by
 //! the ticks, and all later cycles move with it: cycles stay in the order that they began.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, SystemTimeError};
 
 use crate::record::CycleRecord;
 
@@ -36,34 +36,36 @@ pub(super) struct Place {
 
 impl Placement {
     pub(super) fn place(&mut self, record: &CycleRecord) -> Place {
-        let (recorder, number) = (record.recorder_started_at(), record.number());
-        if self.newest.as_ref().is_some_and(|newest| newest.recorder != recorder) {
+        let (recorder, number): (Option<SystemTime>, u64) =
+            (record.recorder_started_at(), record.number());
+        if self.newest.as_ref().is_some_and(|newest: &Newest| newest.recorder != recorder) {
             *self = Self::default();
         }
-        let time = since_start(record);
-        let (earliest, by_ticks, steps) = match &self.newest {
+        let time: Option<i128> = since_start(record);
+        let (earliest, by_ticks, steps): (i128, i128, u64) = match &self.newest {
             Some(newest) if number <= newest.number => {
-                let (earlier_shift, changed_at) = self.earlier;
-                let shift = if number < changed_at { earlier_shift } else { self.shift };
-                let start = time.map_or(newest.placed, |time| time + shift);
+                let (earlier_shift, changed_at): (i128, u64) = self.earlier;
+                let shift: i128 = if number < changed_at { earlier_shift } else { self.shift };
+                let start: i128 = time.map_or(newest.placed, |time: i128| time + shift);
                 return Place { start: duration(start), follows_step: false };
             }
             Some(newest) => {
-                let gap = newest.gap_until(record);
+                let gap: Duration = newest.gap_until(record);
                 // It starts at the other's end or after, unless the ticks show it to begin within.
-                let least = gap.min(newest.length);
+                let least: Duration = gap.min(newest.length);
                 (newest.placed + nanos(least), newest.placed + nanos(gap), newest.clock_steps)
             }
             None => (0, record.start().map_or(0, nanos), 0),
         };
 
-        if let Some(time) = time.filter(|time| time + self.shift < earliest) {
+        if let Some(time) = time.filter(|time: &i128| time + self.shift < earliest) {
             self.earlier = (self.shift, number);
             self.shift = by_ticks - time;
         }
-        let placed = time.map_or(by_ticks, |time| time + self.shift);
-        let (by_ticks, length) = (record.start(), record.wall().unwrap_or_default());
-        let clock_steps = record.clock_steps();
+        let placed: i128 = time.map_or(by_ticks, |time: i128| time + self.shift);
+        let (by_ticks, length): (Option<Duration>, Duration) =
+            (record.start(), record.wall().unwrap_or_default());
+        let clock_steps: u64 = record.clock_steps();
         self.newest = Some(Newest { recorder, number, clock_steps, by_ticks, length, placed });
         Place { start: duration(placed), follows_step: clock_steps > steps }
     }
@@ -72,7 +74,10 @@ impl Placement {
 impl Newest {
     /// From its start to a later cycle's, by ticks. Where they ran backward, its own length.
     fn gap_until(&self, later: &CycleRecord) -> Duration {
-        let gap = later.start().zip(self.by_ticks).and_then(|(later, own)| later.checked_sub(own));
+        let gap: Option<Duration> = later
+            .start()
+            .zip(self.by_ticks)
+            .and_then(|(later, own): (Duration, Duration)| later.checked_sub(own));
         gap.unwrap_or(self.length)
     }
 }
@@ -82,7 +87,10 @@ fn since_start(record: &CycleRecord) -> Option<i128> {
     let Some((time, origin)) = record.started_at().zip(record.recorder_started_at()) else {
         return record.start().map(nanos);
     };
-    Some(time.duration_since(origin).map_or_else(|back| -nanos(back.duration()), nanos))
+    Some(
+        time.duration_since(origin)
+            .map_or_else(|back: SystemTimeError| -nanos(back.duration()), nanos),
+    )
 }
 
 fn nanos(time: Duration) -> i128 {

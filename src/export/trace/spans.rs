@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::record::{Activity, CycleRecord};
+use crate::record::{Activity, CycleRecord, PhaseRecord};
 
 /// What a span stands for. A phase is known by its path.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ impl<'a> Subject<'a> {
         match self {
             // Said where it can't be missed, since a gap in a track looks like an idle worker.
             Self::Cycle => {
-                let mut name = Cow::from(record.kind());
+                let mut name: Cow<'_, str> = Cow::from(record.kind());
                 if let lost @ 1.. = record.spans_lost() {
                     name = format!("{name} (spans lost: {lost})").into();
                 }
@@ -36,7 +36,7 @@ impl<'a> Subject<'a> {
         use Subject::{Concurrent, Pause};
         match (self, other) {
             (Pause(parent) | Concurrent(parent), Pause(path) | Concurrent(path)) => {
-                path.rsplit_once('/').is_some_and(|(above, _)| above == parent)
+                path.rsplit_once('/').is_some_and(|(above, _): (&str, _)| above == parent)
             }
             _ => false,
         }
@@ -82,10 +82,10 @@ impl<'a> Bar<'a> {
 /// The cycle and each pass of its phases, every one after those that it was declared within.
 pub(super) fn of_cycle(record: &CycleRecord) -> Vec<Bar<'_>> {
     let mut passes: Vec<_> = record.listed_passes().collect();
-    passes.sort_by_key(|(phase, _)| phase.path());
+    passes.sort_by_key(|(phase, _): &(PhaseRecord<'_>, _)| phase.path());
 
-    let cycle = Bar::new(Subject::Cycle, Duration::ZERO, record.wall());
-    let phases = passes.into_iter().map(|(phase, pass)| {
+    let cycle: Bar<'_> = Bar::new(Subject::Cycle, Duration::ZERO, record.wall());
+    let phases = passes.into_iter().map(|(phase, pass): (PhaseRecord<'_>, Range<Duration>)| {
         let subject = if phase.is_pause() { Subject::Pause } else { Subject::Concurrent };
         bar(subject(phase.path()), pass)
     });
@@ -94,7 +94,7 @@ pub(super) fn of_cycle(record: &CycleRecord) -> Vec<Bar<'_>> {
 
 /// Each worker's index and spans.
 pub(super) fn of_workers(record: &CycleRecord) -> impl Iterator<Item = (usize, Vec<Bar<'_>>)> {
-    let mut workers = Vec::new();
+    let mut workers: Vec<Vec<Bar<'_>>> = Vec::new();
     for span in record.spans() {
         workers.resize_with(workers.len().max(span.worker() + 1), Vec::new);
         workers[span.worker()].push(bar(Subject::Worker(span.activity()), span.interval()));

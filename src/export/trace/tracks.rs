@@ -33,7 +33,7 @@ impl Row {
     }
 
     fn track_name(self, position: usize) -> String {
-        let row = match self {
+        let row: String = match self {
             Self::Cycles => "cycles".to_owned(),
             Self::Worker(index) => format!("worker {index}"),
         };
@@ -63,12 +63,13 @@ impl Tracks {
     /// Takes the first track of `row` that is free for `time`.
     pub(super) fn claim(&mut self, row: Row, time: Range<Duration>) -> Track {
         self.rows.resize_with(self.rows.len().max(row.index() + 1), Vec::new);
-        let known = &mut self.rows[row.index()];
-        let free = known.iter().position(|track| track.busy_until <= time.start);
-        let position = free.unwrap_or(known.len());
-        let was_named = free.is_some_and(|free| known[free].is_named);
-        let claimed = Known { busy_until: time.end, is_named: true };
-        let mut id = row.first_id() + position;
+        let known: &mut Vec<Known> = &mut self.rows[row.index()];
+        let free: Option<usize> =
+            known.iter().position(|track: &Known| track.busy_until <= time.start);
+        let position: usize = free.unwrap_or(known.len());
+        let was_named: bool = free.is_some_and(|free: usize| known[free].is_named);
+        let claimed: Known = Known { busy_until: time.end, is_named: true };
+        let mut id: usize = row.first_id() + position;
         if free.is_some() {
             known[position] = claimed;
         } else if position < TRACKS_PER_ROW {
@@ -82,6 +83,6 @@ impl Tracks {
 
     /// Has each track named again at its next use, after events were lost.
     pub(super) fn forget_names(&mut self) {
-        self.rows.iter_mut().flatten().for_each(|track| track.is_named = false);
+        self.rows.iter_mut().flatten().for_each(|track: &mut Known| track.is_named = false);
     }
 }

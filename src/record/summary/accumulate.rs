@@ -1,5 +1,7 @@
 //! How finished cycles add up into a summary.
 
+use std::time::Duration;
+
 use super::count;
 use super::scaling::{CountTotals, ScalingTotals};
 use crate::record::split::either;
@@ -7,7 +9,7 @@ use crate::record::{
     Cause, Conclusion, CycleRecord, Figure, Figures, Judgement, Layout, Limit, Outcome,
     PhaseRecord, Reason,
 };
-use crate::stats::Distribution;
+use crate::stats::{Distribution, Spread};
 use crate::tick::{TickRate, Ticks};
 
 /// The history of one phase, or of whole cycles, within one kind.
@@ -23,7 +25,7 @@ pub(crate) struct Series {
 
 impl Series {
     fn new(rate: TickRate) -> Self {
-        let (limits, causes) = Default::default();
+        let (limits, causes): ([u64; _], [u64; _]) = Default::default();
         Self { times: Distribution::new(rate), figures: Figures::NONE, limits, causes }
     }
 
@@ -51,8 +53,14 @@ impl Series {
         let Self { times, figures, limits, causes } = other;
         self.times.merge(times);
         self.figures.merge(figures);
-        self.limits.iter_mut().zip(limits).for_each(|(total, amount)| count(total, *amount));
-        self.causes.iter_mut().zip(causes).for_each(|(total, amount)| count(total, *amount));
+        self.limits
+            .iter_mut()
+            .zip(limits)
+            .for_each(|(total, amount): (&mut u64, &u64)| count(total, *amount));
+        self.causes
+            .iter_mut()
+            .zip(causes)
+            .for_each(|(total, amount): (&mut u64, &u64)| count(total, *amount));
     }
 
     fn clear(&mut self) {
@@ -64,17 +72,19 @@ impl Series {
 
     /// The outcome that most cycles had, and how many had it, of those that could be judged.
     pub(crate) fn usual_outcome(&self) -> Option<(Outcome, u64)> {
-        let of_limit = |limit| self.limits[limit as usize];
+        let of_limit = |limit: Limit| self.limits[limit as usize];
         let cycles = |cause: Cause| match cause.reason() {
             Some(_) => self.causes[cause as usize],
             // A cause with no reason has what is left of its limit.
-            None => (self.reasons().filter(|it| it.0 == cause.limit()))
-                .fold(of_limit(cause.limit()), |rest, it| rest.saturating_sub(it.2)),
+            None => (self.reasons().filter(|it: &(Limit, Reason, u64)| it.0 == cause.limit()))
+                .fold(of_limit(cause.limit()), |rest: u64, it: (Limit, Reason, u64)| {
+                    rest.saturating_sub(it.2)
+                }),
         };
-        let causes = Cause::ALL.into_iter().filter(|cause| cause.limit() != Limit::Unknown);
-        let outcomes = causes.map(|cause| (Outcome::LostTo(cause), cycles(cause)));
+        let causes = Cause::ALL.into_iter().filter(|cause: &Cause| cause.limit() != Limit::Unknown);
+        let outcomes = causes.map(|cause: Cause| (Outcome::LostTo(cause), cycles(cause)));
         let outcomes = outcomes.chain([(Outcome::SmallLosses, of_limit(Limit::None))]);
-        outcomes.filter(|it| it.1 > 0).max_by_key(|it| it.1)
+        outcomes.filter(|it: &(Outcome, u64)| it.1 > 0).max_by_key(|it: &(Outcome, u64)| it.1)
     }
 
     pub(super) fn limits(&self) -> impl Iterator<Item = (Limit, u64)> + use<> {
@@ -83,7 +93,9 @@ impl Series {
 
     pub(super) fn reasons(&self) -> impl Iterator<Item = (Limit, Reason, u64)> + use<> {
         let causes = Cause::ALL.into_iter().zip(self.causes);
-        causes.filter_map(|(cause, cycles)| Some((cause.limit(), cause.reason()?, cycles)))
+        causes.filter_map(|(cause, cycles): (Cause, u64)| {
+            Some((cause.limit(), cause.reason()?, cycles))
+        })
     }
 }
 
@@ -117,8 +129,9 @@ impl KindTotals {
     pub(super) fn add_cycle(&mut self, record: &CycleRecord, judgement: &Judgement) {
         count(&mut self.cycles, 1);
         count(&mut self.clock_errors, record.clock_errors());
-        let gc_cpu = record.cpu.gc_total().and_then(|time| time.as_nanos().try_into().ok());
-        let gc_cpu = gc_cpu.or(record.unphased.get(Figure::STEPPED_GC_CPU_NANOS));
+        let gc_cpu: Option<u64> =
+            record.cpu.gc_total().and_then(|time: Duration| time.as_nanos().try_into().ok());
+        let gc_cpu: Option<u64> = gc_cpu.or(record.unphased.get(Figure::STEPPED_GC_CPU_NANOS));
         self.gc_cpu_nanos = either(self.gc_cpu_nanos, gc_cpu, u64::saturating_add);
 
         self.add_pauses(record);
@@ -147,14 +160,16 @@ impl KindTotals {
     }
 
     fn add_pauses(&mut self, record: &CycleRecord) {
-        let earlier = self.pauses.spread.sum;
-        record.pause_ticks().for_each(|(length, count)| self.pauses.record_many(length, count));
+        let earlier: u128 = self.pauses.spread.sum;
+        record
+            .pause_ticks()
+            .for_each(|(length, count): (Ticks, u64)| self.pauses.record_many(length, count));
         // The lengths of unlisted pauses are rough, but the phases have their exact sum.
-        let spread = &mut self.pauses.spread;
+        let spread: &mut Spread = &mut self.pauses.spread;
         if let (false, Some(bounds)) = (record.unlisted_pauses.is_empty(), spread.bounds) {
             let exact: u128 = record.pause_samples().map(|it| u128::from(it.total.raw())).sum();
-            let [least, most] =
-                [bounds.0, bounds.1].map(|it| u128::from(it.raw()) * u128::from(spread.count));
+            let [least, most]: [u128; 2] = [bounds.0, bounds.1]
+                .map(|it: Ticks| u128::from(it.raw()) * u128::from(spread.count));
             spread.sum = earlier.saturating_add(exact).clamp(least, most);
         }
     }
@@ -178,6 +193,9 @@ impl KindTotals {
         self.whole.merge(whole);
         self.pauses.merge(pauses);
         self.scaling.merge(scaling);
-        self.phases.iter_mut().zip(phases).for_each(|(total, series)| total.merge(series));
+        self.phases
+            .iter_mut()
+            .zip(phases)
+            .for_each(|(total, series): (&mut Series, &Series)| total.merge(series));
     }
 }

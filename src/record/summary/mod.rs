@@ -84,8 +84,8 @@ assert_impl_all!(Summary: Send, Sync);
 
 impl Summary {
     pub(crate) fn empty(layout: &Arc<Layout>) -> Self {
-        let kinds = layout.kinds.iter().map(|_| KindTotals::new(layout)).collect();
-        let (worst, period) = Default::default();
+        let kinds: Vec<KindTotals> = layout.kinds.iter().map(|_| KindTotals::new(layout)).collect();
+        let (worst, period): (WorstList, Period) = Default::default();
         Self {
             layout: Arc::clone(layout),
             kinds,
@@ -102,7 +102,7 @@ impl Summary {
     /// It knows only what its records hold, so nothing of the time between cycles, of abandoned
     /// cycles or of lost records.
     pub fn of(record: &CycleRecord) -> Self {
-        let mut summary = Self::empty(&record.layout);
+        let mut summary: Summary = Self::empty(&record.layout);
         summary.add_record(record);
         summary
     }
@@ -151,8 +151,9 @@ impl Summary {
             ("kinds of cycle", self.layout.kinds != other.kinds),
             ("counters", self.layout.counters != other.counters),
         ];
-        let difference = differences.into_iter().find(|&(_, differs): &(&str, bool)| differs);
-        difference.map_or(Ok(()), |(what, _)| Err(DeclarationMismatch(what)))
+        let difference: Option<(&str, bool)> =
+            differences.into_iter().find(|&(_, differs): &(&str, bool)| differs);
+        difference.map_or(Ok(()), |(what, _): (&str, _)| Err(DeclarationMismatch(what)))
     }
 
     /// Adds a cycle with the same declarations and tick rate, without allocating.
@@ -180,13 +181,16 @@ impl Summary {
         let Self { layout: _, kinds, records_lost, worst, totals, samples: _, period: _ } = other;
         self.totals.merge(totals);
         worst.iter().for_each(|cycle| self.worst.insert(cycle));
-        self.kinds.iter_mut().zip(kinds).for_each(|(total, kind)| total.merge(kind));
+        self.kinds
+            .iter_mut()
+            .zip(kinds)
+            .for_each(|(total, kind): (&mut KindTotals, &KindTotals)| total.merge(kind));
         count(&mut self.records_lost, *records_lost);
     }
 
     /// Finished cycles of every kind.
     pub fn cycles(&self) -> u64 {
-        self.kinds.iter().map(|kind| kind.cycles).fold(0, u64::saturating_add)
+        self.kinds.iter().map(|kind: &KindTotals| kind.cycles).fold(0, u64::saturating_add)
     }
 
     /// Those among them that were [estimated](CycleRecord::is_estimated).
@@ -199,14 +203,14 @@ impl Summary {
 
     /// Cycles of every kind that were dropped or failed. They add no sample.
     pub fn abandoned(&self) -> u64 {
-        self.kinds.iter().map(|kind| kind.abandoned).fold(0, u64::saturating_add)
+        self.kinds.iter().map(|kind: &KindTotals| kind.abandoned).fold(0, u64::saturating_add)
     }
 
     /// The counts and times of every kind together. Sums wrap at 2^64.
     pub fn work(&self) -> Work<'_> {
         Work {
             layout: &self.layout,
-            figures: Figures::sum(self.kinds.iter().map(|kind| &kind.whole.figures)),
+            figures: Figures::sum(self.kinds.iter().map(|kind: &KindTotals| &kind.whole.figures)),
         }
     }
 
@@ -229,7 +233,7 @@ impl Summary {
     /// Every kind, in the order declared.
     pub fn kinds(&self) -> impl Iterator<Item = KindSummary<'_>> {
         let kinds = self.layout.kinds.iter().zip(&self.kinds);
-        kinds.map(|(spec, totals)| KindSummary {
+        kinds.map(|(spec, totals): (&KindSpec, &KindTotals)| KindSummary {
             layout: &self.layout,
             spec,
             totals,
@@ -239,7 +243,7 @@ impl Summary {
 
     /// The kind of that name. A recorder that declares none has one, called `full`.
     pub fn kind(&self, name: &str) -> Option<KindSummary<'_>> {
-        self.kinds().find(|kind| kind.name() == name)
+        self.kinds().find(|kind: &KindSummary<'_>| kind.name() == name)
     }
 }
 
@@ -321,8 +325,9 @@ impl<'a> KindSummary<'a> {
 
     /// The part of the pauses that lay outside the parallel phases.
     pub(crate) fn serial_time(&self) -> Option<Duration> {
-        let shared =
-            self.phases().filter(|it| it.node.is_parallel() && it.node.decl.mode == Mode::Pause);
+        let shared = self.phases().filter(|it: &PhaseSummary<'_>| {
+            it.node.is_parallel() && it.node.decl.mode == Mode::Pause
+        });
         let shared = shared.filter_map(|phase: PhaseSummary<'_>| phase.times().sum());
         Some(shared.fold(self.totals.pauses.sum()?, Duration::saturating_sub))
     }
@@ -336,7 +341,7 @@ impl<'a> KindSummary<'a> {
     /// Every declared phase and part, each followed by those within it.
     pub fn phases(&self) -> impl Iterator<Item = PhaseSummary<'a>> + use<'a> {
         let Self { layout, totals, .. } = *self;
-        let summary = move |index| PhaseSummary {
+        let summary = move |index: usize| PhaseSummary {
             layout,
             node: &layout.phases[index],
             series: &totals.phases[index],
@@ -346,7 +351,7 @@ impl<'a> KindSummary<'a> {
 
     /// The phase with that [path](PhaseSummary::path).
     pub fn phase(&self, path: &str) -> Option<PhaseSummary<'a>> {
-        self.phases().find(|phase| phase.path() == path)
+        self.phases().find(|phase: &PhaseSummary<'_>| phase.path() == path)
     }
 }
 

@@ -38,7 +38,7 @@ impl Summary {
     ///
     /// `None` if either was not measured, and in a summary [of records](Self::of).
     pub fn gc_cpu_share(&self) -> Option<f64> {
-        let process = self.period.process_cpu.filter(|&nanos| nanos > 0)?;
+        let process: u64 = self.period.process_cpu.filter(|&nanos: &u64| nanos > 0)?;
         // The clocks are read one after another, so GC can read a little above the process.
         Some((self.period.gc_cpu? as f64 / process as f64).min(1.0))
     }
@@ -50,8 +50,10 @@ impl Summary {
     /// count, and not barriers or concurrent work. `None` for any other window, for one longer than
     /// the summary covers, after a clock error in a pause, and in a summary [of records](Self::of).
     pub fn mutator_utilisation(&self, window: Duration) -> Option<f64> {
-        let position = UTILISATION_WINDOWS.iter().position(|&(length, _)| length == window)?;
-        let left = window.saturating_sub(Duration::from_nanos(self.period.most_paused[position]?));
+        let position: usize =
+            UTILISATION_WINDOWS.iter().position(|&(length, _): &(Duration, _)| length == window)?;
+        let left: Duration =
+            window.saturating_sub(Duration::from_nanos(self.period.most_paused[position]?));
         Some(left.div_duration_f64(window))
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::count;
 use crate::phase::Mode;
-use crate::record::{ByWorkers, Cause, CycleRecord, Load, LostTime, Outcome};
+use crate::record::{ByWorkers, Cause, Conclusion, CycleRecord, Load, LostTime, Outcome};
 
 /// Covers every count that the advice tries in a search, or each power of two and those between.
 const MAX_ROWS: usize = 32;
@@ -56,24 +56,28 @@ pub(crate) struct CountTotals {
 impl CountTotals {
     /// `None` unless workers took part in a pause, and every time was kept.
     pub(super) fn of(record: &CycleRecord) -> Option<Self> {
-        let pause =
+        let pause: Duration =
             record.pause_time().filter(|_| record.samples.iter().all(|it| it.dropped == 0))?;
-        let (mut load, mut losses, mut is_unclear) = (Load::default(), LostTime::default(), false);
+        let (mut load, mut losses, mut is_unclear): (Load, LostTime, bool) =
+            (Load::default(), LostTime::default(), false);
         for (phase, node) in record.layout.phases.nodes().iter().enumerate() {
             if node.is_parallel() && node.decl.mode == Mode::Pause {
-                let conclusion = &record.judgement.phases[phase];
+                let conclusion: &Conclusion = &record.judgement.phases[phase];
                 load.merge(Load::of(record, phase));
                 losses.merge(&conclusion.losses);
                 is_unclear |=
                     conclusion.losses.total > 0 && matches!(conclusion.outcome, Outcome::Lacks(_));
             }
         }
-        let all =
-            u64::try_from(pause.as_nanos() * load.workers as u128).ok().filter(|&it| it > 0)?;
-        let mut uses = USES.map(|(_, cause)| cause.map_or(0, |cause| losses.by_cause[cause]));
+        let all: u64 = u64::try_from(pause.as_nanos() * load.workers as u128)
+            .ok()
+            .filter(|&it: &u64| it > 0)?;
+        let mut uses: [u64; USES.len()] = USES.map(|(_, cause): (_, Option<Cause>)| {
+            cause.map_or(0, |cause: Cause| losses.by_cause[cause])
+        });
         uses[SCANNING] = uses.into_iter().fold(losses.total, u64::saturating_sub);
         uses[SERIAL] = all.saturating_sub(losses.total);
-        let work = load.work.unwrap_or(0);
+        let work: u64 = load.work.unwrap_or(0);
         Some(Self {
             workers: load.workers,
             cycles: 1,
@@ -95,12 +99,14 @@ impl CountTotals {
         let sums = [&mut self.cycles, &mut self.unclear_cycles, &mut self.work, &mut self.heap]
             .into_iter();
         let amounts = [cycles, unclear_cycles, work, heap].into_iter().chain(uses);
-        sums.chain(&mut self.uses).zip(amounts).for_each(|(sum, it)| *sum = sum.saturating_add(it));
+        sums.chain(&mut self.uses)
+            .zip(amounts)
+            .for_each(|(sum, it): (&mut u64, u64)| *sum = sum.saturating_add(it));
     }
 
     /// Workers × pause, in nanoseconds.
     fn all(&self) -> f64 {
-        self.uses.iter().map(|&nanos| nanos as f64).sum()
+        self.uses.iter().map(|&nanos: &u64| nanos as f64).sum()
     }
 }
 
@@ -205,7 +211,7 @@ impl ScalingRow<'_> {
 
     /// The mean of their [times paused](CycleRecord::pause_time).
     pub fn pause(&self) -> Duration {
-        let nanos = self.own.all() / self.own.workers as f64 / self.own.cycles as f64;
+        let nanos: f64 = self.own.all() / self.own.workers as f64 / self.own.cycles as f64;
         Duration::from_nanos(nanos.round() as u64)
     }
 
@@ -227,11 +233,14 @@ impl ScalingRow<'_> {
             own.uses[index] as f64 - lowest.uses[index] as f64 * self.relative_work()
         };
         let mut lost: [_; USES.len()] =
-            std::array::from_fn(|index| self.ideal() * gained(index) / own.all());
+            std::array::from_fn(|index: usize| self.ideal() * gained(index) / own.all());
         if self.is_unclear() {
             lost[UNATTRIBUTED] += std::mem::take(&mut lost[SCANNING]);
         }
-        USES.into_iter().map(|(name, _)| name).zip(lost).filter(|&(_, lost)| lost != 0.0)
+        USES.into_iter()
+            .map(|(name, _): (&str, _)| name)
+            .zip(lost)
+            .filter(|&(_, lost): &(_, f64)| lost != 0.0)
     }
 
     pub(crate) fn ideal(&self) -> f64 {
@@ -240,9 +249,12 @@ impl ScalingRow<'_> {
 
     /// The work of all its cycles, over that of the lowest count's.
     fn relative_work(&self) -> f64 {
-        let measures: [fn(&CountTotals) -> u64; 3] = [|it| it.work, |it| it.heap, |it| it.cycles];
-        let mut pairs = measures.into_iter().map(|of| (of(self.own), of(self.lowest)));
-        let (own, lowest): (u64, u64) = pairs.find(|it| it.0 > 0 && it.1 > 0).unwrap_or((1, 1));
+        let measures: [fn(&CountTotals) -> u64; 3] =
+            [|it: &CountTotals| it.work, |it: &CountTotals| it.heap, |it: &CountTotals| it.cycles];
+        let mut pairs =
+            measures.into_iter().map(|of: fn(&CountTotals) -> u64| (of(self.own), of(self.lowest)));
+        let (own, lowest): (u64, u64) =
+            pairs.find(|it: &(u64, u64)| it.0 > 0 && it.1 > 0).unwrap_or((1, 1));
         own as f64 / lowest as f64
     }
 
@@ -256,7 +268,9 @@ impl ScalingRow<'_> {
 
     /// One worker has nobody to wait for, so its scanning is clear even with no wait timed.
     fn is_unclear(&self) -> bool {
-        [self.own, self.lowest].iter().any(|it| it.workers > 1 && it.unclear_cycles > it.cycles / 2)
+        [self.own, self.lowest]
+            .iter()
+            .any(|it: &&CountTotals| it.workers > 1 && it.unclear_cycles > it.cycles / 2)
     }
 }
 

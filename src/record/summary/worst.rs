@@ -53,7 +53,9 @@ impl WorstList {
     }
 
     pub(crate) fn insert(&mut self, cycle: Worst) {
-        let place = self.0.iter().position(|other| other.is_none_or(|it| cycle.rank() < it.rank()));
+        let place: Option<usize> = self.0.iter().position(|other: &Option<Worst>| {
+            other.is_none_or(|it: Worst| cycle.rank() < it.rank())
+        });
         if let Some(place) = place {
             self.0[place..].rotate_right(1);
             self.0[place] = Some(cycle);

@@ -35,11 +35,12 @@ pub(super) struct Unassigned {
 
 impl Attribution {
     pub(crate) fn new(cycles: usize, workers: usize, origin: Moment) -> Self {
-        let (slots, cpu) = (SlotAttribution::new(cycles, workers), CpuAttribution::new(cycles));
-        let generation = Generation::current();
-        let unassigned =
+        let (slots, cpu): (SlotAttribution, CpuAttribution) =
+            (SlotAttribution::new(cycles, workers), CpuAttribution::new(cycles));
+        let generation: Generation = Generation::current();
+        let unassigned: Mutex<Unassigned> =
             Mutex::new(Unassigned { slots, cpu, missed_edges: 0, last_start: origin, generation });
-        let [missed_edges, disturbed, clock_steps] = [0; 3].map(AtomicU64::new);
+        let [missed_edges, disturbed, clock_steps]: [AtomicU64; 3] = [0; 3].map(AtomicU64::new);
         Self { unassigned, missed_edges, disturbed, clock_steps }
     }
 
@@ -49,7 +50,7 @@ impl Attribution {
             self.missed_edges.fetch_add(1, Relaxed);
             return None;
         };
-        let missed_edges = self.missed_edges();
+        let missed_edges: u64 = self.missed_edges();
         if std::mem::replace(&mut unassigned.missed_edges, missed_edges) != missed_edges {
             unassigned.slots.discard(sources);
         }

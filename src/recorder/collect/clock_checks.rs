@@ -1,6 +1,6 @@
 //! Drops the times that can't be true, and counts them as clock errors.
 
-use crate::record::{Activity, CycleRecord, Figure, FigureSet, Figures};
+use crate::record::{Activity, CycleRecord, Figure, FigureSet, Figures, RawSpan};
 use crate::tick::Ticks;
 
 pub(super) const SCAN_RATE: FigureSet = FigureSet::of(&[Figure::RATED_BYTES, Figure::RATED_TICKS]);
@@ -18,9 +18,9 @@ pub(super) fn pair_scan_rate(figures: &mut Figures, has_cut_burst: bool) {
 ///
 /// Only the longest is known singly. If dropping it is not enough, all are dropped.
 pub(super) fn drop_overlong(figures: &mut Figures, activity: Activity, longest: u64, pass: Ticks) {
-    let [count, ticks] = activity.figures();
-    let value = |figure| figures.get(figure).unwrap_or(0);
-    let (mut intervals, mut total) = (value(count), value(ticks));
+    let [count, ticks]: [Figure; 2] = activity.figures();
+    let value = |figure: Figure| figures.get(figure).unwrap_or(0);
+    let (mut intervals, mut total): (u64, u64) = (value(count), value(ticks));
     if total <= pass.raw() && longest <= pass.raw() {
         return;
     }
@@ -41,7 +41,7 @@ pub(super) fn drop_overlong(figures: &mut Figures, activity: Activity, longest: 
 
 /// Drops the times of each phase that outlasted the finished cycle. Returns whether any did.
 pub(super) fn drop_overlong_phases(record: &mut CycleRecord, wall: Ticks) -> bool {
-    let mut overlong = 0u128;
+    let mut overlong: u128 = 0u128;
     for (phase, sample) in record.samples.iter().enumerate() {
         overlong |= u128::from(sample.total > wall) << phase;
     }
@@ -53,7 +53,7 @@ pub(super) fn drop_overlong_phases(record: &mut CycleRecord, wall: Ticks) -> boo
     }
 
     let is_overlong = |phase: usize| overlong >> phase & 1 == 1;
-    for phase in (0..record.samples.len()).filter(|&phase| is_overlong(phase)) {
+    for phase in (0..record.samples.len()).filter(|&phase: &usize| is_overlong(phase)) {
         let sample = &mut record.samples[phase];
         (sample.dropped, sample.total, sample.longest) = (sample.passes, Ticks::ZERO, Ticks::ZERO);
         for &sheet in record.layout.phases[phase].parts.iter().chain([&phase]) {
@@ -63,9 +63,9 @@ pub(super) fn drop_overlong_phases(record: &mut CycleRecord, wall: Ticks) -> boo
             }
         }
     }
-    record.intervals.retain(|&(phase, _)| !is_overlong(phase));
-    let spans = record.spans.len();
-    record.spans.retain(|span| span.interval.ends_by(wall));
+    record.intervals.retain(|&(phase, _): &(usize, _)| !is_overlong(phase));
+    let spans: usize = record.spans.len();
+    record.spans.retain(|span: &RawSpan| span.interval.ends_by(wall));
     record.spans_lost += (spans - record.spans.len()) as u64;
     true
 }

@@ -23,7 +23,9 @@ impl CpuAttribution {
         let estimated: [u64; MAX_GROUPS] = std::mem::take(&mut self.estimated);
         let groups = self.shared_out.iter_mut().zip(sample.outside_workers).enumerate();
         // Another owner's sample may have been the newer, though it came here first.
-        for (group, (before, now)) in groups.filter(|(_, (before, now))| *now > **before) {
+        for (group, (before, now)) in
+            groups.filter(|(_, (before, now)): &(_, (&mut u64, u64))| *now > **before)
+        {
             let used: u64 = (now - std::mem::replace(before, now)).saturating_sub(estimated[group]);
             // A young pause doesn't own the concurrent marking that goes on around it.
             if let Some(cycle) = cycles.newest(group == CpuGroup::GC_CONC_MARK.index) {

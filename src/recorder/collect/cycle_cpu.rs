@@ -4,9 +4,12 @@ use std::array;
 
 use super::Sources;
 use super::budget::CycleRates;
-use crate::cpu::{CpuSample, GroupTimes, MAX_GROUPS, ProcessTime, Refreshed, Throttling};
+use crate::cpu::{
+    CpuSample, CpuSnapshot, GroupTimes, MAX_GROUPS, ProcessTime, Refreshed, Throttling,
+};
 use crate::fork::Generation;
 use crate::record::CycleRecord;
+use crate::recorder::thread::Clocks;
 use crate::tick::{Stamp, Ticks};
 
 const USER: usize = MAX_GROUPS;
@@ -28,7 +31,7 @@ pub(super) struct Opening {
 
 impl Opening {
     pub(super) fn read(sources: Sources<'_>, last: Option<&Self>) -> (Self, Refreshed) {
-        let clocks = sources.clocks;
+        let clocks: &Clocks = sources.clocks;
         let cpus: Option<usize> = clocks.limits.as_ref().and_then(|limits| limits.cpus());
         let (refusals, throttling): (u64, Option<Throttling>) =
             (clocks.cpu.refusals(), clocks.throttling());
@@ -48,8 +51,10 @@ impl Opening {
 
     /// Gives `record` what held the process back since this was read.
     pub(super) fn read_limits(&mut self, sources: Sources<'_>, record: &mut CycleRecord) {
-        let throttling = self.throttling.zip(sources.clocks.throttling());
-        let throttled = throttling.map(|(before, after)| after.since(before));
+        let throttling: Option<(Throttling, Throttling)> =
+            self.throttling.zip(sources.clocks.throttling());
+        let throttled =
+            throttling.map(|(before, after): (Throttling, Throttling)| after.since(before));
         record.throttled = throttled.as_ref().map(|it| it.was_hit);
         record.throttled_nanos = throttled.filter(|it| it.was_hit).and_then(|it| it.nanos);
         self.steal_ppm = (sources.clocks.steal_share().unwrap_or(0.0) * 1e6) as u64;
@@ -77,7 +82,7 @@ impl CycleUsage {
         end: &CpuSample,
         others: Option<[u64; MAX_GROUPS]>,
     ) -> Self {
-        let used = end.snapshot.since(&opening.sample.snapshot);
+        let used: CpuSnapshot = end.snapshot.since(&opening.sample.snapshot);
         let share = |group: usize| used.times.nanos[group].and(Some(others?[group]));
         Self { others: array::from_fn(share), process: used.process }
     }
@@ -88,7 +93,8 @@ impl CycleUsage {
         for (group, nanos) in others.iter_mut().enumerate().take(record.cpu.groups.len()) {
             *nanos = rates.estimate(group, length);
         }
-        let process = rates.estimate(USER, length).zip(rates.estimate(SYSTEM, length));
+        let process: Option<(u64, u64)> =
+            rates.estimate(USER, length).zip(rates.estimate(SYSTEM, length));
         Self {
             others,
             process: process.map(|(user, system): (u64, u64)| ProcessTime { user, system }),

@@ -6,13 +6,14 @@ use super::estimates::RowRates;
 use super::progress::{Fault, Progress};
 use crate::clock::forward;
 use crate::cpu::StayRules;
-use crate::phase::Mode;
+use crate::phase::{Mode, PhaseNode};
 use crate::record::{
     Activity, CycleRecord, Figure, FigureSet, Figures, Idle, Interval, RawSpan, Row,
 };
 use crate::recorder::thread::{
     Clocks, Flag, JoinOutcome, SlotState, SpanRing, StatsDelta, WorkerState,
 };
+use crate::sync::Word;
 use crate::tick::{Stamp, Ticks};
 
 const CPU_TIME: FigureSet = FigureSet::of(&[Figure::CPU_NANOS]);
@@ -50,15 +51,19 @@ impl PassMerge<'_> {
         workers: impl Iterator<Item = &'a WorkerState> + Clone,
     ) -> Result<(), Fault> {
         let left = workers.clone().zip(&self.progress.outcomes);
-        let left =
-            left.filter(|&(_, &outcome)| outcome == JoinOutcome::Left).filter_map(|(it, _)| {
+        let left = left
+            .filter(|&(_, &outcome): &(_, &JoinOutcome)| outcome == JoinOutcome::Left)
+            .filter_map(|(it, _): (&'a WorkerState, _)| {
                 self.within_pass(Stamp::from_raw(it.last_left.get()), Ticks::ZERO)
             });
-        let last_left = left.map(|instant| instant.start).max().unwrap_or_default();
-        workers.enumerate().try_for_each(|(index, state)| match self.progress.outcomes[index] {
-            JoinOutcome::NeverJoined => Ok(()),
-            JoinOutcome::Left => self.worker(index, state, last_left),
-            JoinOutcome::StillJoined => Err(Fault::StillWorking(index)),
+        let last_left: Ticks =
+            left.map(|instant: Interval| instant.start).max().unwrap_or_default();
+        workers.enumerate().try_for_each(|(index, state): (usize, &'a WorkerState)| {
+            match self.progress.outcomes[index] {
+                JoinOutcome::NeverJoined => Ok(()),
+                JoinOutcome::Left => self.worker(index, state, last_left),
+                JoinOutcome::StillJoined => Err(Fault::StillWorking(index)),
+            }
         })
     }
 
@@ -67,31 +72,37 @@ impl PassMerge<'_> {
         slots: impl Iterator<Item = (&'a SlotState, &'a StatsDelta)> + Clone,
     ) -> Result<(), Fault> {
         let is_used = |delta: &StatsDelta| delta.figures.has_any_but(FigureSet::ATTENDANCE);
-        let slots = slots.enumerate().filter(|(_, (slot, _))| slot.is_used());
+        let slots =
+            slots.enumerate().filter(|(_, (slot, _)): &(_, (&'a SlotState, _))| slot.is_used());
         let mut all = slots.clone();
         // Threads that are said to sleep when idle may work without counting.
-        let any_worked = self.record.layout.idle == Some(Idle::Sleep)
-            || all.any(|(index, (_, delta))| !self.has_joined(index) && is_used(delta));
+        let any_worked: bool = self.record.layout.idle == Some(Idle::Sleep)
+            || all.any(|(index, (_, delta)): (usize, (_, &'a StatsDelta))| {
+                !self.has_joined(index) && is_used(delta)
+            });
         for (index, (slot, delta)) in slots {
             let mut delta: StatsDelta = delta.clone();
             self.estimate_slot(index, slot, &mut delta);
             // An attached thread that slept while the others worked is a loss, and not absent.
-            let cpu_time = delta.figures.get(Figure::CPU_NANOS);
+            let cpu_time: Option<u64> = delta.figures.get(Figure::CPU_NANOS);
             let was_wanted: bool = any_worked && self.record.single_threaded.is_none();
-            let took_part = is_used(&delta) || cpu_time.is_some_and(|used| used > 0 || was_wanted);
+            let took_part: bool =
+                is_used(&delta) || cpu_time.is_some_and(|used: u64| used > 0 || was_wanted);
             self.check(index, &mut delta)?;
             if !took_part {
                 continue;
             }
             self.take_spans(index, &slot.stats.spans, Some(self.position), delta.spans_lost);
-            let figures = &mut delta.figures;
+            let figures: &mut Figures = &mut delta.figures;
             // A wait for a CPU is added whole when it ends, though it may have begun before the pass.
-            self.cap(figures, Figure::QUEUED_NANOS, self.pass.map(|pass| pass.length));
+            self.cap(figures, Figure::QUEUED_NANOS, self.pass.map(|pass: Interval| pass.length));
             if self.has_joined(index) {
                 // The thread's own times and the pass's are in the worker's figures already.
                 let own: [Figure; 2] = [Figure::PASS_TICKS, Figure::ESTIMATED_CPU_NANOS];
                 figures.forget(CPU_TIME | OF_A_SLOTS_QUEUE | FigureSet::of(&own));
-                self.row_mut(self.phase, index).iter_mut().for_each(|it| it.figures.merge(figures));
+                self.row_mut(self.phase, index)
+                    .iter_mut()
+                    .for_each(|it: &mut Row| it.figures.merge(figures));
             } else {
                 self.add_row(self.phase, index, None, figures);
             }
@@ -149,7 +160,9 @@ impl PassMerge<'_> {
     /// Only what is brief as a `whole` is like what goes unread, but any stretch is better than none.
     fn learn(&mut self, index: usize, length: Ticks, whole: Ticks, figures: &Figures) {
         let StayRules { rate, window, .. } = self.clocks.rules;
-        if let Some(rates) = self.rates(index).filter(|rates| whole < window || rates.is_empty()) {
+        if let Some(rates) =
+            self.rates(index).filter(|rates: &&mut RowRates| whole < window || rates.is_empty())
+        {
             rates.learn(length, rate, figures);
         }
     }
@@ -164,29 +177,31 @@ impl PassMerge<'_> {
     }
 
     fn worker(&mut self, index: usize, state: &WorkerState, last_left: Ticks) -> Result<(), Fault> {
-        let mut delta = state.stats.read(self.record.layout.counters.len());
+        let mut delta: StatsDelta = state.stats.read(self.record.layout.counters.len());
         self.check(index, &mut delta)?;
-        let [joined, left] =
-            [&state.first_joined, &state.last_left].map(|word| Stamp::from_raw(word.get()));
-        let (start, away) =
+        let [joined, left]: [Stamp; 2] =
+            [&state.first_joined, &state.last_left].map(|word: &Word| Stamp::from_raw(word.get()));
+        let (start, away): (Option<Ticks>, Option<Ticks>) =
             self.check_presence(&mut delta.figures, joined, left, last_left).unzip();
         self.estimate_worker(index, Ticks::from_raw(state.unread.get()), away, &mut delta.figures);
         self.add_row(self.phase, index, start, &delta.figures);
         self.take_spans(index, &state.stats.spans, None, delta.spans_lost);
 
-        let node = &self.record.layout.phases[self.phase];
-        let billed = &mut self.progress.worker_cpu[usize::from(node.decl.mode == Mode::Concurrent)];
+        let node: &PhaseNode = &self.record.layout.phases[self.phase];
+        let billed: &mut u64 =
+            &mut self.progress.worker_cpu[usize::from(node.decl.mode == Mode::Concurrent)];
         *billed = billed.saturating_add(state.billed.get());
         for (position, timer) in state.parts.iter().enumerate().take(node.parts.len()) {
             let Some((start, length)) = timer.time() else { continue };
-            let (mut figures, interval) = (Figures::NONE, self.within_pass(start, length));
+            let (mut figures, interval): (Figures, Option<Interval>) =
+                (Figures::NONE, self.within_pass(start, length));
             match interval {
                 Some(_) => figures.set(Figure::PRESENT_TICKS, length.raw()),
                 None if self.pass.is_some() => figures.set(Figure::CLOCK_ERRORS, 1),
                 None => {}
             }
-            let part = self.record.layout.phases[self.phase].parts[position];
-            self.add_row(part, index, interval.map(|it| it.start), &figures);
+            let part: usize = self.record.layout.phases[self.phase].parts[position];
+            self.add_row(part, index, interval.map(|it: Interval| it.start), &figures);
         }
         Ok(())
     }
@@ -201,7 +216,7 @@ impl PassMerge<'_> {
         }
         self.progress.has_unbilled_cpu |= delta.has(Flag::CpuUnbilled);
 
-        let (measured, unmeasured) = match delta.has(Flag::CpuUnread) {
+        let (measured, unmeasured): (FigureSet, FigureSet) = match delta.has(Flag::CpuUnread) {
             false if self.clocks.cpu.resolves_waits() => {
                 (CPU_TIME | BLOCKED_TIMES, FigureSet::default())
             }
@@ -217,7 +232,8 @@ impl PassMerge<'_> {
             }
         }
 
-        let (has_cut_burst, figures) = (delta.has(Flag::ScanBeganEarlier), &mut delta.figures);
+        let (has_cut_burst, figures): (bool, &mut Figures) =
+            (delta.has(Flag::ScanBeganEarlier), &mut delta.figures);
         match self.pass {
             Some(pass) => {
                 figures.set(Figure::PASS_TICKS, pass.length.raw());
@@ -232,7 +248,8 @@ impl PassMerge<'_> {
     }
 
     fn cap(&self, figures: &mut Figures, figure: Figure, most: Option<Ticks>) {
-        if let Some((nanos, most)) = figures.get(figure).filter(|&nanos| nanos > 0).zip(most) {
+        if let Some((nanos, most)) = figures.get(figure).filter(|&nanos: &u64| nanos > 0).zip(most)
+        {
             figures.set(
                 figure,
                 self.clocks.rate.to_duration(most).as_nanos().min(nanos.into()) as u64,
@@ -251,26 +268,26 @@ impl PassMerge<'_> {
         left: Stamp,
         last_left: Ticks,
     ) -> Option<(Ticks, Ticks)> {
-        let pass = self.pass?;
-        let present = figures.get(Figure::PRESENT_TICKS).unwrap_or(0);
-        let stay = self.within_pass(joined, left.since(joined));
-        let Some(stay) = stay.filter(|stay| present <= stay.length.raw()) else {
+        let pass: Interval = self.pass?;
+        let present: u64 = figures.get(Figure::PRESENT_TICKS).unwrap_or(0);
+        let stay: Option<Interval> = self.within_pass(joined, left.since(joined));
+        let Some(stay) = stay.filter(|stay: &Interval| present <= stay.length.raw()) else {
             figures.forget(FigureSet::of(&[Figure::PRESENT_TICKS]) | SCAN_RATE);
             // A jump that has already cost the worker an interval is one error, not two.
             figures.set(Figure::CLOCK_ERRORS, figures.get(Figure::CLOCK_ERRORS).unwrap_or(1));
             return None;
         };
-        let early = last_left.raw().saturating_sub((stay.start + stay.length).raw());
+        let early: u64 = last_left.raw().saturating_sub((stay.start + stay.length).raw());
         figures.set(Figure::PRESENT_TICKS, present);
         figures.set(Figure::LATE_TICKS, stay.start.raw() - pass.start.raw());
         figures.set(Figure::EARLY_TICKS, early);
-        let away = (stay.start + stay.length).raw() - pass.start.raw() - present;
+        let away: u64 = (stay.start + stay.length).raw() - pass.start.raw() - present;
         Some((stay.start, Ticks::from_raw(away)))
     }
 
     fn within_pass(&self, start: Stamp, length: Ticks) -> Option<Interval> {
-        let pass = self.pass?;
-        let interval = Interval { start: forward(self.record.start, start)?, length };
+        let pass: Interval = self.pass?;
+        let interval: Interval = Interval { start: forward(self.record.start, start)?, length };
         (interval.start >= pass.start && interval.ends_by(pass.start + pass.length))
             .then_some(interval)
     }
@@ -283,7 +300,7 @@ impl PassMerge<'_> {
         let Some(row) = self.row_mut(phase, index) else {
             return *self.row_mut(phase, index) = Some(Row { start, figures: figures.clone() });
         };
-        let (earlier, added) = (row.figures.measured(), figures.measured());
+        let (earlier, added): (FigureSet, FigureSet) = (row.figures.measured(), figures.measured());
         row.start = row.start.or(start);
         row.figures.merge(figures);
         // A time that only some of the passes have would be taken for that of all.
@@ -298,9 +315,9 @@ impl PassMerge<'_> {
     fn take_spans(&mut self, worker: usize, spans: &SpanRing, cycle: Option<usize>, lost: u64) {
         self.record.spans_lost += lost;
         spans.drain(
-            |assigned| assigned == cycle,
-            |activity, start, length| {
-                let has_room = self.record.spans.len() < self.record.spans.capacity();
+            |assigned: Option<usize>| assigned == cycle,
+            |activity: Activity, start: Stamp, length: Ticks| {
+                let has_room: bool = self.record.spans.len() < self.record.spans.capacity();
                 match self.within_pass(start, length).filter(|_| has_room) {
                     Some(interval) => {
                         self.record.spans.push(RawSpan { worker, activity, interval })

@@ -32,7 +32,9 @@ impl OpenCycle {
 
     /// Keeps workers from joining any more, and notes where each of them was.
     pub(super) fn close_joins(&self, outcomes: &mut [JoinOutcome]) {
-        outcomes.iter_mut().zip(&self.workers).for_each(|(found, it)| *found = it.join.close());
+        outcomes.iter_mut().zip(&self.workers).for_each(
+            |(found, it): (&mut JoinOutcome, &CachePadded<WorkerState>)| *found = it.join.close(),
+        );
     }
 
     pub(super) fn end_pass(&self) {
@@ -60,13 +62,13 @@ impl OpenCycles {
             has_run_concurrently: AtomicBool::new(false),
             workers: repeat_with(worker).take(workers).collect(),
         };
-        let all = repeat_with(cycle).take(cycles).collect();
+        let all: Box<[OpenCycle]> = repeat_with(cycle).take(cycles).collect();
         Self { all, cycles_begun: AtomicU64::new(0).into(), passes_begun: AtomicU64::new(0).into() }
     }
 
     /// Returns the new cycle's number.
     pub(super) fn open(&self, position: usize) -> u64 {
-        let number = self.cycles_begun.fetch_add(1, Relaxed) + 1;
+        let number: u64 = self.cycles_begun.fetch_add(1, Relaxed) + 1;
         self[position].has_run_concurrently.store(false, Relaxed);
         self[position].number.set(number);
         number
@@ -78,9 +80,13 @@ impl OpenCycles {
 
     /// Lets workers join `phase`.
     pub(super) fn begin_pass(&self, position: usize, phase: usize, coverage: Coverage) {
-        let pass = PassId::new(self.passes_begun.fetch_add(1, Relaxed) + 1, phase, coverage);
+        let pass: PassId =
+            PassId::new(self.passes_begun.fetch_add(1, Relaxed) + 1, phase, coverage);
         self[position].pass.set(pass.raw());
-        self[position].workers.iter().for_each(|worker| worker.join.open(pass));
+        self[position]
+            .workers
+            .iter()
+            .for_each(|worker: &CachePadded<WorkerState>| worker.join.open(pass));
     }
 
     /// The newest pass that worker `index` can join, of `phase` if that is given.
@@ -89,15 +95,20 @@ impl OpenCycles {
         index: usize,
         phase: Option<usize>,
     ) -> Option<(PassId, &WorkerState)> {
-        let states = self.all.iter().filter_map(|cycle| cycle.workers.get(index));
-        let open = states.filter_map(|state| Some((state.join.open_pass()?, &**state)));
-        open.filter(|(pass, _)| phase.is_none_or(|it| it == pass.phase()))
-            .max_by_key(|&(pass, _)| pass)
+        let states = self.all.iter().filter_map(|cycle: &OpenCycle| cycle.workers.get(index));
+        let open = states.filter_map(|state: &CachePadded<WorkerState>| {
+            Some((state.join.open_pass()?, &**state))
+        });
+        open.filter(|(pass, _): &(PassId, _)| phase.is_none_or(|it: usize| it == pass.phase()))
+            .max_by_key(|&(pass, _): &(PassId, _)| pass)
     }
 
     /// The cycle whose open pass began last.
     pub(super) fn with_newest_pass(&self) -> Option<usize> {
-        self.open_ones().filter_map(|at| Some((self[at].pass()?, at))).max().map(|(_, at)| at)
+        self.open_ones()
+            .filter_map(|at: usize| Some((self[at].pass()?, at)))
+            .max()
+            .map(|(_, at): (_, usize)| at)
     }
 
     pub(super) fn has_run_beside(&self, position: usize) -> bool {
@@ -106,7 +117,7 @@ impl OpenCycles {
 
     /// The newest open cycle; or with `prefers_concurrent`, the newest that has had such a phase.
     pub(super) fn newest(&self, prefers_concurrent: bool) -> Option<usize> {
-        self.open_ones().max_by_key(|&at| {
+        self.open_ones().max_by_key(|&at: &usize| {
             (
                 prefers_concurrent && self[at].has_run_concurrently.load(Relaxed),
                 self[at].number.get(),
@@ -115,7 +126,7 @@ impl OpenCycles {
     }
 
     pub(super) fn open_ones(&self) -> impl Iterator<Item = usize> {
-        (0..self.all.len()).filter(|&at| self[at].number.get() != 0)
+        (0..self.all.len()).filter(|&at: &usize| self[at].number.get() != 0)
     }
 }
 

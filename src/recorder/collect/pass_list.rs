@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 
 use crate::record::{CycleRecord, Interval, touched};
 use crate::stats::Distribution;
@@ -29,9 +30,10 @@ pub(crate) struct PassList {
 
 impl PassList {
     pub(super) fn new(room: Option<usize>, rate: TickRate) -> Self {
-        let mut places = touched(PLACES_FOR_LONGEST, Reverse((Ticks::ZERO, 0)));
+        let mut places: Vec<Reverse<(Ticks, usize)>> =
+            touched(PLACES_FOR_LONGEST, Reverse((Ticks::ZERO, 0)));
         places.clear();
-        let unlisted_pauses = room.map(|_| Distribution::new(rate));
+        let unlisted_pauses: Option<Distribution> = room.map(|_| Distribution::new(rate));
         Self {
             shortest: places.into(),
             room: room.unwrap_or(0),
@@ -51,7 +53,7 @@ impl PassList {
     }
 
     pub(super) fn add(&mut self, record: &mut CycleRecord, phase: usize, pass: Interval) {
-        let is_first = record.samples[phase].timed_passes() == 1;
+        let is_first: bool = record.samples[phase].timed_passes() == 1;
         // The record has further room for the first pass of each phase.
         if is_first || record.intervals.len() < self.room {
             if !is_first && record.intervals.len() + PLACES_FOR_LONGEST >= self.room {
@@ -60,14 +62,18 @@ impl PassList {
             return record.intervals.push((phase, pass));
         }
 
-        let mut unlisted = (phase, pass);
-        if let Some(mut shortest) = self.shortest.peek_mut().filter(|it| it.0.0 < pass.length) {
+        let mut unlisted: (usize, Interval) = (phase, pass);
+        if let Some(mut shortest) = self
+            .shortest
+            .peek_mut()
+            .filter(|it: &PeekMut<'_, Reverse<(Ticks, usize)>>| it.0.0 < pass.length)
+        {
             std::mem::swap(&mut unlisted, &mut record.intervals[shortest.0.1]);
             shortest.0.0 = pass.length;
             self.is_in_order = false;
         }
         record.spans_lost += 1;
-        let is_pause = record.layout.phases[unlisted.0].is_whole_pause;
+        let is_pause: bool = record.layout.phases[unlisted.0].is_whole_pause;
         if let Some(pauses) = self.unlisted_pauses.as_mut().filter(|_| is_pause) {
             pauses.record(unlisted.1.length);
         }
@@ -91,14 +97,16 @@ fn list_by_length(pauses: &Distribution, list: &mut Vec<(Ticks, u64)>) {
     let (histogram, Some((least, most))) = (&pauses.histogram, pauses.spread.bounds) else {
         return;
     };
-    let merged = histogram.iter_recorded().count().div_ceil(UNLISTED_BUCKETS - 2);
+    let merged: usize = histogram.iter_recorded().count().div_ceil(UNLISTED_BUCKETS - 2);
     for (position, bucket) in histogram.iter_recorded().enumerate() {
-        let middle = histogram.median_equivalent(bucket.value_iterated_to());
-        let (length, count) = (Ticks::from_raw(middle).clamp(least, most), bucket.count_at_value());
+        let middle: u64 = histogram.median_equivalent(bucket.value_iterated_to());
+        let (length, count): (Ticks, u64) =
+            (Ticks::from_raw(middle).clamp(least, most), bucket.count_at_value());
         match list.last_mut().filter(|_| position % merged != 0) {
             Some((mean, total)) => {
                 *total += count;
-                let pull = length.raw().abs_diff(mean.raw()) as f64 * count as f64 / *total as f64;
+                let pull: f64 =
+                    length.raw().abs_diff(mean.raw()) as f64 * count as f64 / *total as f64;
                 *mean = length.min(*mean + Ticks::from_raw(pull as u64));
             }
             None => list.push((length, count)),
@@ -110,5 +118,5 @@ fn list_by_length(pauses: &Distribution, list: &mut Vec<(Ticks, u64)>) {
             list.push((exact, 1));
         }
     }
-    list.retain(|&(_, count)| count > 0);
+    list.retain(|&(_, count): &(_, u64)| count > 0);
 }

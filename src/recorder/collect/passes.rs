@@ -1,13 +1,17 @@
 //! What an owner does as a pass of a parallel phase begins and ends.
 
+use crossbeam_utils::CachePadded;
+
 use super::Sources;
 use super::attribution::Unassigned;
 use super::merge::PassMerge;
 use super::progress::Fault;
 use super::record_builder::RecordBuilder;
-use super::slot_attribution::Edge;
+use super::slot_attribution::{Edge, SlotAttribution};
 use crate::cpu::{Coverage, Refreshed};
-use crate::phase::Mode;
+use crate::phase::{Mode, PhaseNode};
+use crate::record::Interval;
+use crate::recorder::thread::{Clocks, SlotState, WorkerState};
 use crate::tick::{Stamp, Ticks};
 
 impl RecordBuilder {
@@ -21,7 +25,8 @@ impl RecordBuilder {
     ) -> Stamp {
         let is_first: bool = self.record.samples[phase].passes == 0;
         let is_sampled: bool = self.progress.sampler.is_sampled() && is_first;
-        let mut slots = unassigned.filter(|_| !sources.slots.used().is_empty());
+        let mut slots: Option<&mut Unassigned> =
+            unassigned.filter(|_| !sources.slots.used().is_empty());
         if let Some(unassigned) = &mut slots {
             let must: bool = is_sampled || self.is_overlapped(sources);
             if self.progress.sampler.reads_slots_at_start(sources, must) {
@@ -56,12 +61,18 @@ impl RecordBuilder {
     ) -> Result<(Stamp, Option<Refreshed>), Fault> {
         let (position, cycle) = (self.position, &sources.cycles[self.position]);
         cycle.close_joins(&mut self.progress.outcomes);
-        let unassigned = unassigned.filter(|_| !sources.slots.used().is_empty());
-        let mut slots = unassigned.map(|unassigned| &mut unassigned.slots);
+        let unassigned: Option<&mut Unassigned> =
+            unassigned.filter(|_| !sources.slots.used().is_empty());
+        let mut slots: Option<&mut SlotAttribution> =
+            unassigned.map(|unassigned: &mut Unassigned| &mut unassigned.slots);
         let (mut end, mut refreshed): (Stamp, Option<Refreshed>) =
             (sources.clocks.ticker.now(), None);
         if let Some(slots) = &mut slots {
-            let is_still: bool = sources.slots.used().iter().all(|slot| !slot.has_open_span());
+            let is_still: bool = sources
+                .slots
+                .used()
+                .iter()
+                .all(|slot: &CachePadded<SlotState>| !slot.has_open_span());
             let length: Ticks = end.since(self.progress.began[phase]);
             let must: bool = self.is_overlapped(sources);
             if self.progress.sampler.reads_slots_at_end(sources, (end, length), must) {
@@ -76,16 +87,25 @@ impl RecordBuilder {
             }
         }
         cycle.end_pass();
-        let pass = self.stop(phase, end);
+        let pass: Option<Interval> = self.stop(phase, end);
 
-        let readable = slots.as_deref().filter(|_| !self.has_missed_edge(sources));
+        let readable: Option<&SlotAttribution> =
+            slots.as_deref().filter(|_| !self.has_missed_edge(sources));
         let Self { record, progress, .. } = self;
-        let clocks = sources.clocks;
-        let mut merge = PassMerge { clocks, record, progress, position, phase, pass, own_ticks: 0 };
-        let mut outcome = merge.workers(cycle.workers.iter().map(|worker| &**worker));
+        let clocks: &Clocks = sources.clocks;
+        let mut merge: PassMerge<'_> =
+            PassMerge { clocks, record, progress, position, phase, pass, own_ticks: 0 };
+        let mut outcome: Result<(), Fault> =
+            merge.workers(cycle.workers.iter().map(|worker: &CachePadded<WorkerState>| &**worker));
         if let (Ok(()), Some(slots)) = (outcome, readable) {
-            outcome = merge
-                .slots(sources.slots.used().iter().map(|it| &**it).zip(slots.passes(position)));
+            outcome = merge.slots(
+                sources
+                    .slots
+                    .used()
+                    .iter()
+                    .map(|it: &CachePadded<SlotState>| &**it)
+                    .zip(slots.passes(position)),
+            );
         }
         let by_workers: Ticks = Ticks::from_raw(merge.own_ticks);
         self.add_own_time(by_workers, phase, true);
@@ -103,7 +123,7 @@ impl RecordBuilder {
 
     /// Notes the recorder's own work in a pass of `phase`, or else just outside it.
     pub(super) fn add_own_time(&mut self, ticks: Ticks, phase: usize, is_within: bool) {
-        let node = &self.record.layout.phases[phase];
+        let node: &PhaseNode = &self.record.layout.phases[phase];
         if node.decl.mode == Mode::Pause && (is_within || !node.is_whole_pause) {
             self.record.recorder_ticks = self.record.recorder_ticks.saturating_add(ticks.raw());
         }

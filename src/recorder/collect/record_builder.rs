@@ -5,13 +5,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Sources;
 use super::attribution::Unassigned;
 use super::clock_checks::drop_overlong_phases;
+use super::cpu_attribution::CpuAttribution;
 use super::cpu_checks::set_aside_stepped_cpu;
+use super::open_cycles::OpenCycle;
 use super::progress::{Fault, Progress};
 use super::slot_attribution::Edge;
 use crate::clock::{Moment, Stopwatch, forward};
 use crate::cpu::{CpuSample, MAX_GROUPS, Refreshed};
-use crate::phase::Mode;
+use crate::phase::{Mode, PhaseNode};
 use crate::record::{CycleRecord, Figures, Interval};
+use crate::sync::MutexGuard;
 use crate::tick::{Stamp, TickRate, Ticks};
 
 pub(crate) struct RecordBuilder {
@@ -31,9 +34,12 @@ impl RecordBuilder {
         (progress.open, progress.fault) = (0, None);
         (progress.worker_cpu, progress.has_unbilled_cpu) = ([0; 2], false);
 
-        let (refreshed, sample) = progress.sampler.begin_cycle(sources, record, entered).unzip();
-        let mut unassigned = sources.attribution.edge(sources);
-        progress.missed_edges = unassigned.as_ref().map(|unassigned| unassigned.missed_edges);
+        let (refreshed, sample): (Option<Refreshed>, Option<&CpuSample>) =
+            progress.sampler.begin_cycle(sources, record, entered).unzip();
+        let mut unassigned: Option<MutexGuard<'_, Unassigned>> = sources.attribution.edge(sources);
+        progress.missed_edges = unassigned
+            .as_ref()
+            .map(|unassigned: &MutexGuard<'_, Unassigned>| unassigned.missed_edges);
         if let Some(unassigned) = &mut unassigned {
             sample.inspect(|sample: &&CpuSample| unassigned.cpu.share_out(sources.cycles, sample));
             unassigned.cpu.take(position);
@@ -57,8 +63,11 @@ impl RecordBuilder {
         let Self { record, .. } = self;
         let start: Moment = early.unwrap_or_else(|| ticker.moment(record.start, origin));
         record.time = start.time;
-        let last_start: Option<Moment> = (unassigned.filter(|_| refreshed.is_some()))
-            .map(|mut unassigned| std::mem::replace(&mut unassigned.last_start, start));
+        let last_start: Option<Moment> = (unassigned.filter(|_| refreshed.is_some())).map(
+            |mut unassigned: MutexGuard<'_, Unassigned>| {
+                std::mem::replace(&mut unassigned.last_start, start)
+            },
+        );
         if last_start.is_some_and(|last: Moment| start.has_stepped_since(last, rate)) {
             sources.attribution.clock_steps.fetch_add(1, Relaxed);
         }
@@ -68,11 +77,13 @@ impl RecordBuilder {
     pub(crate) fn open_phases(&self) -> impl Iterator<Item = usize> + use<> {
         let without_lowest = |bits: &u128| Some(bits & bits.wrapping_sub(1));
         let remaining = std::iter::successors(Some(self.progress.open), without_lowest);
-        remaining.take_while(|&bits| bits != 0).map(|bits| bits.trailing_zeros() as usize)
+        remaining
+            .take_while(|&bits: &u128| bits != 0)
+            .map(|bits: u128| bits.trailing_zeros() as usize)
     }
 
     pub(crate) fn begin_phase(&mut self, sources: Sources<'_>, phase: usize) {
-        let node = &self.record.layout.phases[phase];
+        let node: &PhaseNode = &self.record.layout.phases[phase];
         if node.decl.mode == Mode::Concurrent {
             sources.cycles[self.position].note_concurrent_phase();
         }
@@ -100,8 +111,9 @@ impl RecordBuilder {
     /// Completes the record, and ends the implicit phase if that is open. Returns when it ended.
     pub(crate) fn finish(&mut self, sources: Sources<'_>) -> Result<Stamp, Fault> {
         let implicit_phase: Option<usize> = self.open_phases().next();
-        let declared_end = implicit_phase.is_none().then(|| sources.clocks.ticker.now());
-        let mut unassigned = sources.attribution.edge(sources);
+        let declared_end: Option<Stamp> =
+            implicit_phase.is_none().then(|| sources.clocks.ticker.now());
+        let mut unassigned: Option<MutexGuard<'_, Unassigned>> = sources.attribution.edge(sources);
         let (end, refreshed): (Stamp, Option<Refreshed>) = match declared_end {
             Some(end) => (end, None),
             None => self.end_pass(sources, unassigned.as_deref_mut(), 0)?,
@@ -117,7 +129,7 @@ impl RecordBuilder {
             (self.progress.sampler.stopwatch, record.layout.rate);
         record.wall =
             forward(record.start, end).filter(|wall: &Ticks| stopwatch.allows(*wall, rate));
-        if record.wall.is_some_and(|wall| drop_overlong_phases(record, wall)) {
+        if record.wall.is_some_and(|wall: Ticks| drop_overlong_phases(record, wall)) {
             // They can't be told apart, and the one that is wrong may be among them.
             self.progress.passes.forget_unlisted();
         }
@@ -136,13 +148,13 @@ impl RecordBuilder {
 
     /// Closes a cycle that won't finish, and keeps its counts out of other cycles.
     pub(crate) fn abandon(&mut self, sources: Sources<'_>) {
-        let cycle = &sources.cycles[self.position];
-        let has_pass = cycle.pass().is_some();
+        let cycle: &OpenCycle = &sources.cycles[self.position];
+        let has_pass: bool = cycle.pass().is_some();
         if has_pass {
             cycle.close_joins(&mut self.progress.outcomes);
         }
-        let refreshed = sources.clocks.cpu.refresh();
-        let mut unassigned = sources.attribution.edge(sources);
+        let refreshed: Refreshed = sources.clocks.cpu.refresh();
+        let mut unassigned: Option<MutexGuard<'_, Unassigned>> = sources.attribution.edge(sources);
         if let Some(Unassigned { slots, cpu, .. }) = unassigned.as_deref_mut() {
             if has_pass {
                 slots.read_threads(sources, Some(refreshed));
@@ -184,7 +196,8 @@ impl RecordBuilder {
         }
         sources.cycles[self.position].close();
 
-        let mut unassigned = unassigned.filter(|_| !self.has_missed_edge(sources));
+        let mut unassigned: Option<&mut Unassigned> =
+            unassigned.filter(|_| !self.has_missed_edge(sources));
         let Self { position, ref mut record, ref mut progress } = *self;
         let others: Option<[u64; MAX_GROUPS]> = match &mut unassigned {
             Some(unassigned) => {
@@ -197,8 +210,9 @@ impl RecordBuilder {
                     record.rows.fill_with(|| None);
                     record.unphased = Figures::NONE;
                 }
-                let were_idle: bool =
-                    sample.as_ref().is_none_or(|end| progress.sampler.were_others_idle(end));
+                let were_idle: bool = sample
+                    .as_ref()
+                    .is_none_or(|end: &CpuSample| progress.sampler.were_others_idle(end));
                 sources.attribution.disturbed.fetch_add((has_slots || !were_idle).into(), Relaxed);
                 were_idle.then_some([0; MAX_GROUPS])
             }
@@ -207,7 +221,8 @@ impl RecordBuilder {
         match &sample {
             Some(end) => progress.sampler.store_reading(sources, record, end, others, workers),
             None => {
-                let others = unassigned.map(|unassigned: &mut Unassigned| &mut unassigned.cpu);
+                let others: Option<&mut CpuAttribution> =
+                    unassigned.map(|unassigned: &mut Unassigned| &mut unassigned.cpu);
                 progress.sampler.store_estimate(sources, record, length, others, workers);
             }
         }

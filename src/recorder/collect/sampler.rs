@@ -63,7 +63,8 @@ impl Sampler {
         record: &mut CycleRecord,
         now: Stamp,
     ) -> Option<(Refreshed, &CpuSample)> {
-        let is_due: bool = self.budget.as_ref().is_none_or(|it| it.is_due(record.kind, now));
+        let is_due: bool =
+            self.budget.as_ref().is_none_or(|it: &Budget| it.is_due(record.kind, now));
         self.sampled_as = is_due.then_some(record.kind);
         if let Some((opening, served)) = self.opening.as_ref().zip(self.cycles_served)
             && !is_due
@@ -125,7 +126,9 @@ impl Sampler {
 
     /// Whether threads other than workers have used no CPU time from the opening until `end`.
     pub(super) fn were_others_idle(&self, end: &CpuSample) -> bool {
-        self.opening.as_ref().is_some_and(|it| it.sample.outside_workers == end.outside_workers)
+        self.opening
+            .as_ref()
+            .is_some_and(|it: &Opening| it.sample.outside_workers == end.outside_workers)
     }
 
     /// Gives `record` what was read at its `end`. `others` is its share of other threads' time, and
@@ -193,10 +196,14 @@ impl Sampler {
     }
 
     fn is_stale(&self, sources: Sources<'_>, age: Ticks) -> bool {
-        self.budget.as_ref().is_none_or(|it| age >= it.window(sources.clocks.cpu.threads()))
+        self.budget
+            .as_ref()
+            .is_none_or(|it: &Budget| age >= it.window(sources.clocks.cpu.threads()))
     }
 
     fn is_long(&self, sources: Sources<'_>, length: Ticks) -> bool {
-        self.budget.as_ref().is_none_or(|it| length >= it.long(sources.clocks.cpu.threads()))
+        self.budget
+            .as_ref()
+            .is_none_or(|it: &Budget| length >= it.long(sources.clocks.cpu.threads()))
     }
 }

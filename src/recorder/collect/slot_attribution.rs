@@ -72,7 +72,7 @@ impl SlotAttribution {
 
     /// What each slot did in the pass of `cycle` that has just ended.
     pub(super) fn passes(&self, cycle: usize) -> impl Iterator<Item = &StatsDelta> + Clone {
-        self.cursors.iter().map(move |cursor| &cursor.passes[cycle])
+        self.cursors.iter().map(move |cursor: &SlotCursor| &cursor.passes[cycle])
     }
 
     pub(super) fn unphased(&self, cycle: usize) -> &Figures {
@@ -82,8 +82,8 @@ impl SlotAttribution {
     /// Ends the tail of an abandoned cycle, unless that is still in a scan.
     pub(super) fn begin_cycle(&mut self, sources: Sources<'_>, cycle: usize) {
         self.unphased[cycle] = Figures::NONE;
-        self.each(sources, |cursor, slot| {
-            let is_over =
+        self.each(sources, |cursor: &mut SlotCursor, slot: &SlotState| {
+            let is_over: bool =
                 cursor.recipient == Recipient::DiscardUntilScanEnds && !slot.is_scanning();
             if is_over || cursor.recipient == Recipient::Discard {
                 cursor.take_unclaimed(slot);
@@ -111,11 +111,13 @@ impl SlotAttribution {
     }
 
     pub(super) fn begin_pass(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
-        self.collect(sources, |cursor, slot| cursor.begin_pass(sources.cycles, slot, edge));
+        self.collect(sources, |cursor: &mut SlotCursor, slot: &SlotState| {
+            cursor.begin_pass(sources.cycles, slot, edge)
+        });
     }
 
     pub(super) fn end_pass(&mut self, sources: Sources<'_>, edge: Edge<'_>) {
-        self.each(sources, |cursor, slot| cursor.end_pass(slot, edge));
+        self.each(sources, |cursor: &mut SlotCursor, slot: &SlotState| cursor.end_pass(slot, edge));
     }
 
     /// Discards what the slots go on to count for a pass that has failed.
@@ -127,7 +129,7 @@ impl SlotAttribution {
 
     /// Throws away what the slots have counted across a missed edge.
     pub(super) fn discard(&mut self, sources: Sources<'_>) {
-        self.each(sources, |cursor, slot| {
+        self.each(sources, |cursor: &mut SlotCursor, slot: &SlotState| {
             cursor.take_unclaimed(slot);
             if matches!(cursor.recipient, Recipient::Cycle(at) if sources.cycles[at].pass().is_none()) {
                 cursor.disown(slot);
@@ -142,7 +144,7 @@ impl SlotAttribution {
     ) {
         let Some(newest) = sources.cycles.newest(false) else { return };
         for (cursor, slot) in self.cursors.iter_mut().zip(sources.slots.used()) {
-            counts(cursor, slot).inspect(|counts| self.unphased[newest].merge(counts));
+            counts(cursor, slot).inspect(|counts: &Figures| self.unphased[newest].merge(counts));
         }
     }
 
@@ -174,7 +176,8 @@ impl SlotCursor {
             return None;
         }
         self.passes[edge.cycle] = StatsDelta::NONE;
-        let (recipient, is_scanning) = (self.owning_cycle(edge), slot.is_scanning());
+        let (recipient, is_scanning): (Option<usize>, bool) =
+            (self.owning_cycle(edge), slot.is_scanning());
         if let Some(recipient) = recipient.filter(|_| is_scanning) {
             self.recipient = Recipient::Cycle(recipient);
             return None;
@@ -182,8 +185,8 @@ impl SlotCursor {
         if is_scanning {
             self.passes[edge.cycle].raise(Flag::ScanBeganEarlier);
         }
-        let delta = self.read(slot, edge);
-        let unclaimed = match recipient {
+        let delta: StatsDelta = self.read(slot, edge);
+        let unclaimed: Option<Figures> = match recipient {
             Some(recipient) => {
                 self.give(recipient, slot, &delta);
                 None
@@ -191,9 +194,10 @@ impl SlotCursor {
             None => self.counts_of(delta),
         };
         // The rest were made outside any pass, or in one that failed.
-        slot.stats
-            .spans
-            .drain(|cycle| cycle.is_none_or(|at| cycles[at].pass().is_none()), |_, _, _| {});
+        slot.stats.spans.drain(
+            |cycle: Option<usize>| cycle.is_none_or(|at: usize| cycles[at].pass().is_none()),
+            |_, _, _| {},
+        );
         if !(self.recipient == Recipient::DiscardUntilScanEnds && is_scanning) {
             self.recipient = Recipient::Newest;
         }
@@ -210,7 +214,7 @@ impl SlotCursor {
                 self.passes[edge.cycle].raise(Flag::StillScanning);
                 self.recipient = Recipient::DiscardUntilScanEnds;
             }
-            let delta = self.read(slot, edge);
+            let delta: StatsDelta = self.read(slot, edge);
             self.give(edge.cycle, slot, &delta);
         }
     }
@@ -250,8 +254,8 @@ impl SlotCursor {
     /// What the slot has done from when it was last read until `edge`.
     fn read(&mut self, slot: &SlotState, edge: Edge<'_>) -> StatsDelta {
         let Edge { clocks, now, .. } = edge;
-        let from = slot.mark_read(now);
-        let mut delta = slot.stats.read_since(&mut self.figures);
+        let from: Stamp = slot.mark_read(now);
+        let mut delta: StatsDelta = slot.stats.read_since(&mut self.figures);
         self.threads.take(&mut delta);
         if let Some((wait, length)) = slot.open_wait(from, now) {
             add_open_wait(&mut delta.figures, wait, length, clocks.rate);
@@ -263,15 +267,15 @@ impl SlotCursor {
 /// The waiting thread can't say how much of its wait was blocked. It is taken to have spun for the
 /// CPU time that its scans and finished waits don't explain.
 fn add_open_wait(figures: &mut Figures, wait: Activity, length: Ticks, rate: TickRate) {
-    let time = |figure| rate.to_duration(figures.ticks(figure).unwrap_or_default());
-    let nanos = |figure| Duration::from_nanos(figures.get(figure).unwrap_or(0));
-    let timed = Activity::ALL
-        .map(|activity| time(activity.figures()[1]))
+    let time = |figure: Figure| rate.to_duration(figures.ticks(figure).unwrap_or_default());
+    let nanos = |figure: Figure| Duration::from_nanos(figures.get(figure).unwrap_or(0));
+    let timed: Duration = Activity::ALL
+        .map(|activity: Activity| time(activity.figures()[1]))
         .into_iter()
         .fold(Duration::ZERO, Duration::saturating_add);
-    let explained =
+    let explained: Duration =
         timed.saturating_sub(nanos(Figure::WORK_BLOCKED_NANOS) + nanos(Figure::SYNC_BLOCKED_NANOS));
-    let blocked =
+    let blocked: Duration =
         rate.to_duration(length).saturating_sub(nanos(Figure::CPU_NANOS).saturating_sub(explained));
 
     figures.add(wait.figures()[1], length.raw());

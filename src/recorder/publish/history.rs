@@ -31,8 +31,8 @@ struct Remembered {
 
 impl History {
     pub(in crate::recorder) fn new(layout: &Layout, cpus: Option<usize>) -> Self {
-        let advisor = Advisor::new(layout, cpus);
-        let history = Self {
+        let advisor: Advisor = Advisor::new(layout, cpus);
+        let history: History = Self {
             advice: (0..positions(layout)).map(|_| usize::MAX.into()).collect(),
             most: advisor.most().into(),
             is_asked: false.into(),
@@ -64,7 +64,9 @@ impl History {
         if record.is_estimated && !self.is_asked.load(Relaxed) {
             return;
         }
-        advisor.observe(record, |position, workers| self.advice[position].store(workers, Relaxed));
+        advisor.observe(record, |position: usize, workers: usize| {
+            self.advice[position].store(workers, Relaxed)
+        });
         self.most.store(advisor.most(), Relaxed);
     }
 

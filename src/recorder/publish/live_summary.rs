@@ -19,7 +19,7 @@ struct Inherited<T> {
 
 impl<T> Inherited<T> {
     fn new(value: T) -> Self {
-        let taken_in = Word::default();
+        let taken_in: Word = Word::default();
         taken_in.set(Generation::current().raw());
         Self { taken_in, value: Mutex::new(value) }
     }
@@ -30,7 +30,7 @@ impl<T> Inherited<T> {
 
     /// The first to take it in a child does `forget` to what the parent left.
     fn try_lock(&self, forget: fn(&mut T)) -> Option<MutexGuard<'_, T>> {
-        let mut value = self.value.try_lock()?;
+        let mut value: MutexGuard<'_, T> = self.value.try_lock()?;
         if !self.is_ours() {
             forget(&mut value);
             self.taken_in.set(Generation::current().raw());
@@ -54,14 +54,16 @@ pub(crate) struct LiveSummary {
 
 impl LiveSummary {
     pub(crate) fn new(layout: &Arc<Layout>, open_cycles: usize) -> Self {
-        let shards = (0..open_cycles).map(|_| Inherited::new(Summary::empty(layout))).collect();
+        let shards: Box<[Inherited<Summary>]> =
+            (0..open_cycles).map(|_| Inherited::new(Summary::empty(layout))).collect();
         Self { shards, spare: OnceLock::new(), reading: Inherited::new(()) }
     }
 
     /// For the owner of an open cycle. `change` gets no summary if this had to give up.
     pub(crate) fn update(&self, change: impl FnOnce(Option<&mut Summary>)) {
-        let round = || self.shards().find_map(|shard| shard.try_lock(Summary::clear));
-        let mut free = (0..MAX_PASSES).find_map(|_| {
+        let round =
+            || self.shards().find_map(|shard: &Inherited<Summary>| shard.try_lock(Summary::clear));
+        let mut free: Option<MutexGuard<'_, Summary>> = (0..MAX_PASSES).find_map(|_| {
             round().or_else(|| {
                 spin_loop();
                 None
@@ -72,13 +74,18 @@ impl LiveSummary {
 
     /// Adds up the shards, doing `then` to each. It allocates before it takes any lock.
     pub(crate) fn read(&self, layout: &Arc<Layout>, then: fn(&mut Summary)) -> Summary {
-        let mut summary = Summary::empty(layout);
-        let wants_spare = self.spare.get().is_none() && !self.shards.is_empty();
-        let spare = wants_spare.then(|| Inherited::new(Summary::empty(layout)));
-        let turn = self.reading.lock(|()| ());
+        let mut summary: Summary = Summary::empty(layout);
+        let wants_spare: bool = self.spare.get().is_none() && !self.shards.is_empty();
+        let spare: Option<Inherited<Summary>> =
+            wants_spare.then(|| Inherited::new(Summary::empty(layout)));
+        let turn: Option<MutexGuard<'_, ()>> = self.reading.lock(|()| ());
         // With the turn, nobody can have been cut off by a fork halfway through setting it.
-        let unused = spare.filter(|_| turn.is_some()).and_then(|it| self.spare.set(it).err());
-        for mut shard in self.shards().filter_map(|shard| shard.lock(Summary::clear)) {
+        let unused: Option<Inherited<Summary>> = spare
+            .filter(|_| turn.is_some())
+            .and_then(|it: Inherited<Summary>| self.spare.set(it).err());
+        for mut shard in
+            self.shards().filter_map(|shard: &Inherited<Summary>| shard.lock(Summary::clear))
+        {
             summary.merge(&shard);
             then(&mut shard);
         }

@@ -69,7 +69,8 @@ impl CycleTrace {
         let number: u64 = self.number.load(Acquire);
         let start: Stamp = Stamp::from_raw(self.start.load(Acquire));
         let length: Ticks = forward(start, now)?;
-        let phase: Option<usize> = Some(self.phase.load(Acquire)).filter(|&it| it != NO_PHASE);
+        let phase: Option<usize> =
+            Some(self.phase.load(Acquire)).filter(|&it: &usize| it != NO_PHASE);
         let ended: u64 = self.paused.load(Acquire);
         let offset: Option<u64> = self.pause_offset.load(Acquire).checked_sub(1);
         let open: u64 = offset.map_or(0, |offset: u64| length.raw().saturating_sub(offset));

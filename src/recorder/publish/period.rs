@@ -39,8 +39,9 @@ fn nanos(time: Duration) -> u64 {
 }
 
 fn gc_and_process(cpu: &CpuSnapshot) -> [Option<u64>; 2] {
-    let process = cpu.user().zip(cpu.system()).map(|(user, system)| user + system);
-    [cpu.gc_total(), process].map(|time| time.map(nanos))
+    let process: Option<Duration> =
+        cpu.user().zip(cpu.system()).map(|(user, system): (Duration, Duration)| user + system);
+    [cpu.gc_total(), process].map(|time: Option<Duration>| time.map(nanos))
 }
 
 /// Turns the ticks `paused` in each window into nanoseconds, for the windows that fit into
@@ -61,11 +62,12 @@ impl LivePeriod {
     pub(crate) fn new(layout: &Layout, cpu: &CpuSnapshot) -> Self {
         let window =
             |(length, _): (Duration, &str)| PauseWindow::new(ticks_in(length, layout.rate).raw());
-        let windows = UTILISATION_WINDOWS.map(window);
-        let windows = Mutex::new(windows);
+        let windows: [PauseWindow; UTILISATION_WINDOWS.len()] = UTILISATION_WINDOWS.map(window);
+        let windows: Mutex<[PauseWindow; UTILISATION_WINDOWS.len()]> = Mutex::new(windows);
         // Where `std` boxes a mutex, it does so at the first lock.
         drop(windows.lock());
-        let [gc_cpu, process_cpu] = gc_and_process(cpu).map(|time| time.unwrap_or(0).into());
+        let [gc_cpu, process_cpu]: [AtomicU64; 2] =
+            gc_and_process(cpu).map(|time: Option<u64>| time.unwrap_or(0).into());
         Self {
             windows,
             most_paused: Default::default(),
@@ -78,14 +80,15 @@ impl LivePeriod {
     }
 
     pub(crate) fn add_pause(&self, layout: &Layout, start: Stamp, end: Stamp) {
-        let pause = forward(layout.origin, start).zip(forward(layout.origin, end));
-        let pause = pause.filter(|(start, end)| start <= end);
+        let pause: Option<(Ticks, Ticks)> =
+            forward(layout.origin, start).zip(forward(layout.origin, end));
+        let pause = pause.filter(|(start, end): &(Ticks, Ticks)| start <= end);
         let (Some((start, end)), Ok(mut windows)) = (pause, self.windows.try_lock()) else {
             return self.miss_pause();
         };
-        let began = self.began.load(Relaxed);
+        let began: u64 = self.began.load(Relaxed);
         for (window, most) in windows.iter_mut().zip(&self.most_paused) {
-            let paused = window.add(start.raw()..end.raw(), began);
+            let paused: u64 = window.add(start.raw()..end.raw(), began);
             // A new greatest is rare, and the load is much cheaper than the exchange.
             if paused > most.load(Relaxed) {
                 most.fetch_max(paused, Relaxed);
@@ -105,10 +108,15 @@ impl LivePeriod {
             && self.began.load(Relaxed) == 0
             && !self.has_gap.load(Relaxed);
         let elapsed: Option<Ticks> = forward(layout.origin, now).filter(|_: &Ticks| is_whole);
-        let paused: [u64; WINDOWS] = self.most_paused.each_ref().map(|most| most.load(Relaxed));
+        let paused: [u64; WINDOWS] =
+            self.most_paused.each_ref().map(|most: &AtomicU64| most.load(Relaxed));
         let known = known_windows(layout, elapsed.map(Ticks::raw), paused).into_iter();
         let windows = UTILISATION_WINDOWS.into_iter().zip(known);
-        windows.filter_map(|((window, _), paused)| Some((nanos(window), paused?))).collect()
+        windows
+            .filter_map(|((window, _), paused): ((Duration, _), Option<u64>)| {
+                Some((nanos(window), paused?))
+            })
+            .collect()
     }
 
     /// The period until `now`. With `is_taken`, another begins.
@@ -122,15 +130,19 @@ impl LivePeriod {
         if self.generation != Generation::current().raw() {
             return Period::default();
         }
-        let read = |value: &AtomicU64, next| {
+        let read = |value: &AtomicU64, next: u64| {
             if is_taken { value.swap(next, Relaxed) } else { value.load(Relaxed) }
         };
-        let since = |began, now: Option<u64>| now?.checked_sub(read(began, now?));
-        let elapsed = since(&self.began, forward(layout.origin, now).map(Ticks::raw));
-        let has_gap = self.has_gap.fetch_and(!is_taken, Relaxed);
-        let paused: [u64; WINDOWS] = self.most_paused.each_ref().map(|most| read(most, 0));
-        let most_paused = known_windows(layout, elapsed.filter(|_| !has_gap), paused);
-        let [gc, process] = gc_and_process(cpu);
+        let since = |began: &std::sync::atomic::AtomicU64, now: Option<u64>| {
+            now?.checked_sub(read(began, now?))
+        };
+        let elapsed: Option<u64> = since(&self.began, forward(layout.origin, now).map(Ticks::raw));
+        let has_gap: bool = self.has_gap.fetch_and(!is_taken, Relaxed);
+        let paused: [u64; WINDOWS] =
+            self.most_paused.each_ref().map(|most: &AtomicU64| read(most, 0));
+        let most_paused: [Option<u64>; WINDOWS] =
+            known_windows(layout, elapsed.filter(|_| !has_gap), paused);
+        let [gc, process]: [Option<u64>; 2] = gc_and_process(cpu);
         Period {
             gc_cpu: since(&self.gc_cpu, gc),
             process_cpu: since(&self.process_cpu, process),

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::{PauseTotals, QueuedCycle};
 use crate::fork::Generation;
 use crate::record::{BriefRoom, CycleRecord};
-use crate::sync::{AtomicU64, Mutex};
+use crate::sync::{AtomicU64, Mutex, MutexGuard};
 
 /// `turn` says who may use the record, so the lock is free, unless a fork has left it held.
 struct Cell {
@@ -68,7 +68,7 @@ impl Queue {
                 record: Box::new(record),
             }),
         };
-        let [written, read, lost] = [0; 3].map(AtomicU64::new);
+        let [written, read, lost]: [AtomicU64; 3] = [0; 3].map(AtomicU64::new);
         Self { cells: (0..).zip(records).map(cell).collect(), reserved, written, read, lost }
     }
 
@@ -82,7 +82,11 @@ impl Queue {
             self.lost.fetch_add((!self.cells.is_empty()).into(), Relaxed);
             return self.cells.is_empty();
         };
-        let is_queued: bool = cell.contents.try_lock().map(|mut it| it.overwrite(record)).is_some();
+        let is_queued: bool = cell
+            .contents
+            .try_lock()
+            .map(|mut it: MutexGuard<'_, Contents>| it.overwrite(record))
+            .is_some();
         if !is_queued {
             self.lost.fetch_add(1, Relaxed);
         }
@@ -104,8 +108,9 @@ impl Queue {
     /// The oldest record that is this process's own, and not its parent's.
     pub(crate) fn pop(&self) -> Option<QueuedCycle> {
         loop {
-            let (position, cell) = self.claim(&self.read, 1)?;
-            let copy: Option<QueuedCycle> = cell.contents.try_lock().and_then(|it| it.copy());
+            let (position, cell): (u64, &Cell) = self.claim(&self.read, 1)?;
+            let copy: Option<QueuedCycle> =
+                cell.contents.try_lock().and_then(|it: MutexGuard<'_, Contents>| it.copy());
             // Release, to a writer's `claim`.
             cell.turn.store(2 * (position + self.cells.len() as u64), Release);
             if copy.is_some() {
@@ -116,7 +121,7 @@ impl Queue {
 
     /// How many records are waiting, or about to be.
     pub(crate) fn len(&self) -> usize {
-        let read = self.read.load(Relaxed);
+        let read: u64 = self.read.load(Relaxed);
         self.cells.len().min(self.written.load(Relaxed).saturating_sub(read) as usize)
     }
 
@@ -136,7 +141,7 @@ impl Queue {
         // Acquire, from the other side's store. A later turn means that `position` is stale, and
         // the exchange then fails and gives a fresh one.
         let advance = |at: u64| (cell(at)?.turn.load(Acquire) >= 2 * at + side).then_some(at + 1);
-        let position = next.fetch_update(Relaxed, Relaxed, advance).ok()?;
+        let position: u64 = next.fetch_update(Relaxed, Relaxed, advance).ok()?;
         Some((position, cell(position)?))
     }
 }

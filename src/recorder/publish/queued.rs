@@ -1,10 +1,12 @@
 //! A cycle that has come out of the queue.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use super::PauseTotals;
+use crate::cpu::CpuSnapshot;
 use crate::diagnosis::complete;
-use crate::record::{BriefCycle, CycleRecord};
+use crate::record::{BriefCycle, CycleRecord, Layout};
 use crate::recorder::Recorder;
 
 /// A brief cycle becomes a record, with a verdict, only if some output asks for that.
@@ -35,7 +37,8 @@ impl QueuedCycle {
     /// `None` only if `recorder` is not the one that it came from.
     pub(crate) fn record(&self, recorder: &Recorder) -> Option<&CycleRecord> {
         let expand = || {
-            let (layout, cpu) = (recorder.layout(), recorder.cpu().blank_snapshot());
+            let (layout, cpu): (&Arc<Layout>, CpuSnapshot) =
+                (recorder.layout(), recorder.cpu().blank_snapshot());
             let mut record: Box<CycleRecord> = self.brief.as_ref()?.expand(layout, cpu)?.into();
             complete(&mut record);
             Some(record)

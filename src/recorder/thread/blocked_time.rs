@@ -31,7 +31,7 @@ impl BlockedTime {
         self.read_at.set(now.raw());
         self.patience.set(patience.raw());
         for (word, value) in self.last.iter().zip(values(sample)) {
-            word.set(value.map_or(0, |value| value.wrapping_add(1)));
+            word.set(value.map_or(0, |value: u64| value.wrapping_add(1)));
         }
         self.work_wait.set(0);
         self.sync_wait.set(0);
@@ -53,7 +53,8 @@ impl BlockedTime {
 
     #[inline]
     pub(crate) fn add_wait(&self, activity: Activity, length: Ticks) {
-        let waited = if activity == Activity::Barrier { &self.sync_wait } else { &self.work_wait };
+        let waited: &Word =
+            if activity == Activity::Barrier { &self.sync_wait } else { &self.work_wait };
         waited.add(length.raw());
     }
 
@@ -64,11 +65,11 @@ impl BlockedTime {
         sample: ThreadSample,
         rate: TickRate,
     ) -> [(Figure, u64); 4] {
-        let [used, queued, switches] = std::array::from_fn(|index| {
+        let [used, queued, switches]: [Option<u64>; 3] = std::array::from_fn(|index: usize| {
             Some(values(sample)[index]?.saturating_sub(self.last[index].get().checked_sub(1)?))
         });
-        let nanos = |ticks| rate.to_duration(ticks).as_nanos() as u64;
-        let (age, mut waits) = (
+        let nanos = |ticks: Ticks| rate.to_duration(ticks).as_nanos() as u64;
+        let (age, mut waits): (Ticks, [(Activity, u64); 2]) = (
             self.age(now),
             [
                 (Activity::OutOfWork, self.work_wait.get()),
@@ -77,18 +78,19 @@ impl BlockedTime {
         );
         self.restart(now, sample, Ticks::ZERO);
 
-        let off_cpu = used.map_or(0, |used| nanos(age).saturating_sub(used));
-        let mut left = off_cpu;
+        let off_cpu: u64 = used.map_or(0, |used: u64| nanos(age).saturating_sub(used));
+        let mut left: u64 = off_cpu;
         // The longer kind first: only it can be longer than a window.
-        waits.sort_unstable_by_key(|&(_, ticks)| std::cmp::Reverse(ticks));
-        let [longer, shorter] = waits.map(|(wait, ticks)| {
-            let blocked = left.min(nanos(Ticks::from_raw(ticks)));
+        waits.sort_unstable_by_key(|&(_, ticks): &(_, u64)| std::cmp::Reverse(ticks));
+        let [longer, shorter]: [(Figure, u64); 2] = waits.map(|(wait, ticks): (Activity, u64)| {
+            let blocked: u64 = left.min(nanos(Ticks::from_raw(ticks)));
             left -= blocked;
             (blocked_figure(wait), blocked)
         });
         // Switches have no length, so they go to whichever had most of the stretch.
-        let was_waiting = waits[0].1.saturating_add(waits[1].1) > age.raw() / 2;
-        let queued = (Figure::WAIT_QUEUED_NANOS, queued.unwrap_or(0).min(off_cpu - left));
+        let was_waiting: bool = waits[0].1.saturating_add(waits[1].1) > age.raw() / 2;
+        let queued: (Figure, u64) =
+            (Figure::WAIT_QUEUED_NANOS, queued.unwrap_or(0).min(off_cpu - left));
         [
             longer,
             shorter,

@@ -23,13 +23,14 @@ pub(crate) struct Slots {
 
 impl Slots {
     pub(crate) fn new(workers: usize, spec: &StatsSpec) -> Self {
-        let all = repeat_with(|| CachePadded::new(SlotState::new(spec))).take(workers).collect();
+        let all: Box<[CachePadded<SlotState>]> =
+            repeat_with(|| CachePadded::new(SlotState::new(spec))).take(workers).collect();
         Self { all, are_used: AtomicBool::new(false) }
     }
 
     #[inline]
     pub(crate) fn get(&self, index: usize) -> Option<&SlotState> {
-        let slot = self.all.get(index)?;
+        let slot: &CachePadded<SlotState> = self.all.get(index)?;
         if !slot.is_used() {
             slot.is_used.store(true, Relaxed);
             self.are_used.store(true, Relaxed);
@@ -93,7 +94,7 @@ impl SlotState {
 
     /// Returns until when it had been read before.
     pub(crate) fn mark_read(&self, now: Stamp) -> Stamp {
-        let former = Stamp::from_raw(self.read_until.get());
+        let former: Stamp = Stamp::from_raw(self.read_until.get());
         self.read_until.set(now.raw());
         former
     }
@@ -104,14 +105,15 @@ impl SlotState {
     pub(crate) fn open_wait(&self, from: Stamp, now: Stamp) -> Option<(Activity, Ticks)> {
         // Acquire, from the first fence in `switch`.
         fence(Acquire);
-        let wait = self.innermost().filter(|&activity| activity != Activity::Scan)?;
+        let wait: Activity =
+            self.innermost().filter(|&activity: &Activity| activity != Activity::Scan)?;
         // Acquire, from the second.
         fence(Acquire);
         Some((wait, forward(self.start_after(from, now), now)?))
     }
 
     pub(crate) fn begin_span<'a>(&'a self, clocks: &'a Clocks, activity: Activity) -> OpenSpan<'a> {
-        let count = if activity == Activity::Scan { ONE_SPAN + ONE_SCAN } else { ONE_SPAN };
+        let count: u64 = if activity == Activity::Scan { ONE_SPAN + ONE_SCAN } else { ONE_SPAN };
         self.open.fetch_add(count, Relaxed);
         // Whatever CPU time the pass goes on to have, it lacks this span's.
         if self.threads.is_empty() {
@@ -129,7 +131,7 @@ impl SlotState {
     #[inline(always)]
     fn switch(&self, clocks: &Clocks, next: Option<Activity>, completes: bool) -> Option<Activity> {
         // A lone burst begins and ends without the code for waits, or the registers that it needs.
-        let current = self.innermost();
+        let current: Option<Activity> = self.innermost();
         match (current, next) {
             (None, Some(Activity::Scan)) | (Some(Activity::Scan), None) => {
                 self.toggle_scan(clocks, current.is_some())
@@ -167,16 +169,16 @@ impl SlotState {
         completes: bool,
     ) {
         // Loaded as late as can be: a phase may begin while the CPU clock is read.
-        let start = |end| self.start_after(Stamp::from_raw(self.read_until.get()), end);
+        let start = |end: Stamp| self.start_after(Stamp::from_raw(self.read_until.get()), end);
 
         self.activity.set(0);
         // Release, to `open_wait`: whoever sees this stretch added must not also see it as open.
         fence(Release);
-        let now = self.stats.switch(clocks, current, start, completes, next);
+        let now: Stamp = self.stats.switch(clocks, current, start, completes, next);
         self.since.set(now.raw());
         // Release, to `open_wait`: whoever sees the span sees when it began.
         fence(Release);
-        self.activity.set(next.map_or(0, |next| next as u64 + 1));
+        self.activity.set(next.map_or(0, |next: Activity| next as u64 + 1));
     }
 
     fn innermost(&self) -> Option<Activity> {
@@ -185,7 +187,7 @@ impl SlotState {
 
     /// When the innermost span began, or `from` if that came later.
     fn start_after(&self, from: Stamp, end: Stamp) -> Stamp {
-        let since = Stamp::from_raw(self.since.get());
+        let since: Stamp = Stamp::from_raw(self.since.get());
         if forward(since, from).and(forward(from, end)).is_some() { from } else { since }
     }
 }

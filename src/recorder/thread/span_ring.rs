@@ -29,7 +29,7 @@ impl SpanRing {
     pub(crate) fn new(capacity: usize) -> Self {
         let cells: Box<[[Word; 2]]> = (0..capacity).map(|_| Default::default()).collect();
         // Zeros may come from pages that are not there yet, and a pause must not be the first on them.
-        cells.iter().for_each(|[start, _]| start.set(1));
+        cells.iter().for_each(|[start, _]: &[Word; 2]| start.set(1));
         Self { cells, written: AtomicU64::new(0), read: AtomicU64::new(0), lost: AtomicU64::new(0) }
     }
 
@@ -42,13 +42,13 @@ impl SpanRing {
     }
 
     pub(crate) fn push(&self, activity: Activity, start: Stamp, length: Ticks) {
-        let written = self.written.load(Relaxed);
+        let written: u64 = self.written.load(Relaxed);
         // Acquire, from `drain`: the cell has been read.
         if written.wrapping_sub(self.read.load(Acquire)) >= self.cells.len() as u64 {
             self.lost.fetch_add(1, Relaxed);
             return;
         }
-        let [first, second] = self.cell(written);
+        let [first, second]: &[Word; 2] = self.cell(written);
         first.set(start.raw());
         second.set(length.raw().min(u64::MAX >> LENGTH_SHIFT) << LENGTH_SHIFT | activity as u64);
         // Release, to `waiting`.
@@ -63,8 +63,8 @@ impl SpanRing {
 
     /// Gives `cycle` every span that has none yet.
     pub(crate) fn assign(&self, cycle: usize) {
-        let newest_first = self.waiting().rev().map(|position| &self.cell(position)[1]);
-        for packed in newest_first.take_while(|packed| cycle_in(packed.get()).is_none()) {
+        let newest_first = self.waiting().rev().map(|position: u64| &self.cell(position)[1]);
+        for packed in newest_first.take_while(|packed: &&Word| cycle_in(packed.get()).is_none()) {
             packed.add((cycle as u64 + 1) << ACTIVITY_BITS);
         }
     }
@@ -76,19 +76,26 @@ impl SpanRing {
         mut take: impl FnMut(Activity, Stamp, Ticks),
     ) {
         let (waiting, span) =
-            (self.waiting(), |position| self.cell(position).each_ref().map(Word::get));
+            (self.waiting(), |position: u64| self.cell(position).each_ref().map(Word::get));
         if waiting.is_empty() {
             return;
         }
-        for [start, packed] in waiting.clone().map(span).filter(|&[_, it]| wanted(cycle_in(it))) {
+        for [start, packed] in
+            waiting.clone().map(span).filter(|&[_, it]: &[u64; 2]| wanted(cycle_in(it)))
+        {
             if let Some(&activity) = Activity::ALL.get((packed % (1 << ACTIVITY_BITS)) as usize) {
                 take(activity, Stamp::from_raw(start), Ticks::from_raw(packed >> LENGTH_SHIFT));
             }
         }
-        let mut first_kept = waiting.end;
-        for kept in waiting.rev().map(span).filter(|&[_, packed]| !wanted(cycle_in(packed))) {
+        let mut first_kept: u64 = waiting.end;
+        for kept in
+            waiting.rev().map(span).filter(|&[_, packed]: &[u64; 2]| !wanted(cycle_in(packed)))
+        {
             first_kept -= 1;
-            self.cell(first_kept).iter().zip(kept).for_each(|(word, value)| word.set(value));
+            self.cell(first_kept)
+                .iter()
+                .zip(kept)
+                .for_each(|(word, value): (&Word, u64)| word.set(value));
         }
         // Release, to `push`.
         self.read.store(first_kept, Release);

@@ -63,7 +63,8 @@ impl StatsDelta {
         let Self { figures, longest, spans_lost, flags } = other;
         self.spans_lost += spans_lost;
         self.figures.merge(figures);
-        self.longest = array::from_fn(|activity| self.longest[activity].max(longest[activity]));
+        self.longest =
+            array::from_fn(|activity: usize| self.longest[activity].max(longest[activity]));
         self.flags |= flags;
     }
 }
@@ -132,7 +133,7 @@ impl ThreadStats {
     #[inline(always)]
     pub(crate) fn add_counts(&self, counts: &MarkStats) {
         // The test lets the compiler drop the counts that a loop never touches.
-        let add = |figure, amount| {
+        let add = |figure: Figure, amount: u64| {
             if amount != 0 {
                 self.add(figure, amount);
             }
@@ -168,8 +169,8 @@ impl ThreadStats {
     /// Adds a whole scan burst.
     #[inline]
     pub(crate) fn end_burst(&self, end: Stamp) {
-        let start = Stamp::from_raw(self.burst_start.get());
-        let length = end.since(start).raw();
+        let start: Stamp = Stamp::from_raw(self.burst_start.get());
+        let length: u64 = end.since(start).raw();
         if length < self.plain_burst_below.get() {
             self.add(Figure::SCAN_BURSTS, 1);
             self.add(Figure::SCAN_TICKS, length);
@@ -203,10 +204,10 @@ impl ThreadStats {
             self.add(Figure::CLOCK_ERRORS, 1);
             return Ticks::ZERO;
         };
-        let [count, ticks] = activity.figures();
+        let [count, ticks]: [Figure; 2] = activity.figures();
         self.add(count, completes.into());
         self.add(ticks, length.raw());
-        let longest = &self.longest[activity as usize];
+        let longest: &Word = &self.longest[activity as usize];
         if length.raw() > longest.get() {
             longest.set(length.raw());
         }
@@ -217,7 +218,7 @@ impl ThreadStats {
     }
 
     pub(crate) fn begin_wait(&self, clocks: &Clocks) -> Stamp {
-        self.switch(clocks, None, |now| now, false, Some(Activity::OutOfWork))
+        self.switch(clocks, None, |now: Stamp| now, false, Some(Activity::OutOfWork))
     }
 
     pub(crate) fn end_wait(&self, clocks: &Clocks, wait: Activity, start: Stamp) {
@@ -236,17 +237,19 @@ impl ThreadStats {
         completes: bool,
         next: Option<Activity>,
     ) -> Stamp {
-        let is_wait = |activity| activity != Activity::Scan;
-        let mut now = clocks.ticker.now();
-        let is_due =
-            |now| self.blocked_time.is_due(now, clocks.window) && clocks.cpu.resolves_waits();
+        let is_wait = |activity: Activity| activity != Activity::Scan;
+        let mut now: Stamp = clocks.ticker.now();
+        let is_due = |now: Stamp| {
+            self.blocked_time.is_due(now, clocks.window) && clocks.cpu.resolves_waits()
+        };
         match current {
             None => {}
             Some(Activity::Scan) => {
                 self.add_interval(Activity::Scan, start(now), now, completes);
             }
             Some(wait) => {
-                let sample = is_due(now).then(|| self.sample(clocks, End::Closing));
+                let sample: Option<ThreadSample> =
+                    is_due(now).then(|| self.sample(clocks, End::Closing));
                 if sample.is_some() {
                     // The kernel may switch threads on the way out, which belongs to the wait.
                     now = clocks.ticker.now();
@@ -281,8 +284,11 @@ impl ThreadStats {
     /// For the writer, while no other thread reads.
     pub(crate) fn clear(&self) {
         // Most are 0 already, and a write would take their cache line from the owner.
-        self.figures.iter().filter(|word| word.get() != 0).for_each(|word| word.set(0));
-        self.longest.iter().for_each(|word| word.set(0));
+        self.figures
+            .iter()
+            .filter(|word: &&Word| word.get() != 0)
+            .for_each(|word: &Word| word.set(0));
+        self.longest.iter().for_each(|word: &Word| word.set(0));
         self.plain_burst_below.set(0);
         self.flags.store(0, Relaxed);
         if self.spans.is_enabled() {
@@ -294,9 +300,9 @@ impl ThreadStats {
     /// All that was added since it was cleared, for the owner, while no other thread writes.
     #[inline]
     pub(crate) fn read(&self, counters: usize) -> StatsDelta {
-        let mut figures = Figures::NONE;
+        let mut figures: Figures = Figures::NONE;
         // Most are 0, in most collectors. The first loop has a fixed length, so that it unrolls.
-        let mut read = |figure| {
+        let mut read = |figure: Figure| {
             if let value @ 1.. = self.get(figure) {
                 figures.set(figure, value);
             }
@@ -315,8 +321,8 @@ impl ThreadStats {
     ///
     /// The writer may go on meanwhile: each count falls in this reading or the next.
     pub(crate) fn read_since(&self, baseline: &mut [u64; FIGURES]) -> StatsDelta {
-        let added = array::from_fn(|index| {
-            let now = self.figures[index].get();
+        let added: [u64; FIGURES] = array::from_fn(|index: usize| {
+            let now: u64 = self.figures[index].get();
             now.wrapping_sub(std::mem::replace(&mut baseline[index], now))
         });
         StatsDelta {
@@ -334,8 +340,8 @@ pub(crate) struct PanicGuard<'a>(Option<&'a ThreadStats>);
 impl PanicGuard<'_> {
     #[inline(always)]
     pub(crate) fn around<R>(stats: Option<&ThreadStats>, work: impl FnOnce() -> R) -> R {
-        let guard = PanicGuard(stats);
-        let result = work();
+        let guard: PanicGuard<'_> = PanicGuard(stats);
+        let result: R = work();
         std::mem::forget(guard);
         result
     }
@@ -344,6 +350,6 @@ impl PanicGuard<'_> {
 impl Drop for PanicGuard<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.inspect(|stats| stats.raise(Flag::Panicked));
+        self.0.inspect(|stats: &&ThreadStats| stats.raise(Flag::Panicked));
     }
 }

@@ -79,7 +79,7 @@ impl JoinState {
                 .then_some(word | Self::JOINED | Self::HAS_JOINED)
         };
         // Acquire, from `open`, and from the `leave` of the last thread with this index.
-        let before = self.0.fetch_update(Acquire, Relaxed, admit).ok()?;
+        let before: u64 = self.0.fetch_update(Acquire, Relaxed, admit).ok()?;
         Some(before & Self::HAS_JOINED == 0)
     }
 
@@ -95,7 +95,7 @@ impl JoinState {
 
     pub(crate) fn close(&self) -> JoinOutcome {
         // Acquire, from `leave`.
-        let before = self.0.fetch_and(Self::JOINED, Acquire);
+        let before: u64 = self.0.fetch_and(Self::JOINED, Acquire);
         match (before & Self::HAS_JOINED != 0, before & Self::JOINED != 0) {
             (false, _) => JoinOutcome::NeverJoined,
             (true, false) => JoinOutcome::Left,
@@ -134,7 +134,7 @@ impl PartTimer {
 
     /// When it first started and how long it has run; `None` while it is unset or running.
     pub(crate) fn time(&self) -> Option<(Stamp, Ticks)> {
-        let is_set = self.edges.get() != 0 && !self.is_running();
+        let is_set: bool = self.edges.get() != 0 && !self.is_running();
         is_set.then(|| (Stamp::from_raw(self.first_start.get()), Ticks::from_raw(self.ticks.get())))
     }
 }

@@ -118,14 +118,15 @@ impl Line<'_> {
     ) -> Self {
         let cpu: CpuSnapshot = recorder.cpu().snapshot();
         let process_cpu: Option<(Duration, Duration)> = cpu.user().zip(cpu.system());
-        let [final_allocated_bytes, final_capacity_bytes] = recorder.final_heap();
+        let [final_allocated_bytes, final_capacity_bytes]: [Option<u64>; 2] = recorder.final_heap();
         Self::End {
             elapsed_ns: recorder.uptime().map(nanos),
             cycles: written,
             records_lost: finished.cycles - written,
             cycles_abandoned: recorder.cycles_abandoned() - fork.cycles_abandoned,
             finished,
-            process_cpu_ns: process_cpu.map(|(user, system)| nanos(user + system)),
+            process_cpu_ns: process_cpu
+                .map(|(user, system): (Duration, Duration)| nanos(user + system)),
             process_system_ns: cpu.system().map(nanos),
             peak_resident_bytes: os::peak_resident_bytes(),
             final_allocated_bytes,

@@ -140,7 +140,8 @@ impl RunFile {
         // A cycle that another thread had open at a fork stays so for ever in the child.
         let own = self.recorder.open_cycles().filter(|it: &OpenCycle| it.number > self.fork.cycles);
         let lines = own.map(|cycle: OpenCycle| OpenLine::of(&cycle, &self.recorder));
-        let open: Vec<OpenLine> = lines.filter(|it| it.length_ns >= LONG_OPEN_NANOS).collect();
+        let open: Vec<OpenLine> =
+            lines.filter(|it: &OpenLine| it.length_ns >= LONG_OPEN_NANOS).collect();
         let is_shown = |(now, shown): (&OpenLine, &OpenLine)| {
             let is_recent: bool =
                 now.length_ns <= shown.length_ns + shown.length_ns / GROWTH_DIVISOR;
@@ -167,7 +168,8 @@ impl Output for RunFile {
         let mut outcome: io::Result<()> = self.file.refresh();
         let mut unwritten: &[QueuedCycle] = cycles;
         while outcome.is_ok() && !unwritten.is_empty() {
-            outcome = self.append_records(unwritten).map(|count| unwritten = &unwritten[count..]);
+            outcome =
+                self.append_records(unwritten).map(|count: usize| unwritten = &unwritten[count..]);
         }
         self.written += (cycles.len() - unwritten.len()) as u64;
         unwritten.iter().for_each(|cycle: &QueuedCycle| self.lost[cycle.kind].merge(cycle.totals));

@@ -30,7 +30,11 @@ struct StoredProcess {
 impl StoredCpu {
     pub(super) fn of(cpu: &CpuSnapshot) -> Self {
         let CpuSnapshot { groups, times, process } = cpu;
-        let group = |(GroupSpec { name, is_gc }, &cpu_ns)| StoredGroup { name, is_gc, cpu_ns };
+        let group = |(GroupSpec { name, is_gc }, &cpu_ns): (GroupSpec, &Option<u64>)| StoredGroup {
+            name,
+            is_gc,
+            cpu_ns,
+        };
         Self {
             groups: groups.iter().cloned().zip(&times.nanos).map(group).collect(),
             process: process.map(|ProcessTime { user, system }| StoredProcess {
@@ -42,14 +46,18 @@ impl StoredCpu {
 
     pub(super) fn load(self) -> Result<CpuSnapshot, Invalid> {
         let Self { groups, process } = self;
-        let times = GroupTimes::of(std::array::from_fn(|index| groups.get(index)?.cpu_ns));
+        let times: GroupTimes =
+            GroupTimes::of(std::array::from_fn(|index: usize| groups.get(index)?.cpu_ns));
         let spec = |group: StoredGroup| GroupSpec { name: group.name, is_gc: group.is_gc };
         let groups: Vec<_> = groups.into_iter().map(spec).collect();
         GroupSpec::check_all(&groups)?;
         Ok(CpuSnapshot {
             groups: groups.into(),
             times,
-            process: process.map(|time| ProcessTime { user: time.user_ns, system: time.system_ns }),
+            process: process.map(|time: StoredProcess| ProcessTime {
+                user: time.user_ns,
+                system: time.system_ns,
+            }),
         })
     }
 }

@@ -136,7 +136,9 @@ impl StoredCycle<'_> {
             cause: cause.as_deref().map(str::to_owned),
             start_stamp: start.raw(),
             wall_ticks: wall.map(Ticks::raw),
-            phases: Present((0..samples.len()).map(|it| StoredPhase::of(record, it)).collect()),
+            phases: Present(
+                (0..samples.len()).map(|it: usize| StoredPhase::of(record, it)).collect(),
+            ),
             runs: Present(intervals.iter().map(StoredPass::of).collect()),
             spans: Present(spans.iter().map(StoredSpan::of).collect()),
             spans_lost: Present(*spans_lost),
@@ -145,7 +147,10 @@ impl StoredCycle<'_> {
             cpu: Present(StoredCpu::of(cpu)),
             outside_parallel_phases: Present(StoredWork::of(unphased, layout)),
             start_time: time.and_then(UnixTime::of),
-            unlisted_pauses: unlisted_pauses.iter().map(|&(it, count)| (it.raw(), count)).collect(),
+            unlisted_pauses: unlisted_pauses
+                .iter()
+                .map(|&(it, count): &(Ticks, u64)| (it.raw(), count))
+                .collect(),
             verdict: Some(StoredVerdict::of(record)),
             figures: figures_of(record),
             labels: labels_of(&record.layout, record.single_threaded.as_deref()),
@@ -165,13 +170,18 @@ impl StoredCycle<'_> {
         } else {
             let version: Version = version::Version(self.version.0);
             let layout: Layout = self.recorder.load(self.labels)?;
-            let (phases, count) = (self.phases.get("phases")?, layout.phases.nodes().len());
+            let (phases, count): (Vec<StoredPhase>, usize) =
+                (self.phases.get("phases")?, layout.phases.nodes().len());
             check_length("phases", phases.len(), count)?;
             let mut rows: Vec<Option<Row>> = vec![None; layout.phases.sheets() * layout.workers];
             let phases = phases.into_iter().enumerate();
-            let samples = phases.map(|(index, it)| it.load(&layout, version, index, &mut rows));
-            let intervals = self.runs.get("runs")?.into_iter().map(|run| run.load(&layout));
-            let spans = self.spans.get("spans")?.into_iter().map(|span| span.load(&layout));
+            let samples = phases.map(|(index, it): (usize, StoredPhase)| {
+                it.load(&layout, version, index, &mut rows)
+            });
+            let intervals =
+                self.runs.get("runs")?.into_iter().map(|run: StoredPass| run.load(&layout));
+            let spans =
+                self.spans.get("spans")?.into_iter().map(|span: StoredSpan| span.load(&layout));
             let outside: StoredWork =
                 self.outside_parallel_phases.get("outside_parallel_phases")?;
             Body {
@@ -181,7 +191,11 @@ impl StoredCycle<'_> {
                 spans: spans.collect::<Result<_, _>>()?,
                 cpu: self.cpu.get("cpu")?.load()?,
                 unphased: outside.load(&layout, version)?,
-                judgement: self.verdict.map(|it| it.load(count)).transpose()?.flatten(),
+                judgement: self
+                    .verdict
+                    .map(|it: StoredVerdict| it.load(count))
+                    .transpose()?
+                    .flatten(),
                 layout: Arc::new(layout),
             }
         };
@@ -199,8 +213,8 @@ impl StoredCycle<'_> {
         let figures: [Option<u64>; FIGURES.len()] =
             self.figures.load("figure", FIGURES.into_iter(), NEWEST)?;
         let [before, after, capacity, allocated, live, limit, divisor, others @ ..] = figures;
-        let [cpus, throttled, steps, refused, unmeasured, disturbed] = others;
-        let mut record = CycleRecord {
+        let [cpus, throttled, steps, refused, unmeasured, disturbed]: [Option<u64>; 6] = others;
+        let mut record: CycleRecord = CycleRecord {
             number: self.number,
             kind: check_index("kind", self.kind, layout.kinds.len())?,
             cause: self.cause.map(Cow::Owned),
@@ -221,7 +235,7 @@ impl StoredCycle<'_> {
             time: self.start_time.map(UnixTime::load).transpose()?,
             clock_steps: steps.unwrap_or(0),
             cpus: cpus.map(usize::try_from).transpose()?,
-            throttled: throttled.map(|flag| flag > 0),
+            throttled: throttled.map(|flag: u64| flag > 0),
             throttled_nanos,
             steal_ppm: steal_ppm.unwrap_or(0),
             recorder_ticks: recorder_ticks.unwrap_or(0),
@@ -231,7 +245,9 @@ impl StoredCycle<'_> {
             calls_refused: refused.unwrap_or(0),
             threads_unmeasured: unmeasured.unwrap_or(0),
             cycles_disturbed: disturbed.unwrap_or(0),
-            unlisted_pauses: unlisted.map(|(it, count)| (Ticks::from_raw(it), count)).collect(),
+            unlisted_pauses: unlisted
+                .map(|(it, count): (u64, u64)| (Ticks::from_raw(it), count))
+                .collect(),
         };
         match self.version.0 {
             _ if has_verdict => {}
@@ -244,9 +260,11 @@ impl StoredCycle<'_> {
 }
 
 pub(super) fn figures_of(record: &CycleRecord) -> Named {
-    let (cpus, throttled) = (record.cpus.map(|it| it as u64), record.throttled.map(u64::from));
+    let (cpus, throttled): (Option<u64>, Option<u64>) =
+        (record.cpus.map(|it: usize| it as u64), record.throttled.map(u64::from));
     let HeapSizes { before, after, capacity, allocated, live, limit, divisor } = record.heap;
-    let measured = [before, after, capacity, allocated, live, limit, divisor, cpus, throttled];
+    let measured: [Option<u64>; 9] =
+        [before, after, capacity, allocated, live, limit, divisor, cpus, throttled];
     let CycleRecord { clock_steps, calls_refused, threads_unmeasured, cycles_disturbed, .. } =
         *record;
     let so_far: [u64; 4] = [clock_steps, calls_refused, threads_unmeasured, cycles_disturbed];

@@ -76,11 +76,10 @@ impl StoredVerdict {
         check_length("findings", phases.len(), phase_count)?;
         let load =
             |it: Option<_>| it.map_or(Ok(Some(Conclusion::default())), StoredConclusion::load);
-        let phases = phases.into_iter().map(load).collect::<Result<Option<_>, _>>()?;
-        Ok(cycle.load()?.zip(phases).map(|(cycle, phases)| Judgement {
-            cycle,
-            phases,
-            ..Judgement::default()
+        let phases: Option<Vec<Conclusion>> =
+            phases.into_iter().map(load).collect::<Result<Option<_>, _>>()?;
+        Ok(cycle.load()?.zip(phases).map(|(cycle, phases): (Conclusion, Vec<Conclusion>)| {
+            Judgement { cycle, phases, ..Judgement::default() }
         }))
     }
 }
@@ -98,19 +97,22 @@ struct StoredConclusion {
 
 /// The values of [`LABELS`], which tell any two outcomes apart.
 fn labels(outcome: Outcome) -> [Option<&'static str>; 3] {
-    let conclusion = Conclusion { outcome, ..Conclusion::default() };
-    let missing = MISSING.into_iter().find(|&(_, it)| outcome == Outcome::Lacks(it));
+    let conclusion: Conclusion = Conclusion { outcome, ..Conclusion::default() };
+    let missing: Option<(&str, Missing)> =
+        MISSING.into_iter().find(|&(_, it): &(_, Missing)| outcome == Outcome::Lacks(it));
     [
         Some(Limit::name(conclusion.limit())),
         conclusion.reason().map(Reason::name),
-        missing.map(|it| it.0),
+        missing.map(|it: (&str, Missing)| it.0),
     ]
 }
 
 impl StoredConclusion {
     fn of(conclusion: &Conclusion) -> Self {
-        let labels = labels(conclusion.outcome).map(|it: Option<&str>| it.map(Into::into));
-        let lost = Cause::ALL.map(|cause: Cause| unless_zero(conclusion.losses.by_cause[cause]));
+        let labels: [Option<String>; 3] =
+            labels(conclusion.outcome).map(|it: Option<&str>| it.map(Into::into));
+        let lost: [Option<u64>; Cause::ALL.len()] =
+            Cause::ALL.map(|cause: Cause| unless_zero(conclusion.losses.by_cause[cause]));
         Self {
             labels: Named::of(LABELS.into_iter().zip(labels)),
             figures: Named::of(FIGURES.into_iter().zip(figures_of(conclusion))),
@@ -125,8 +127,10 @@ impl StoredConclusion {
         let lost: [_; LOSSES.len()] = self.lost_ns.load("loss", LOSSES.into_iter(), NEWEST)?;
         let lost: ByCause<u64> = ByCause::from_fn(|it: Cause| lost[it as usize].unwrap_or(0));
         let causes = Cause::ALL.map(Outcome::LostTo).into_iter().chain([Outcome::SmallLosses]);
-        let mut outcomes = causes.chain(MISSING.map(|(_, missing)| Outcome::Lacks(missing)));
-        let outcome = outcomes.find(|&it| labels(it) == names.each_ref().map(Option::as_deref));
+        let mut outcomes =
+            causes.chain(MISSING.map(|(_, missing): (_, Missing)| Outcome::Lacks(missing)));
+        let outcome: Option<Outcome> =
+            outcomes.find(|&it: &Outcome| labels(it) == names.each_ref().map(Option::as_deref));
         Ok(outcome.map(|outcome: Outcome| conclusion_of(outcome, figures, lost)))
     }
 }

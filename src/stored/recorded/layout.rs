@@ -8,7 +8,7 @@ use super::invalid::{Invalid, ensure};
 use super::named::Named;
 use super::needed::Needed::{self, Present};
 use super::versioned::NEWEST;
-use crate::phase::{Mode, PhaseDecl, PhaseTree, Shape};
+use crate::phase::{Mode, PhaseDecl, PhaseNode, PhaseTree, Shape};
 use crate::record::{Idle, KindSpec, Layout};
 use crate::tick::{Stamp, TickRate};
 
@@ -43,7 +43,11 @@ impl StoredLayout {
             origin_time: origin_time.and_then(UnixTime::of),
             workers: Present(*workers),
             phases: Present(
-                phases.nodes().iter().map(|node| StoredDecl(node.decl.clone())).collect(),
+                phases
+                    .nodes()
+                    .iter()
+                    .map(|node: &PhaseNode| StoredDecl(node.decl.clone()))
+                    .collect(),
             ),
             kinds: Present(kinds.iter().cloned().map(StoredKindSpec).collect()),
             counters: Present(counters.clone()),
@@ -52,25 +56,35 @@ impl StoredLayout {
 
     /// What version 2 adds. It stands at the end of the whole form.
     pub(super) fn labels(layout: &Layout) -> Named<String> {
-        let idle = IDLE.into_iter().find(|&(idle, _)| layout.idle == Some(idle));
-        Named::of([("idle", idle.map(|(_, name)| name.to_owned()))])
+        let idle: Option<(Idle, &str)> =
+            IDLE.into_iter().find(|&(idle, _): &(Idle, _)| layout.idle == Some(idle));
+        Named::of([("idle", idle.map(|(_, name): (_, &str)| name.to_owned()))])
     }
 
     pub(super) fn idle(labels: Named<String>) -> Result<Option<Idle>, Invalid> {
         let [idle]: [Option<String>; 1] = labels.load("label", ["idle"].into_iter(), NEWEST)?;
-        Ok(IDLE.into_iter().find(|(_, name)| idle.as_deref() == Some(name)).map(|it| it.0))
+        Ok(IDLE
+            .into_iter()
+            .find(|(_, name): &(_, &str)| idle.as_deref() == Some(name))
+            .map(|it: (Idle, &str)| it.0))
     }
 
     /// Applies the builder's own checks, which also bound the memory that the rest can claim.
     pub(super) fn load(self, labels: Named<String>) -> Result<Layout, Invalid> {
-        let decls: Vec<_> = self.phases.get("phases")?.into_iter().map(|decl| decl.0).collect();
-        let layout = Layout {
+        let decls: Vec<_> =
+            self.phases.get("phases")?.into_iter().map(|decl: StoredDecl| decl.0).collect();
+        let layout: Layout = Layout {
             rate: TickRate::from_hz(self.tick_hz).ok_or("the tick rate is 0")?,
             origin: Stamp::from_raw(self.origin_stamp.get("origin_stamp")?),
             origin_time: self.origin_time.map(UnixTime::load).transpose()?,
             workers: self.workers.get("workers")?,
             phases: PhaseTree::new(&decls)?,
-            kinds: self.kinds.get("kinds")?.into_iter().map(|kind| kind.0).collect(),
+            kinds: self
+                .kinds
+                .get("kinds")?
+                .into_iter()
+                .map(|kind: StoredKindSpec| kind.0)
+                .collect(),
             counters: self.counters.get("counters")?,
             idle: Self::idle(labels)?,
         };
@@ -101,10 +115,11 @@ impl UnixTime {
     pub(super) fn load(self) -> Result<SystemTime, Invalid> {
         let Self { seconds, nanos } = self;
         ensure(i128::from(nanos) < NANOS_PER_SECOND, "a time's nanos make a second or more")?;
-        let whole = Duration::from_secs(seconds.unsigned_abs());
-        let whole =
+        let whole: Duration = Duration::from_secs(seconds.unsigned_abs());
+        let whole: Option<SystemTime> =
             if seconds < 0 { UNIX_EPOCH.checked_sub(whole) } else { UNIX_EPOCH.checked_add(whole) };
-        let time = whole.and_then(|whole| whole.checked_add(Duration::new(0, nanos)));
+        let time: Option<SystemTime> =
+            whole.and_then(|whole: SystemTime| whole.checked_add(Duration::new(0, nanos)));
         Ok(time.ok_or("a time lies outside this system's calendar")?)
     }
 }

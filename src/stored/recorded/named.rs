@@ -57,7 +57,10 @@ impl<T> Named<T> {
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&T> {
-        self.entries.iter().find(|entry| self.names[entry.0.clone()] == *name).map(|entry| &entry.1)
+        self.entries
+            .iter()
+            .find(|entry: &&(Range<usize>, T)| self.names[entry.0.clone()] == *name)
+            .map(|entry: &(Range<usize>, T)| &entry.1)
     }
 
     /// The value of each of the `known` names, in their order. `what` is what they name.
@@ -69,10 +72,10 @@ impl<T> Named<T> {
         known: impl Iterator<Item = &'a str> + Clone,
         version: Version,
     ) -> Result<[Option<T>; N], Invalid> {
-        let mut values = [const { None }; N];
+        let mut values: [Option<T>; N] = [const { None }; N];
         for (name, value) in self.entries {
-            let name = &self.names[name];
-            match known.clone().take(N).position(|known| known == name) {
+            let name: &str = &self.names[name];
+            match known.clone().take(N).position(|known: &'a str| known == name) {
                 Some(position) if values[position].is_some() => {
                     return Err(format!("the {what} {name:?} stands twice").into());
                 }
@@ -88,7 +91,9 @@ impl<T> Named<T> {
 impl<T: Serialize> Serialize for Named<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(
-            self.entries.iter().map(|(name, value)| (&self.names[name.clone()], value)),
+            self.entries
+                .iter()
+                .map(|(name, value): &(Range<usize>, T)| (&self.names[name.clone()], value)),
         )
     }
 }

@@ -6,7 +6,7 @@ use super::invalid::{Invalid, check_index, ensure};
 use super::layout::UnixTime;
 use super::named::Named;
 use super::versioned::NEWEST;
-use crate::record::{Cause, CountTotals, Layout, Limit, Period, USES, Worst};
+use crate::record::{Cause, CountTotals, Layout, Limit, Period, Reason, USES, Worst};
 use crate::tick::Ticks;
 
 const PERIOD: [&str; 7] = [
@@ -50,7 +50,7 @@ impl StoredWorst {
             longest_pause_ticks: longest_pause.raw(),
             start_time: started_at.and_then(UnixTime::of),
             limit: limit.name().to_owned(),
-            reason: reason.map(|reason| reason.name().to_owned()),
+            reason: reason.map(|reason: Reason| reason.name().to_owned()),
         }
     }
 
@@ -62,12 +62,12 @@ impl StoredWorst {
             started_at: self.start_time.map(UnixTime::load).transpose()?,
             limit: Limit::ALL
                 .into_iter()
-                .find(|it| it.name() == self.limit)
+                .find(|it: &Limit| it.name() == self.limit)
                 .unwrap_or(Limit::Unknown),
             reason: Cause::ALL
                 .into_iter()
                 .filter_map(Cause::reason)
-                .find(|it| Some(it.name()) == self.reason.as_deref()),
+                .find(|it: &Reason| Some(it.name()) == self.reason.as_deref()),
         })
     }
 }
@@ -90,16 +90,20 @@ pub(super) struct StoredScaling {
 impl StoredScaling {
     pub(super) fn of(kind: usize, totals: &CountTotals) -> Self {
         let CountTotals { workers, cycles, unclear_cycles, work, heap: _, uses } = *totals;
-        let total_ns = uses.into_iter().fold(0, u64::saturating_add);
-        let uses = USES.into_iter().zip(uses).map(|((name, _), it)| (name, (it > 0).then_some(it)));
+        let total_ns: u64 = uses.into_iter().fold(0, u64::saturating_add);
+        let uses = USES
+            .into_iter()
+            .zip(uses)
+            .map(|((name, _), it): ((&str, _), u64)| (name, (it > 0).then_some(it)));
         Self { kind, workers, cycles, unclear_cycles, work, total_ns, uses_ns: Named::of(uses) }
     }
 
     pub(super) fn load(self, layout: &Layout) -> Result<(usize, CountTotals), Invalid> {
         let Self { kind, workers, cycles, unclear_cycles, work, total_ns, uses_ns } = self;
         ensure(workers > 0 && cycles > 0 && total_ns > 0, "a row of scaling is empty")?;
-        let uses = uses_ns.load("use", USES.into_iter().map(|(name, _)| name), NEWEST)?;
-        let mut totals = CountTotals {
+        let uses: [Option<u64>; _] =
+            uses_ns.load("use", USES.into_iter().map(|(name, _): (&str, _)| name), NEWEST)?;
+        let mut totals: CountTotals = CountTotals {
             workers,
             cycles,
             unclear_cycles,

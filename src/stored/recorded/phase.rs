@@ -1,5 +1,7 @@
 //! The stored form of one phase of a cycle, with its workers.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::figures::StoredWork;
@@ -39,13 +41,14 @@ struct StoredWorker {
 
 impl StoredPhase {
     pub(super) fn of(record: &CycleRecord, phase: usize) -> Self {
-        let (layout, sample) = (&record.layout, record.samples[phase]);
+        let (layout, sample): (&Arc<Layout>, PhaseTimes) = (&record.layout, record.samples[phase]);
         let PhaseTimes { passes: runs, dropped, total, longest } = sample;
-        let time = StoredTime { total_ticks: total.raw(), longest_ticks: longest.raw() };
+        let time: StoredTime =
+            StoredTime { total_ticks: total.raw(), longest_ticks: longest.raw() };
         let rows = record.rows[layout.rows_of(phase)].iter().enumerate();
-        let workers = rows.filter_map(|(index, row)| {
+        let workers = rows.filter_map(|(index, row): (usize, &Option<Row>)| {
             let Row { start, figures } = row.as_ref()?;
-            let work = StoredWork::of(figures, layout);
+            let work: StoredWork = StoredWork::of(figures, layout);
             Some(StoredWorker { index, start_ticks: start.map(Ticks::raw), work })
         });
         Self {

@@ -46,7 +46,7 @@ impl StoredSummary {
         let (mut figures, mut labels): (Named, Named<String>) =
             (store_period(*period), StoredLayout::labels(layout));
         totals::store(summary, &mut figures, &mut labels);
-        let scaling = kinds.iter().enumerate().flat_map(|(index, kind)| {
+        let scaling = kinds.iter().enumerate().flat_map(|(index, kind): (usize, &KindTotals)| {
             kind.scaling
                 .counts
                 .rows()
@@ -56,7 +56,7 @@ impl StoredSummary {
         Self {
             version: NEWEST,
             recorder: StoredLayout::of(layout),
-            kinds: kinds.iter().map(|kind| StoredKind::of(kind, layout)).collect(),
+            kinds: kinds.iter().map(|kind: &KindTotals| StoredKind::of(kind, layout)).collect(),
             records_lost: *records_lost,
             worst_cycles: worst.iter().map(StoredWorst::of).collect(),
             scaling: scaling.collect(),
@@ -66,15 +66,15 @@ impl StoredSummary {
     }
 
     fn load(self) -> Result<Summary, Invalid> {
-        let layout = self.recorder.load(self.labels.clone())?;
+        let layout: Layout = self.recorder.load(self.labels.clone())?;
         check_length("kinds", self.kinds.len(), layout.kinds.len())?;
-        let kinds = self.kinds.into_iter().map(|kind| kind.load(&layout, self.version));
-        let mut kinds = kinds.collect::<Result<Vec<_>, _>>()?;
+        let kinds = self.kinds.into_iter().map(|kind: StoredKind| kind.load(&layout, self.version));
+        let mut kinds: Vec<KindTotals> = kinds.collect::<Result<Vec<_>, _>>()?;
         for row in self.scaling {
             let (kind, totals) = row.load(&layout)?;
             kinds[kind].scaling.add(&totals);
         }
-        let mut worst = WorstList::default();
+        let mut worst: WorstList = WorstList::default();
         for cycle in self.worst_cycles {
             worst.insert(cycle.load(&layout)?);
         }
@@ -127,14 +127,15 @@ impl StoredKind {
             gc_cpu_ns: *gc_cpu_nanos,
             whole: StoredSeries::of(whole, layout),
             pauses: StoredDistribution::of(pauses),
-            phases: phases.iter().map(|series| StoredSeries::of(series, layout)).collect(),
+            phases: phases.iter().map(|series: &Series| StoredSeries::of(series, layout)).collect(),
         }
     }
 
     fn load(self, layout: &Layout, version: Version) -> Result<KindTotals, Invalid> {
         // Before any of them takes the memory for a histogram.
         check_length("phases", self.phases.len(), layout.phases.nodes().len())?;
-        let phases = self.phases.into_iter().map(|series| series.load(layout, version));
+        let phases =
+            self.phases.into_iter().map(|series: StoredSeries| series.load(layout, version));
         Ok(KindTotals {
             cycles: self.cycles,
             abandoned: self.abandoned,
@@ -159,15 +160,15 @@ struct StoredSeries {
 
 /// Each limit, and then each cause, as in `off_cpu.queued`.
 fn limit_names() -> Vec<String> {
-    let causes =
-        Cause::ALL.map(|it| format!("{}.{}", it.limit(), it.reason().map_or("", Reason::name)));
-    Limit::ALL.map(|limit| limit.to_string()).into_iter().chain(causes).collect()
+    let causes: [String; Cause::ALL.len()] = Cause::ALL
+        .map(|it: Cause| format!("{}.{}", it.limit(), it.reason().map_or("", Reason::name)));
+    Limit::ALL.map(|limit: Limit| limit.to_string()).into_iter().chain(causes).collect()
 }
 
 impl StoredSeries {
     fn of(series: &Series, layout: &Layout) -> Self {
         let Series { times, figures, limits, causes } = series;
-        let named = limits.iter().chain(causes).map(|&cycles| (cycles > 0).then_some(cycles));
+        let named = limits.iter().chain(causes).map(|&cycles: &u64| (cycles > 0).then_some(cycles));
         Self {
             times: StoredDistribution::of(times),
             work: StoredWork::of(figures, layout),
@@ -176,7 +177,7 @@ impl StoredSeries {
     }
 
     fn load(self, layout: &Layout, version: Version) -> Result<Series, Invalid> {
-        let names = limit_names();
+        let names: Vec<String> = limit_names();
         let named: [_; Limit::ALL.len() + Cause::ALL.len()] =
             self.limits.load("limit", names.iter().map(String::as_str), version)?;
         let cycles = |position: usize| named[position].unwrap_or(0);
@@ -184,7 +185,7 @@ impl StoredSeries {
             times: self.times.load(layout.rate)?,
             figures: self.work.load(layout, version)?,
             limits: std::array::from_fn(cycles),
-            causes: std::array::from_fn(|cause| cycles(Limit::ALL.len() + cause)),
+            causes: std::array::from_fn(|cause: usize| cycles(Limit::ALL.len() + cause)),
         })
     }
 }

@@ -104,7 +104,7 @@ pub(super) fn load(summary: &mut Summary, figures: &Named, labels: &Named<String
         let paused: u64 = number(&format!("cause.pause_ns.{name}"));
         totals.add_cause(CauseTotals { name: Cow::Owned(name.to_owned()), cycles, paused });
     }
-    let missing = MISSING
+    let missing: Option<(&str, Missing)> = MISSING
         .into_iter()
         .find(|(name, _): &(&str, Missing)| number(&format!("missing.{name}")) > 0);
     totals.missing = missing.map(|(_, missing): (&str, Missing)| missing);

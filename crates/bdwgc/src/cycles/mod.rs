@@ -60,8 +60,8 @@ impl Names {
     pub(crate) fn declare(builder: &mut RecorderBuilder) -> Self {
         // The world runs during `prepare` and `reclaim`. They are part of the pause all the same,
         // since they hold up the collecting thread, and any other that needs libgc's lock.
-        let pause = builder.phase(PhaseSpec::pause("pause"));
-        let steps = [
+        let pause: Phase = builder.phase(PhaseSpec::pause("pause"));
+        let steps: [PhaseSpec; 5] = [
             PhaseSpec::pause("prepare"),
             PhaseSpec::pause("stop_world"),
             PhaseSpec::pause("mark").parallel(),
@@ -72,7 +72,7 @@ impl Names {
             full: builder.kind("full"),
             incremental: builder.kind("incremental"),
             pause,
-            steps: steps.map(|step| builder.phase(step.within(pause))),
+            steps: steps.map(|step: PhaseSpec| builder.phase(step.within(pause))),
             freed_bytes: builder.counter("freed_bytes"),
         }
     }
@@ -119,7 +119,7 @@ impl Open {
         // libgc doesn't count the first attempt at a full mark.
         let counted: u32 = self.attempts.saturating_sub(u32::from(self.is_full));
         let is_timed: bool =
-            status.timed_retries.is_some_and(|most| self.attempts == 0 || counted < most);
+            status.timed_retries.is_some_and(|most: u32| self.attempts == 0 || counted < most);
         is_timed.then_some("libgc keeps its markers out under a time limit")
     }
 }
@@ -150,7 +150,7 @@ impl Cycles {
     }
 
     pub(crate) fn advance(&mut self, event: Event, status: Status) {
-        let outcome = match event {
+        let outcome: Result<(), RecordError> = match event {
             Event::Start => self.begin(Step::Prepare, status),
             Event::PreStopWorld => self.begin(Step::StopWorld, status),
             Event::MarkStart => self.begin(Step::Mark, status),
@@ -170,7 +170,7 @@ impl Cycles {
     fn begin(&mut self, step: Step, status: Status) -> Result<(), RecordError> {
         // libgc doesn't say when it gives up. It shows in a step that comes again, or in mutators
         // that have allocated in what seemed to be a pause.
-        let pause = self.open.as_ref().and_then(|open| open.pause.as_ref());
+        let pause: Option<&Pause> = self.open.as_ref().and_then(|open: &Open| open.pause.as_ref());
         let was_given_up = |pause: &Pause| {
             step <= pause.step || step <= Step::Mark && pause.allocated != status.allocated
         };
@@ -194,7 +194,7 @@ impl Cycles {
             recorder.cpu().prepare_thread();
             release_thread();
             let loan: Option<CpuLoan<'static>> = recorder.cpu().lend(CpuGroup::GC_SERVICE).ok();
-            let _ = LOAN.try_with(|held| held.replace(loan));
+            let _ = LOAN.try_with(|held: &RefCell<Option<CpuLoan<'static>>>| held.replace(loan));
         }
         open.cycle.repeat(names.steps[step as usize])?;
         let began: Instant = open.pause.as_ref().map_or_else(Instant::now, |it: &Pause| it.began);
@@ -247,7 +247,9 @@ impl Cycles {
         if self.has_hidden_markers {
             open.cycle.set_threads_hidden();
         } else {
-            let _ = WORKER.try_with(|worker| worker.replace(Some(self.recorder.worker(0))));
+            let _ = WORKER.try_with(|worker: &RefCell<Option<Worker<'static>>>| {
+                worker.replace(Some(self.recorder.worker(0)))
+            });
         }
         Ok(())
     }

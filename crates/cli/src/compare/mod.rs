@@ -133,15 +133,18 @@ impl Unit {
 
     /// The cycle if every run's cycles did the same work, or if none was counted.
     fn for_marking(runs: &[&Totals]) -> Self {
-        let counted = [Self::MebibyteScanned, Self::ThousandObjects].into_iter().find_map(|unit| {
-            let in_a_cycle = |run: &&Totals| Some(unit.count_in(run)? / run.cycles as f64);
-            Some((unit, runs.iter().map(in_a_cycle).collect::<Option<Vec<f64>>>()?))
-        });
+        let counted: Option<(Unit, Vec<f64>)> =
+            [Self::MebibyteScanned, Self::ThousandObjects].into_iter().find_map(|unit: Unit| {
+                let in_a_cycle = |run: &&Totals| Some(unit.count_in(run)? / run.cycles as f64);
+                Some((unit, runs.iter().map(in_a_cycle).collect::<Option<Vec<f64>>>()?))
+            });
         let differs = |work: &[f64]| {
             let (least, most): (f64, f64) = bounds(work);
             most > least * SAME_MARKING
         };
-        counted.filter(|(_, work)| differs(work)).map_or(Self::Cycle, |(unit, _)| unit)
+        counted
+            .filter(|(_, work): &(_, Vec<f64>)| differs(work))
+            .map_or(Self::Cycle, |(unit, _): (Unit, _)| unit)
     }
 
     fn is_of_marking(self) -> bool {
@@ -170,7 +173,9 @@ impl Unit {
 }
 
 fn bounds(values: &[f64]) -> (f64, f64) {
-    values.iter().fold((f64::INFINITY, 0.0), |(least, most), &it| (least.min(it), most.max(it)))
+    values.iter().fold((f64::INFINITY, 0.0), |(least, most): (f64, f64), &it: &f64| {
+        (least.min(it), most.max(it))
+    })
 }
 
 /// One figure from each old run and each new one; `None` unless every run has it.
@@ -219,7 +224,10 @@ impl Comparison {
         let with_change = |figure: Figure| {
             Some((figure, self.change(|run: &Totals| self.unit.figure_of(run, figure))?))
         };
-        others.filter_map(with_change).filter(|(_, it)| it.old.mean + it.new.mean > 0.0).collect()
+        others
+            .filter_map(with_change)
+            .filter(|(_, it): &(_, Change)| it.old.mean + it.new.mean > 0.0)
+            .collect()
     }
 
     fn has_enough_runs(&self) -> bool {

@@ -15,7 +15,9 @@ impl Comparison {
         if let Some(letter) = sentences.first_mut().and_then(|it: &mut String| it.get_mut(..1)) {
             letter.make_ascii_uppercase();
         }
-        let figures = [self.figure].into_iter().chain(self.others().into_iter().map(|it| it.0));
+        let figures = [self.figure]
+            .into_iter()
+            .chain(self.others().into_iter().map(|it: (Figure, Change)| it.0));
         let [old, new]: [u64; 2] = self.sides.each_ref().map(|it: &Vec<Totals>| it.len() as u64);
         Runs {
             title: programs(&self.sides).into_iter().next().unwrap_or("Old and new".to_owned()),

@@ -26,7 +26,7 @@ pub struct Estimate {
 
 impl Estimate {
     pub fn of(runs: &[f64]) -> Self {
-        let count = runs.len() as f64;
+        let count: f64 = runs.len() as f64;
         Self { mean: runs.mean(), variance: runs.variance() / count, freedom: count - 1.0 }
     }
 
@@ -42,13 +42,14 @@ fn quantile(freedom: f64, probability: f64) -> Option<f64> {
 /// Fieller's 95% interval for new over old, as Kalibera and Jones use it. There is none if the old
 /// runs vary so much that their mean could be 0. From nothing at all, any sure rise is infinite.
 fn interval(old: Estimate, new: Estimate) -> Option<RangeInclusive<f64>> {
-    let (a, h, b, k) = (old.mean, old.half_width()?, new.mean, new.half_width()?);
+    let (a, h, b, k): (f64, f64, f64, f64) =
+        (old.mean, old.half_width()?, new.mean, new.half_width()?);
     if a == 0.0 && b > k {
         return Some(f64::INFINITY..=f64::INFINITY);
     }
-    let divisor = a * a - h * h;
+    let divisor: f64 = a * a - h * h;
     // (ab)² − (a² − h²)(b² − k²), in a form that rounding can't take below 0.
-    let root = (divisor * k * k + h * h * b * b).sqrt();
+    let root: f64 = (divisor * k * k + h * h * b * b).sqrt();
     (a > h).then(|| ((a * b - root) / divisor).max(0.0)..=(a * b + root) / divisor)
 }
 
@@ -58,13 +59,14 @@ fn interval(old: Estimate, new: Estimate) -> Option<RangeInclusive<f64>> {
 /// time in 40 whatever the ratio. And Welch's one-sided test puts the new mean above `ratio` times
 /// the old: asking that of the two-sided interval would miss five times as many real slowdowns.
 fn is_shown_above(old: Estimate, new: Estimate, ratio: f64) -> bool {
-    let (excess, scaled) = (new.mean - ratio * old.mean, ratio * ratio * old.variance);
-    let variance = scaled + new.variance;
-    let freedom =
+    let (excess, scaled): (f64, f64) = (new.mean - ratio * old.mean, ratio * ratio * old.variance);
+    let variance: f64 = scaled + new.variance;
+    let freedom: f64 =
         variance.powi(2) / (scaled.powi(2) / old.freedom + new.variance.powi(2) / new.freedom);
     // Runs that don't vary at all have no degrees of freedom, and need no margin.
-    let margin = quantile(freedom, 1.0 - ALPHA).unwrap_or(0.0) * variance.sqrt();
-    interval(old, new).is_some_and(|interval| *interval.start() > 1.0) && excess > margin
+    let margin: f64 = quantile(freedom, 1.0 - ALPHA).unwrap_or(0.0) * variance.sqrt();
+    interval(old, new).is_some_and(|interval: RangeInclusive<f64>| *interval.start() > 1.0)
+        && excess > margin
 }
 
 /// One figure in the old runs and the new.

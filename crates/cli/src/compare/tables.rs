@@ -1,10 +1,11 @@
 //! A comparison in tables: each side's means, and the change by phase and by the workers' time.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use mark_stats::Share;
 
-use super::totals::PhaseTime;
+use super::totals::{PhaseTime, Times};
 use super::{Change, Comparison, Totals, Unit, bounds, each};
 use crate::args::Figure;
 use crate::shares::Shares;
@@ -60,8 +61,10 @@ impl Comparison {
             else {
                 return;
             };
-            let interval: Option<String> = (change.interval().filter(|_| is_judged))
-                .map(|it| format!("{} to {}", signed(it.start() - 1.0), signed(it.end() - 1.0)));
+            let interval: Option<String> =
+                (change.interval().filter(|_| is_judged)).map(|it: RangeInclusive<f64>| {
+                    format!("{} to {}", signed(it.start() - 1.0), signed(it.end() - 1.0))
+                });
             let ([old, new], rise): ([String; 2], String) =
                 (means(change).map(show), signed(change.ratio() - 1.0));
             table.row([label.to_owned(), old, new, rise, interval.unwrap_or_default()]);
@@ -102,15 +105,22 @@ impl Comparison {
         }
 
         let workers = |runs: &Vec<Totals>| {
-            let counts: Vec<f64> =
-                runs.iter().flat_map(|run| &run.workers).map(|&it| it as f64).collect();
+            let counts: Vec<f64> = runs
+                .iter()
+                .flat_map(|run: &Totals| &run.workers)
+                .map(|&it: &usize| it as f64)
+                .collect();
             if counts.is_empty() { DASH.to_owned() } else { range(&counts, whole) }
         };
         plain(&mut table, "workers", self.sides.each_ref().map(workers));
         if let Some(cpus) = each(&self.sides, |run: &Totals| Some(run.cpus? as f64)) {
             plain(&mut table, "CPUs", cpus.map(|cpus: Vec<f64>| range(&cpus, whole)));
         }
-        plain(&mut table, "runs", self.sides.each_ref().map(|runs| count(runs.len() as u64)));
+        plain(
+            &mut table,
+            "runs",
+            self.sides.each_ref().map(|runs: &Vec<Totals>| count(runs.len() as u64)),
+        );
         table
     }
 
@@ -121,7 +131,7 @@ impl Comparison {
         let mut table: Table = Table::new(&[&heading], &["cycles", "least", "mean", "most"], &[]);
         for (side, runs) in ["old", "new"].into_iter().zip(&self.sides) {
             for run in runs {
-                let times = run.times(self.figure);
+                let times: Times = run.times(self.figure);
                 let spread: [String; 3] = match times.bounds {
                     Some((least, most)) => [least, times.sum / run.cycles as f64, most].map(time),
                     None => [DASH; 3].map(str::to_owned),
@@ -141,12 +151,18 @@ impl Comparison {
             runs.flat_map(|run: &Totals| &run.phases).filter(counts).collect();
         let mut seen: BTreeSet<&String> = BTreeSet::new();
         let mut rows: Vec<Row> = Vec::new();
-        for path in all.iter().map(|phase| &phase.path).filter(|&path| seen.insert(path)) {
+        for path in all
+            .iter()
+            .map(|phase: &&PhaseTime| &phase.path)
+            .filter(|&path: &&String| seen.insert(path))
+        {
             let own = |run: &Totals| {
-                let phase = run.phases.iter().filter(counts).find(|it| it.path == *path);
+                let phase: Option<&PhaseTime> =
+                    run.phases.iter().filter(counts).find(|it: &&PhaseTime| it.path == *path);
                 Some(phase.map_or(0.0, |phase: &PhaseTime| phase.own))
             };
-            let has_children: bool = all.iter().any(|it| it.path == *path && it.has_children);
+            let has_children: bool =
+                all.iter().any(|it: &&PhaseTime| it.path == *path && it.has_children);
             let label: String = clipped(path, 44) + if has_children { " (itself)" } else { "" };
             rows.extend(self.per_unit(own).map(|change: Change| (label, means(change))));
         }
@@ -162,42 +178,47 @@ impl Comparison {
 
     /// They add up to workers × wall time, over the parallel phases.
     fn shares(&self) -> Vec<Row> {
-        let is_measured =
-            |share: Share| self.sides.iter().flatten().any(|it| it.shares.get(share).is_some());
+        let is_measured = |share: Share| {
+            self.sides.iter().flatten().any(|it: &Totals| it.shares.get(share).is_some())
+        };
         let row = |(share, label): (Share, &str)| {
-            let change: Change = self.per_unit(|run| Some(run.shares.get(share).unwrap_or(0.0)))?;
+            let change: Change =
+                self.per_unit(|run: &Totals| Some(run.shares.get(share).unwrap_or(0.0)))?;
             Some((label.to_owned(), means(change)))
         };
-        Shares::labels().filter(|&(share, _)| is_measured(share)).filter_map(row).collect()
+        Shares::labels()
+            .filter(|&(share, _): &(Share, _)| is_measured(share))
+            .filter_map(row)
+            .collect()
     }
 }
 
 fn range(values: &[f64], show: impl Fn(f64) -> String) -> String {
-    let (least, most) = bounds(values);
+    let (least, most): (f64, f64) = bounds(values);
     if least == most { show(least) } else { format!("{} to {}", show(least), show(most)) }
 }
 
 fn sum(rows: &[Row]) -> [f64; 2] {
-    [0, 1].map(|side| rows.iter().map(|(_, means)| means[side]).sum())
+    [0, 1].map(|side| rows.iter().map(|(_, means): &(_, [f64; 2])| means[side]).sum())
 }
 
 /// The largest change comes first. Each is given as a part of the old total, so they add up.
 fn split(heading: &str, mut rows: Vec<Row>) -> Table {
     let change = |[old, new]: [f64; 2]| new - old;
-    rows.retain(|(_, means)| *means != [0.0; 2]);
-    rows.sort_by(|(_, a), (_, b)| change(*b).abs().total_cmp(&change(*a).abs()));
-    let total = sum(&rows);
+    rows.retain(|(_, means): &(_, [f64; 2])| *means != [0.0; 2]);
+    rows.sort_by(|(_, a), (_, b): &(_, [f64; 2])| change(*b).abs().total_cmp(&change(*a).abs()));
+    let total: [f64; 2] = sum(&rows);
     if rows.len() > SPLIT_ROWS {
-        let rest = rows.split_off(SPLIT_ROWS - 1);
+        let rest: Vec<(String, [f64; 2])> = rows.split_off(SPLIT_ROWS - 1);
         rows.push((format!("({} others)", rest.len()), sum(&rest)));
     }
     if rows.len() > 1 {
         rows.push(("total".to_owned(), total));
     }
-    let mut table = Table::new(&[heading], &["old", "new", "change", "of old total"], &[]);
+    let mut table: Table = Table::new(&[heading], &["old", "new", "change", "of old total"], &[]);
     for (label, means) in rows {
-        let (change, [old, new]) = (change(means), means.map(time));
-        let sign = if change < 0.0 { "" } else { "+" };
+        let (change, [old, new]): (f64, [String; 2]) = (change(means), means.map(time));
+        let sign: &str = if change < 0.0 { "" } else { "+" };
         table.row([label, old, new, format!("{sign}{}", time(change)), signed(change / total[0])]);
     }
     table

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
-use mark_stats::{CycleRecord, Loss};
+use mark_stats::{CycleRecord, Loss, PhaseRecord, Work};
 
 use crate::args::Figure;
 use crate::findings;
-use crate::input::StoredRun;
+use crate::input::{Header, OpenCycle, StoredRun};
 use crate::run::{Run, Selection};
 use crate::shares::{Shares, queued_time};
 use crate::units::{name, nanos};
@@ -84,8 +84,8 @@ impl Totals {
             "{}: there are no timed cycles to compare",
             run.facts.name
         );
-        let open: f64 = run.open.iter().map(|open| open.pause_ns as f64).sum();
-        let header = run.facts.header.clone().unwrap_or_default();
+        let open: f64 = run.open.iter().map(|open: &OpenCycle| open.pause_ns as f64).sum();
+        let header: Header = run.facts.header.clone().unwrap_or_default();
         let figures: [u64; 3] = [run.stretch.start, run.stretch.end, totals.pause.sum as u64];
         Ok(Self {
             program: header.program,
@@ -124,8 +124,8 @@ impl Totals {
         self.cycles += 1;
         self.pause.add(record.pause_time().map_or(0, nanos) as f64);
         self.wall.add(record.wall().map_or(0, nanos) as f64);
-        let work = record.work();
-        let objects = work.objects_scanned().or(work.objects_marked());
+        let work: Work<'_> = record.work();
+        let objects: Option<u64> = work.objects_scanned().or(work.objects_marked());
         accumulate(&mut self.bytes, [work.bytes_scanned(), work.bytes_card_clean()]);
         accumulate(&mut self.objects, [objects, work.objects_card_clean()]);
         accumulate(&mut self.heap_after, [record.heap_after()]);
@@ -137,16 +137,17 @@ impl Totals {
 
         // The depth and index of each phase that the one in hand may lie within.
         let mut open: Vec<(usize, usize)> = Vec::new();
-        for phase in record.phases().filter(|phase| !phase.is_part()) {
-            let index = self.phases.iter().position(|known| known.path == phase.path());
-            let index = index.unwrap_or_else(|| {
-                let (path, is_pause) = (phase.path().to_owned(), phase.is_pause());
+        for phase in record.phases().filter(|phase: &PhaseRecord<'_>| !phase.is_part()) {
+            let index: Option<usize> =
+                self.phases.iter().position(|known: &PhaseTime| known.path == phase.path());
+            let index: usize = index.unwrap_or_else(|| {
+                let (path, is_pause): (String, bool) = (phase.path().to_owned(), phase.is_pause());
                 self.phases.push(PhaseTime { path, is_pause, has_children: false, own: 0.0 });
                 self.phases.len() - 1
             });
-            let time = phase.time().map_or(0, nanos) as f64;
+            let time: f64 = phase.time().map_or(0, nanos) as f64;
             self.phases[index].own += time;
-            open.retain(|&(depth, outer)| {
+            open.retain(|&(depth, outer): &(usize, usize)| {
                 depth < phase.depth() && phase.path().starts_with(&self.phases[outer].path)
             });
             if let Some(&(_, parent)) = open.last() {
@@ -168,11 +169,14 @@ fn verdict(run: &Run) -> Option<String> {
 
 impl Times {
     fn add(&mut self, time: f64) {
-        let (least, most) = self.bounds.unwrap_or((time, time));
+        let (least, most): (f64, f64) = self.bounds.unwrap_or((time, time));
         *self = Self { sum: self.sum + time, bounds: Some((least.min(time), most.max(time))) };
     }
 }
 
 fn accumulate<const N: usize>(total: &mut Option<f64>, amounts: [Option<u64>; N]) {
-    amounts.into_iter().flatten().for_each(|amount| *total.get_or_insert(0.0) += amount as f64);
+    amounts
+        .into_iter()
+        .flatten()
+        .for_each(|amount: u64| *total.get_or_insert(0.0) += amount as f64);
 }

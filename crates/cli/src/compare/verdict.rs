@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use mark_stats::Share;
 
@@ -61,7 +62,7 @@ impl Comparison {
 
     fn ratio(&self, figure: Figure, change: Change) -> String {
         let label: String = self.unit.label(figure);
-        match change.interval().map(|interval| interval.into_inner()) {
+        match change.interval().map(|interval: RangeInclusive<f64>| interval.into_inner()) {
             _ if change.old.mean == 0.0 => format!("the old runs have no {label}"),
             Some((low, high)) => format!(
                 "{label} is {:.3}× the old (95% interval {low:.3} to {high:.3})",
@@ -75,7 +76,9 @@ impl Comparison {
         let ratio: String = self.ratio(self.figure, self.judged);
         let Some(direction) = self.judged.direction() else { return self.no_verdict(&ratio) };
         let against: Vec<(Figure, Change, Ordering)> = (self.others().into_iter())
-            .map(|(figure, change)| (figure, change, change.direction_beyond(NOTABLE_RATIO)))
+            .map(|(figure, change): (Figure, Change)| {
+                (figure, change, change.direction_beyond(NOTABLE_RATIO))
+            })
             .filter(|&(.., own)| own != Equal && own != direction)
             .collect();
         // "Faster" would be untrue of a program that takes longer.
@@ -94,7 +97,9 @@ impl Comparison {
             return format!("{lead}: {ratio}.");
         }
         let (meanings, ratios): (Vec<&str>, Vec<String>) = (against.into_iter())
-            .map(|(figure, change, own)| (meaning(figure, own), self.ratio(figure, change)))
+            .map(|(figure, change, own): (Figure, Change, Ordering)| {
+                (meaning(figure, own), self.ratio(figure, change))
+            })
             .unzip();
         format!("{lead}, but {}: {ratio}; {}.", meanings.join(" and "), ratios.join("; "))
     }
@@ -132,12 +137,13 @@ impl Comparison {
 
     /// What else differs between the sides, or may have swayed the verdict.
     fn notes(&self) -> Vec<String> {
-        let verdicts: Option<String> = match self.sides.each_ref().map(|runs| usual_verdict(runs)) {
-            [Some(old), Some(new)] if old != new => {
-                Some(format!("The workers' largest loss changed from \"{old}\" to \"{new}\"."))
-            }
-            _ => None,
-        };
+        let verdicts: Option<String> =
+            match self.sides.each_ref().map(|runs: &Vec<Totals>| usual_verdict(runs)) {
+                [Some(old), Some(new)] if old != new => {
+                    Some(format!("The workers' largest loss changed from \"{old}\" to \"{new}\"."))
+                }
+                _ => None,
+            };
         let notes: [Option<String>; 5] =
             [verdicts, self.work_note(), self.cycles_note(), self.kinds_note(), self.load_note()];
         notes.into_iter().flatten().collect()
@@ -152,7 +158,11 @@ impl Comparison {
     fn work_note(&self) -> Option<String> {
         let per: &str = self.unit.per();
         match self.unit {
-            Unit::Run if self.sides.iter().flatten().all(|run| run.allocated.is_some()) => None,
+            Unit::Run
+                if self.sides.iter().flatten().all(|run: &Totals| run.allocated.is_some()) =>
+            {
+                None
+            }
             Unit::Run => {
                 let marked = |run: &Totals| run.bytes.or(run.objects).or(Some(run.cycles as f64));
                 self.notable(marked).map(|_| {
@@ -173,7 +183,7 @@ impl Comparison {
             Unit::Cycle if self.change(|run: &Totals| run.bytes.or(run.objects)).is_some() => None,
             Unit::Cycle => {
                 let change: String =
-                    self.notable(|run| Some(run.heap_after? / run.cycles as f64))?;
+                    self.notable(|run: &Totals| Some(run.heap_after? / run.cycles as f64))?;
                 Some(format!(
                     "The heap changed by {change}, and no work was counted to allow for that."
                 ))
@@ -211,7 +221,8 @@ impl Comparison {
 
     fn load_note(&self) -> Option<String> {
         let Change { old, new } = self.change(|run: &Totals| {
-            let lost = run.queued.into_iter().chain(run.shares.get(Share::OffCpu)).reduce(f64::max);
+            let lost: Option<f64> =
+                run.queued.into_iter().chain(run.shares.get(Share::OffCpu)).reduce(f64::max);
             Some((lost? / run.shares.total()).min(1.0)).filter(|_| run.shares.total() > 0.0)
         })?;
         (old.mean.max(new.mean) >= NOTABLE_OFF_CPU).then(|| {
@@ -229,6 +240,7 @@ impl Comparison {
 fn usual_verdict(runs: &[Totals]) -> Option<&str> {
     let verdicts: Vec<&str> =
         runs.iter().filter_map(|run: &Totals| run.verdict.as_deref()).collect();
-    let is_usual = |own: &&str| verdicts.iter().filter(|it| *it == own).count() * 2 > runs.len();
+    let is_usual =
+        |own: &&str| verdicts.iter().filter(|it: &&&str| *it == own).count() * 2 > runs.len();
     verdicts.iter().copied().find(is_usual)
 }

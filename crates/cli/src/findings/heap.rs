@@ -56,7 +56,8 @@ fn outcome(run: &Run, then: Prediction) -> String {
 fn heap_size(run: &Run, model: &Model<'_>) -> Option<Finding> {
     let bound: u64 = Sizes::usual_bound(run.heap.peak?);
     let sizes: Sizes = Sizes::choose(model, bound, run.heap.limit, spare_memory())?;
-    let then: Prediction = Some(sizes.advised).filter(|it| is_worth_showing(run, it.saves))?;
+    let then: Prediction =
+        Some(sizes.advised).filter(|it: &Prediction| is_worth_showing(run, it.saves))?;
     let (action, keys): (String, String) = if run.is_libgc {
         let value: String = libgc::size(then.size);
         (

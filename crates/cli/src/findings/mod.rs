@@ -5,7 +5,7 @@ mod sizes;
 
 use std::cmp::Reverse;
 
-use mark_stats::{Loss, Summary};
+use mark_stats::{Loss, Price, Summary};
 
 pub use self::sizes::Sizes;
 use crate::heap::Prediction;
@@ -112,10 +112,10 @@ fn open_cycle(open: &OpenCycle) -> Finding {
 
 /// The dearest loss in the run's pauses that more or better workers would cure, if any is notable.
 pub fn dearest_loss(summary: &Summary) -> Option<Loss<'_>> {
-    let named = summary.prices().into_iter().filter(|price| price.is_named());
+    let named = summary.prices().into_iter().filter(|price: &Price<'_>| price.is_named());
     named
-        .map(|price| price.loss())
-        .find(|loss| matches!(loss, Loss::Workers(..) | Loss::SerialPhase(_)))
+        .map(|price: Price<'_>| price.loss())
+        .find(|loss: &Loss<'_>| matches!(loss, Loss::Workers(..) | Loss::SerialPhase(_)))
 }
 
 /// A time saved, with its share of the run.

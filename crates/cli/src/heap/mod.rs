@@ -104,7 +104,8 @@ impl History {
     /// `left` is what the cycle just before it left in use.
     fn add_chosen(&mut self, record: &CycleRecord, left: Option<u64>) {
         let before: Option<u64> = record.heap_before();
-        let derived: Option<u64> = before.zip(left).map(|(now, left)| now.saturating_sub(left));
+        let derived: Option<u64> =
+            before.zip(left).map(|(now, left): (u64, u64)| now.saturating_sub(left));
         let allocated: Option<u64> = record.allocated_bytes().or(derived);
         self.is_derived |= allocated.is_some() && record.allocated_bytes().is_none();
         self.count_allocation(allocated);

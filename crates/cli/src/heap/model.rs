@@ -144,7 +144,9 @@ impl<'a> Model<'a> {
     /// whether the capacity grew among them.
     pub fn late_room(&self) -> (f64, bool) {
         let all = self.history.collections.iter().zip(&self.steps);
-        let all: Vec<&Collection> = all.filter_map(|(it, step)| step.1.then_some(it)).collect();
+        let all: Vec<&Collection> = all
+            .filter_map(|(it, step): (&Collection, &(f64, bool))| step.1.then_some(it))
+            .collect();
         let late: &[&Collection] = &all[all.len() / 2..];
         let rooms: Vec<f64> = late.iter().map(|it: &&Collection| it.filled / it.capacity).collect();
         let has_grown: bool = late.len() < 3 || late[late.len() - 1].capacity > late[0].capacity;

@@ -30,8 +30,9 @@ fn points(history: &History) -> Vec<Point> {
         all => all,
     };
     let has_live: bool = all.iter().all(|it: &Collection| it.live.is_some());
-    let is_lazy: bool =
-        all.windows(2).any(|pair| pair[1].before - pair[1].filled < 0.9 * pair[0].after);
+    let is_lazy: bool = all
+        .windows(2)
+        .any(|pair: &[Collection]| pair[1].before - pair[1].filled < 0.9 * pair[0].after);
     let mut position: f64 = 0.0;
     let point = |(index, it): (usize, &Collection)| {
         position += it.filled;
@@ -59,11 +60,12 @@ pub fn growth(history: &History) -> Option<(f64, f64)> {
 /// The least of the points in a stretch, and of the line through them where the stretch begins.
 fn least_between(points: &[Point], from: f64, to: f64) -> Option<f64> {
     let first: usize = points.partition_point(|point: &Point| point.position < from);
-    let at_start: Option<f64> = first.checked_sub(1).zip(points.get(first)).map(|(index, next)| {
-        let last: Point = points[index];
-        let part: f64 = (from - last.position) / (next.position - last.position);
-        last.bytes + (next.bytes - last.bytes) * part
-    });
+    let at_start: Option<f64> =
+        first.checked_sub(1).zip(points.get(first)).map(|(index, next): (usize, &Point)| {
+            let last: Point = points[index];
+            let part: f64 = (from - last.position) / (next.position - last.position);
+            last.bytes + (next.bytes - last.bytes) * part
+        });
     let within = points[first..].iter().take_while(|point: &&Point| point.position <= to);
     within.map(|point: &Point| point.bytes).chain(at_start).reduce(f64::min)
 }

@@ -102,7 +102,8 @@ impl Coverage {
             self.numbers().map_or(0, |(_, last): (u64, u64)| last).max(self.fork.cycles);
         let written: u64 = end.cycles.unwrap_or(self.starts.len() as u64);
         let open: u64 = self.open_among(0..last);
-        let begun = [self.fork.cycles, written, end.records_lost, end.cycles_abandoned, open];
+        let begun: [u64; 5] =
+            [self.fork.cycles, written, end.records_lost, end.cycles_abandoned, open];
         begun.into_iter().fold(0, u64::saturating_add).saturating_sub(last)
     }
 
@@ -113,7 +114,8 @@ impl Coverage {
     /// The least share of any `window` that pauses left to the program, as the recorder measured it.
     /// That covers the whole run, with the pauses that no record lists, and is at most 0.004 too low.
     pub fn recorders_utilisation(&self, window: u64) -> Option<f64> {
-        let &(_, paused) = self.most_paused.iter().find(|&&(length, _)| length == window)?;
+        let &(_, paused): &(_, u64) =
+            self.most_paused.iter().find(|&&(length, _): &&(u64, _)| length == window)?;
         // It counts a pause only when that ends.
         let is_whole: bool = self.open.iter().all(|open: &OpenCycle| open.pause_ns == 0);
         (is_whole && window > 0).then(|| window.saturating_sub(paused) as f64 / window as f64)

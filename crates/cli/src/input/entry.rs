@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 use mark_stats::{BriefCycles, CycleRecord};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Error, IgnoredAny};
+use serde_json::StreamDeserializer;
+use serde_json::de::SliceRead;
 
 pub enum Entry {
     Header(Header),
@@ -150,7 +152,8 @@ impl Entry {
 impl Header {
     pub fn started_at(&self) -> Option<SystemTime> {
         let UnixTime { seconds, nanos } = self.start_time?;
-        let whole = SystemTime::try_from(jiff::Timestamp::from_second(seconds).ok()?).ok()?;
+        let whole: SystemTime =
+            SystemTime::try_from(jiff::Timestamp::from_second(seconds).ok()?).ok()?;
         whole.checked_add(Duration::from_nanos(nanos.into()))
     }
 
@@ -172,7 +175,8 @@ impl PauseTotals {
 
 /// The value that `bytes` begin with, and its length.
 pub fn first_value<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<(T, usize)> {
-    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter();
+    let mut values: StreamDeserializer<'_, SliceRead<'_>, T> =
+        serde_json::Deserializer::from_slice(bytes).into_iter();
     let value: T = values.next().unwrap_or_else(|| serde_json::from_slice(bytes))?;
     Ok((value, values.byte_offset()))
 }

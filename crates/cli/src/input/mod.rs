@@ -58,7 +58,7 @@ impl StoredRun {
             if let Some(original) = opened.find(|other: &&Source| other.is_copy_of(&source)) {
                 bail!("{}: this is the same run as {}", source.name, original.name);
             }
-            match runs.iter_mut().find(|run| run.is_continued_by(&source)) {
+            match runs.iter_mut().find(|run: &&mut StoredRun| run.is_continued_by(&source)) {
                 Some(run) => run.0.push(source),
                 None => runs.push(Self(vec![source])),
             }
@@ -67,13 +67,15 @@ impl StoredRun {
     }
 
     fn is_continued_by(&self, source: &Source) -> bool {
-        self.0.iter().all(|own| own.is_of_same_run(source) && own.place() != source.place())
+        self.0
+            .iter()
+            .all(|own: &Source| own.is_of_same_run(source) && own.place() != source.place())
     }
 
     pub fn records(mut self) -> Result<Records> {
         ensure!(!self.0.iter().all(Source::is_empty), "{}: this is empty", self.0[0].name);
-        self.0.retain(|source| !source.is_empty());
-        self.0.sort_by_key(|source| Reverse(source.place()));
+        self.0.retain(|source: &Source| !source.is_empty());
+        self.0.sort_by_key(|source: &Source| Reverse(source.place()));
         Ok(Records { facts: Facts::default(), sources: self.0 })
     }
 }
@@ -107,7 +109,7 @@ impl Records {
     }
 
     pub fn into_facts(mut self) -> Facts {
-        let facts = &mut self.facts;
+        let facts: &mut Facts = &mut self.facts;
         facts.origin = facts.origin.or_else(|| facts.header.as_ref()?.started_at());
         self.facts
     }
@@ -134,7 +136,7 @@ impl Facts {
                 self.header = Some(header);
             }
             Entry::Record(record) => {
-                let origin = record.recorder_started_at();
+                let origin: Option<SystemTime> = record.recorder_started_at();
                 ensure!(self.origin.is_none() || self.origin == origin, OTHER_RUN);
                 self.origin = origin;
                 self.coverage.add_record(&record)?;
@@ -145,7 +147,7 @@ impl Facts {
             Entry::End(end) => self.coverage.end = Some(end),
             Entry::Cut => {
                 self.has_cut_record = true;
-                let place = self.place();
+                let place: String = self.place();
                 self.warnings
                     .push(format!("{place}: the last record is cut short, and was left out"));
             }

@@ -1,5 +1,6 @@
 //! A bar on standard error while long input is read.
 
+use std::fs::Metadata;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
@@ -14,15 +15,17 @@ pub struct Progress(ProgressBar);
 
 impl Progress {
     pub fn over<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Self {
-        let length =
-            |path: &PathBuf| path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        let length = |path: &PathBuf| {
+            path.metadata().ok().filter(|it: &Metadata| it.is_file()).map(|it: Metadata| it.len())
+        };
         let total: Option<u64> = files.into_iter().map(length).sum();
-        let template = match total {
+        let template: &str = match total {
             Some(_) => "reading {wide_bar} {bytes} of {total_bytes}, {eta} left",
             None => "reading {spinner} {bytes}",
         };
-        let style = ProgressStyle::with_template(template).expect("the template is valid");
-        let bar = ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden());
+        let style: ProgressStyle =
+            ProgressStyle::with_template(template).expect("the template is valid");
+        let bar: ProgressBar = ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden());
         Self(bar.with_style(style).with_finish(ProgressFinish::AndClear))
     }
 
@@ -38,8 +41,8 @@ struct Watched<R> {
 
 impl<R: Read> Read for Watched<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.reader.read(buffer)?;
-        let before = self.bar.position();
+        let read: usize = self.reader.read(buffer)?;
+        let before: u64 = self.bar.position();
         if (before..before + read as u64).contains(&QUIET_BYTES) {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }

@@ -69,7 +69,10 @@ impl Source {
     pub fn next(&mut self) -> Result<Option<(usize, Entry)>> {
         loop {
             if let Rest::Reading(rest) = &mut self.rest {
-                return self.opening.pop_front().map_or_else(|| rest.next(), |it| Ok(Some(it)));
+                return self
+                    .opening
+                    .pop_front()
+                    .map_or_else(|| rest.next(), |it: (usize, Entry)| Ok(Some(it)));
             }
             if let Rest::Open(values) = mem::replace(&mut self.rest, Rest::Closed) {
                 self.rest = Rest::Reading(ReadAhead::start(values)?);

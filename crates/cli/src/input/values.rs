@@ -65,7 +65,7 @@ impl Values {
     pub fn next(&mut self) -> Result<Option<(usize, Entry)>> {
         loop {
             self.skip_blanks();
-            let line = self.line;
+            let line: usize = self.line;
             if let Some((entry, length)) = self.parsed.pop_front() {
                 self.advance(length);
                 return Ok(Some((line, entry)));
@@ -78,7 +78,7 @@ impl Values {
                 return Ok(None);
             }
             self.check_opening()?;
-            let error = match Entry::parse(self.rest()) {
+            let error: serde_json::Error = match Entry::parse(self.rest()) {
                 Ok((entries, length)) => {
                     self.parsed.extend(with_lengths(entries, length));
                     continue;
@@ -117,7 +117,7 @@ impl Values {
 
     /// Files that were joined may each have brought a byte order mark, and a crash leaves zeros.
     fn skip_blanks(&mut self) {
-        let mut rest = self.rest().trim_ascii_start();
+        let mut rest: &[u8] = self.rest().trim_ascii_start();
         while let Some(after) = rest.strip_prefix(BYTE_ORDER_MARK).or(rest.strip_prefix(b"\0")) {
             rest = after.trim_ascii_start();
         }
@@ -125,7 +125,7 @@ impl Values {
     }
 
     fn advance(&mut self, length: usize) {
-        let passed = &self.buffer[self.position..][..length];
+        let passed: &[u8] = &self.buffer[self.position..][..length];
         self.column += length;
         for at in memchr::memchr_iter(b'\n', passed) {
             (self.line, self.column) = (self.line + 1, length - at);
@@ -137,13 +137,13 @@ impl Values {
     fn read_more(&mut self) -> Result<()> {
         self.buffer.drain(..self.position);
         self.position = 0;
-        let held = self.buffer.len();
+        let held: usize = self.buffer.len();
         if held >= MAX_RECORD_BYTES {
             bail!("line {}: this record is over the limit of {} MiB", self.line, held >> 20);
         }
-        let wanted = held.max(READ_BYTES).min(MAX_RECORD_BYTES - held);
+        let wanted: usize = held.max(READ_BYTES).min(MAX_RECORD_BYTES - held);
         self.buffer.reserve_exact(wanted);
-        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)?;
+        let read: usize = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)?;
         self.is_drained = read < wanted;
         // Not at first, so that the many files that are opened only to be sorted stay small.
         if self.line > 2 {
@@ -153,7 +153,7 @@ impl Values {
     }
 
     fn check_opening(&self) -> Result<()> {
-        let rest = self.rest();
+        let rest: &[u8] = self.rest();
         // Big-endian text looks the same here, as its first zero has been skipped.
         if matches!(rest, [b'{', 0, 1..=u8::MAX, 0, ..]) {
             let cure: &str = "save it as UTF-8, or with a byte order mark";
@@ -162,20 +162,23 @@ impl Values {
         if rest.starts_with(b"{") {
             return Ok(());
         }
-        if let Some((_, mistake)) = MISTAKES.iter().find(|(start, _)| rest.starts_with(start)) {
+        if let Some((_, mistake)) =
+            MISTAKES.iter().find(|(start, _): &&(&[u8], _)| rest.starts_with(start))
+        {
             bail!("line {}: {mistake}", self.line);
         }
-        let found = rest.iter().take(20).take_while(|&&byte| byte != b'\n' && byte != b'\r');
-        let found = String::from_utf8_lossy(&found.copied().collect::<Vec<_>>()).into_owned();
+        let found = rest.iter().take(20).take_while(|&&byte: &&u8| byte != b'\n' && byte != b'\r');
+        let found: String =
+            String::from_utf8_lossy(&found.copied().collect::<Vec<_>>()).into_owned();
         bail!("line {}, column {}: expected a record, found {found:?}", self.line, self.column)
     }
 
     /// Moves the error's place from the object to the file.
     fn placed(&self, error: &serde_json::Error, prefix: &str) -> anyhow::Error {
-        let (line, column) = (error.line(), error.column());
-        let message = error.to_string();
-        let cause = message.trim_end_matches(&format!(" at line {line} column {column}"));
-        let first = self.line;
+        let (line, column): (usize, usize) = (error.line(), error.column());
+        let message: String = error.to_string();
+        let cause: &str = message.trim_end_matches(&format!(" at line {line} column {column}"));
+        let first: usize = self.line;
         match line {
             0 => anyhow!("line {first}: {prefix}{cause}"),
             1 => anyhow!("line {first}, column {}: {prefix}{cause}", self.column + column - 1),
@@ -189,21 +192,23 @@ impl Values {
 
 /// Parses on every core for as long as each line is one object, as in a run that nobody re-saved.
 fn entries_on_lines(bytes: &[u8]) -> VecDeque<(Entry, usize)> {
-    let mut start = 0;
+    let mut start: usize = 0;
     let lines = memchr::memchr_iter(b'\n', bytes)
-        .map(|end| bytes[std::mem::replace(&mut start, end)..end].trim_ascii())
-        .filter(|line| !line.is_empty())
-        .take_while(|line| line.starts_with(b"{") && line.ends_with(b"}"))
+        .map(|end: usize| bytes[std::mem::replace(&mut start, end)..end].trim_ascii())
+        .filter(|line: &&[u8]| !line.is_empty())
+        .take_while(|line: &&[u8]| line.starts_with(b"{") && line.ends_with(b"}"))
         .take(LINES_AT_ONCE);
     // Checking a line's UTF-8 once is much faster than checking each of its strings.
     let record = |line: &[u8]| serde_json::from_str(str::from_utf8(line).ok()?).ok();
     let parse = |line: &[u8]| match record(line) {
         Some(record) => Some((vec![Entry::Record(record)], line.len())),
-        None => Entry::parse(line).ok().filter(|&(_, length)| length == line.len()),
+        None => Entry::parse(line).ok().filter(|&(_, length): &(_, usize)| length == line.len()),
     };
     let entries: Vec<_> = lines.collect::<Vec<_>>().into_par_iter().map(parse).collect();
-    let objects = entries.into_iter().map_while(|object| object);
-    objects.flat_map(|(entries, length)| with_lengths(entries, length)).collect()
+    let objects = entries.into_iter().map_while(|object: Option<(Vec<Entry>, usize)>| object);
+    objects
+        .flat_map(|(entries, length): (Vec<Entry>, usize)| with_lengths(entries, length))
+        .collect()
 }
 
 /// The last entry of an object takes all its `length`.
@@ -214,6 +219,7 @@ fn with_lengths(entries: Vec<Entry>, length: usize) -> impl Iterator<Item = (Ent
 
 /// An editor ends a cut line with a newline, and a crash may leave zeros after it.
 fn without_padding(bytes: &[u8]) -> &[u8] {
-    let last = bytes.iter().rposition(|&byte| byte != 0 && !byte.is_ascii_whitespace());
-    &bytes[..last.map_or(0, |last| last + 1)]
+    let last: Option<usize> =
+        bytes.iter().rposition(|&byte| byte != 0 && !byte.is_ascii_whitespace());
+    &bytes[..last.map_or(0, |last: usize| last + 1)]
 }

@@ -31,7 +31,8 @@ pub fn heap(run: &Run, advised: Prediction) -> Option<Chart> {
     let sizes = (1..=HEAP_SIZES).map(|step: u32| size(step) as u64);
     let mut sizes: Vec<u64> = sizes.chain([model.least_size()]).collect();
     sizes.retain(|&size: &u64| size != advised.size);
-    let mut curve: Vec<Point> = sizes.into_iter().map(|it| point("", model.predict(it))).collect();
+    let mut curve: Vec<Point> =
+        sizes.into_iter().map(|it: u64| point("", model.predict(it))).collect();
     let then: Point = point("advised: ", advised);
     curve.push((then.0, then.1, String::new()));
     curve.sort_by(|a: &Point, b: &Point| a.0.total_cmp(&b.0));
@@ -88,7 +89,8 @@ pub fn utilisation(run: &Run) -> Option<Chart> {
     let shortest: u64 = (longest / 10).max(1);
     let growth: f64 = (whole as f64 / shortest as f64).powf(1.0 / f64::from(CURVE_WINDOWS));
     let tried = (0..CURVE_WINDOWS).map(|step: u32| shortest as f64 * growth.powi(step as i32));
-    let named = WINDOWS.map(|(_, window)| window).into_iter().filter(|&it: &u64| it >= shortest);
+    let named =
+        WINDOWS.map(|(_, window): (_, u64)| window).into_iter().filter(|&it: &u64| it >= shortest);
     let mut windows: Vec<u64> = tried.map(|it: f64| it as u64).chain(named).collect();
     windows.extend([longest, whole]);
     windows.sort_unstable();

@@ -85,14 +85,17 @@ fn label(loss: Loss<'_>) -> String {
 /// The nanoseconds that `phases` lost to the causes that are `wanted`, and all of their time.
 fn sums(phases: &[&PhaseLosses], wanted: impl Fn(Loss<'_>) -> bool) -> (f64, f64) {
     let all = phases.iter().flat_map(|phase: &&PhaseLosses| &phase.lost);
-    let lost: f64 = all.filter(|it| wanted(it.0)).fold(0.0, |sum: f64, it| sum + it.1);
+    let lost: f64 = all
+        .filter(|it: &&(Loss<'_>, f64)| wanted(it.0))
+        .fold(0.0, |sum: f64, it: &(Loss<'_>, f64)| sum + it.1);
     (lost, phases.iter().map(|phase: &&PhaseLosses| phase.total).sum())
 }
 
 impl Losses {
     /// `prices` come with the dearest first. There is nothing to show without a parallel phase.
     pub fn of(lost: &LostTime, prices: &[Price<'_>]) -> Option<Self> {
-        let mut phases: Vec<&PhaseLosses> = lost.0.iter().filter(|it| it.total > 0.0).collect();
+        let mut phases: Vec<&PhaseLosses> =
+            lost.0.iter().filter(|it: &&PhaseLosses| it.total > 0.0).collect();
         phases.sort_by(|a: &&PhaseLosses, b: &&PhaseLosses| {
             b.is_pause.cmp(&a.is_pause).then(b.total.total_cmp(&a.total))
         });
@@ -117,9 +120,11 @@ impl Losses {
             let is_drawn: bool = sums(&phases, |it: Loss<'_>| it == cause).0 > 0.0;
             let own = |group: &[&PhaseLosses]| sums(group, |it: Loss<'_>| it == cause).0;
             let shares: [String; 2] = if is_drawn { shares(&own) } else { Default::default() };
-            let price: Option<&Price<'_>> = prices.iter().find(|it| it.loss() == cause);
+            let price: Option<&Price<'_>> =
+                prices.iter().find(|it: &&Price<'_>| it.loss() == cause);
             // Nothing says what would cure time that is unattributed.
-            let price = price.filter(|_| !matches!(cause, Loss::Workers(Limit::Unknown, _)));
+            let price: Option<&Price<'_>> =
+                price.filter(|_| !matches!(cause, Loss::Workers(Limit::Unknown, _)));
             let saves: String = dash_or(price, |price: &Price<'_>| duration(price.likely()));
             table.row([label(cause)].into_iter().chain(shares).chain([saves]));
             inks.push(is_drawn.then_some(look(cause).0));
@@ -132,7 +137,11 @@ impl Losses {
         inks.push(Some(SCANNING.0));
 
         (!phases.is_empty()).then(|| Self {
-            bars: phases.iter().take(MOST_BARS).map(|it| Bar::of(it, &causes)).collect(),
+            bars: phases
+                .iter()
+                .take(MOST_BARS)
+                .map(|it: &&PhaseLosses| Bar::of(it, &causes))
+                .collect(),
             bars_left_out: phases.len().saturating_sub(MOST_BARS),
             table: table.without_blank_columns(),
             inks,
@@ -148,7 +157,8 @@ fn causes<'a>(phases: &[&PhaseLosses], prices: &[Price<'a>]) -> Vec<Loss<'a>> {
         _ => price.likely() > least,
     });
     let priced = priced.take(MOST_PRICES).map(Price::loss);
-    let measured = phases.iter().flat_map(|it: &&PhaseLosses| &it.lost).map(|it| it.0);
+    let measured =
+        phases.iter().flat_map(|it: &&PhaseLosses| &it.lost).map(|it: &(Loss<'_>, f64)| it.0);
     let mut causes: Vec<Loss<'a>> = Vec::new();
     for loss in priced.chain(measured.map(|loss: Loss<'static>| -> Loss<'a> { loss })) {
         if !causes.contains(&loss) {
@@ -163,7 +173,8 @@ impl Bar {
         let lost = |cause: Loss<'_>| sums(&[phase], |it: Loss<'_>| it == cause).0;
         let scanning: f64 = phase.total - sums(&[phase], |_| true).0;
         let parts = causes.iter().map(|&cause: &Loss<'_>| (look(cause), lost(cause)));
-        let parts = parts.chain([(SCANNING, scanning)]).filter(|&(_, nanos)| nanos > 0.0);
+        let parts =
+            parts.chain([(SCANNING, scanning)]).filter(|&(_, nanos): &(_, f64)| nanos > 0.0);
         let segments = parts.map(|((ink, name), nanos): ((Ink, &str), f64)| Segment {
             ink,
             label: format!("{name}: {}", percent(nanos / phase.total)),
@@ -181,7 +192,8 @@ pub fn evidence(record: &CycleRecord, lost: &LostTime) -> String {
         return verdict.evidence().to_string();
     };
     let path: Option<&str> = verdict.phase().map(|phase: PhaseRecord<'_>| phase.path());
-    let phases = lost.0.iter().filter(|it: &&PhaseLosses| path.is_none_or(|path| it.path == path));
+    let phases =
+        lost.0.iter().filter(|it: &&PhaseLosses| path.is_none_or(|path: &str| it.path == path));
     let (nanos, total): (f64, f64) =
         sums(&phases.collect::<Vec<&PhaseLosses>>(), |it: Loss<'_>| it == loss);
     format!(

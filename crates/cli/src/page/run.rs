@@ -14,9 +14,10 @@ use super::curves;
 use super::losses::{self, Losses};
 use super::timeline::Timeline;
 use crate::findings::{self, Finding};
+use crate::heap::Prediction;
 use crate::report::parts;
 use crate::report::scaling::{self, Conclusion};
-use crate::run::{Blame, Run, Series, WINDOWS};
+use crate::run::{Blame, Run, Series, Stops, WINDOWS};
 use crate::shares::{LostTime, queued_time};
 use crate::table::Table;
 use crate::units::{self, bytes, clipped, count, dash_or, duration, name, offset, percent, time};
@@ -84,7 +85,7 @@ pub fn write_run(run: &Run, path: &Path) -> Result<()> {
     let findings: Vec<Finding> = findings::of(run);
     let prices: Vec<Price<'_>> = run.cycles.summary.iter().flat_map(Summary::prices).collect();
     let with_curve = |finding: Finding| {
-        let curve: Option<Chart> = finding.advised.and_then(|it| curves::heap(run, it));
+        let curve: Option<Chart> = finding.advised.and_then(|it: Prediction| curves::heap(run, it));
         (finding, curve)
     };
     let page: Page = Page {
@@ -131,7 +132,8 @@ fn figures(run: &Run) -> Vec<(&'static str, String)> {
 fn windows(run: &Run) -> Table {
     let mut table: Table = Table::new(&["window"], &["left to the program", "worst began at"], &[]);
     for (label, window) in WINDOWS {
-        if let Some((share, start)) = run.stops.as_ref().ok().and_then(|it| it.worst_window(window))
+        if let Some((share, start)) =
+            run.stops.as_ref().ok().and_then(|it: &Stops| it.worst_window(window))
         {
             table.row([label.to_owned(), percent(share), offset(start)]);
         }
@@ -167,7 +169,8 @@ fn cycle(run: &Run, record: &CycleRecord) -> Cycle {
         record.started_at().and_then(units::date).map(|date: String| format!("began {date}")),
         heap.map(|(before, after): (u64, u64)| format!("heap {} to {}", size(before), size(after))),
     ];
-    let mut phases: Vec<PhaseRecord<'_>> = record.phases().filter(|it| !it.is_part()).collect();
+    let mut phases: Vec<PhaseRecord<'_>> =
+        record.phases().filter(|it: &PhaseRecord<'_>| !it.is_part()).collect();
     phases.sort_by_key(|phase: &PhaseRecord<'_>| Reverse(phase.time()));
     let phases = phases.iter().take(PHASES_OF_A_CYCLE).map(|phase: &PhaseRecord<'_>| {
         format!("{} {}", clipped(phase.path(), 48), dash_or(phase.time(), duration))

@@ -49,7 +49,8 @@ impl Group {
         title[..1].make_ascii_uppercase();
         let show: fn(f64) -> String = if matches!(unit, Unit::Bytes) { bytes } else { time };
         let placed = || groups.iter().zip(0..).map(|(it, at): (&Self, u32)| (it, f64::from(at)));
-        let figures = groups.iter().flat_map(|group: &Self| &group.runs).map(|run| run.1);
+        let figures =
+            groups.iter().flat_map(|group: &Self| &group.runs).map(|run: &(String, f64)| run.1);
         let dots = placed().map(|(group, at): (&Self, f64)| group.dots(at, show));
         Chart {
             title,
@@ -74,7 +75,8 @@ impl Group {
     }
 
     fn mean(&self, middle: f64) -> Series {
-        let mean: f64 = self.runs.iter().map(|run| run.1).sum::<f64>() / self.runs.len() as f64;
+        let mean: f64 =
+            self.runs.iter().map(|run: &(String, f64)| run.1).sum::<f64>() / self.runs.len() as f64;
         let ends: [Point; 2] =
             [-0.6, 0.6].map(|it: f64| (middle + it * SPREAD, mean, String::new()));
         Series::new("mean", Ink::Text, Style::Dashes, ends.into())

@@ -57,7 +57,8 @@ impl Timeline {
         let ends = pauses.iter().map(|pause: &PausePoint| pause.at.saturating_add(pause.length));
         let ends = ends.chain(heap.iter().map(|cycle: &HeapPoint| cycle.during.end));
         let end: u64 = ends.max()?.max(run.stretch.end);
-        let start: u64 = pauses.first().map_or(u64::MAX, |it| it.at).min(run.stretch.start);
+        let start: u64 =
+            pauses.first().map_or(u64::MAX, |it: &PausePoint| it.at).min(run.stretch.start);
         Some(Self {
             range: [start, end.max(start.saturating_add(1))],
             kinds: run.cycles.kinds.iter().map(|kind: &Kind| name(&kind.name)).collect(),

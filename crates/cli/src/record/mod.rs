@@ -5,7 +5,7 @@
 mod child;
 mod recording;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -142,7 +142,7 @@ fn are_related(one: &Run, other: &Run) -> bool {
 fn beside(path: &Path, name: &str) -> PathBuf {
     let mut own: OsString = path.file_stem().unwrap_or_default().to_owned();
     own.push(format!("-{name}"));
-    own.extend(path.extension().into_iter().flat_map(|it| [".".as_ref(), it]));
+    own.extend(path.extension().into_iter().flat_map(|it: &OsStr| [".".as_ref(), it]));
     path.with_file_name(own)
 }
 

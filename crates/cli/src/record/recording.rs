@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use tempfile::TempDir;
 
-use crate::input::StoredRun;
+use crate::input::{OpenCycle, StoredRun};
 use crate::run::{Run, Selection};
 
 /// The library for libgc, as `cargo install` puts it beside this program.
@@ -51,11 +51,14 @@ impl Recording {
         for (folder, mode) in [(outer.path(), 0o711), (&path, 0o1733)] {
             fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(mode))?;
         }
-        let encoded = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let encoded: percent_encoding::PercentEncode<'_> =
+            percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         let mut items: OsString = format!("run={encoded}/%p,{ROTATION},").into();
         let own: Option<(&OsStr, Option<&OsStr>)> =
-            command.get_envs().find(|&(name, _)| name == "MARK_STATS");
-        items.extend(own.map_or(env::var_os("MARK_STATS"), |(_, it)| it.map(OsStr::to_owned)));
+            command.get_envs().find(|&(name, _): &(&OsStr, _)| name == "MARK_STATS");
+        items.extend(own.map_or(env::var_os("MARK_STATS"), |(_, it): (_, Option<&OsStr>)| {
+            it.map(OsStr::to_owned)
+        }));
         command.env("MARK_STATS", items);
         if let Some(library) = preload {
             command.env("LD_PRELOAD", libraries(library.as_deref())?);
@@ -73,7 +76,8 @@ impl Recording {
         let mut runs: Vec<RecordedRun> =
             files_by_run(&self.folder)?.into_iter().map(read).collect::<Result<_>>()?;
         runs.sort_by_key(|RecordedRun { run, .. }: &RecordedRun| {
-            let open: u64 = run.facts.coverage.open.iter().map(|open| open.length_ns).sum();
+            let open: u64 =
+                run.facts.coverage.open.iter().map(|open: &OpenCycle| open.length_ns).sum();
             (run.cycles.pauses.sum().unwrap_or(0).saturating_add(open), run.cycles.count)
         });
         Ok(runs)
@@ -110,8 +114,9 @@ fn libraries(given: Option<&Path>) -> Result<OsString> {
 
 /// Each run's files, the oldest first. They are named `NAME`, and when rotated `NAME.AGE`.
 fn files_by_run(folder: &Path) -> io::Result<BTreeMap<String, Vec<PathBuf>>> {
-    let mut files: Vec<PathBuf> =
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+    let mut files: Vec<PathBuf> = fs::read_dir(folder)?
+        .map(|entry: io::Result<fs::DirEntry>| Ok(entry?.path()))
+        .collect::<io::Result<_>>()?;
     // A process may be killed before it has written anything, or as it begins a new file.
     files.retain(|path: &PathBuf| path.metadata().is_ok_and(|file: fs::Metadata| file.len() > 0));
     let age = |path: &PathBuf| path.extension()?.to_str()?.parse::<u32>().ok();

@@ -47,9 +47,15 @@ pub struct Launcher {
 impl Launcher {
     pub fn new() -> io::Result<Self> {
         // A handler would undo `nohup`, since only an ignored signal stays ignored in the command.
-        let caught: Vec<c_int> = PASSED_ON.into_iter().filter(|&it| !is_ignored(it)).collect();
-        let changed = [(SIGPIPE, IGNORED_SIGPIPE.load(SeqCst)), (SIGCHLD, is_ignored(SIGCHLD))];
-        let to_ignore: Vec<c_int> = changed.iter().filter(|it| it.1).map(|it| it.0).collect();
+        let caught: Vec<c_int> =
+            PASSED_ON.into_iter().filter(|&it: &c_int| !is_ignored(it)).collect();
+        let changed: [(c_int, bool); 2] =
+            [(SIGPIPE, IGNORED_SIGPIPE.load(SeqCst)), (SIGCHLD, is_ignored(SIGCHLD))];
+        let to_ignore: Vec<c_int> = changed
+            .iter()
+            .filter(|it: &&(c_int, bool)| it.1)
+            .map(|it: &(c_int, bool)| it.0)
+            .collect();
         let is_over: Arc<AtomicBool> = Arc::default();
         for &signal in &caught {
             signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_over))?;
@@ -82,9 +88,11 @@ impl Launcher {
                     return Ok(ExitStatus::from_raw(status.as_raw()));
                 }
             }
-            for signal in self.signals.wait().filter(|signal| signal.si_signo != SIGCHLD) {
+            for signal in
+                self.signals.wait().filter(|signal: &libc::siginfo_t| signal.si_signo != SIGCHLD)
+            {
                 self.was_signalled = true;
-                let ours = Signal::from_named_raw(signal.si_signo);
+                let ours: Option<Signal> = Signal::from_named_raw(signal.si_signo);
                 if let Some(ours) = ours.filter(|_: &Signal| !is_from_keyboard(&signal)) {
                     // It fails if the command has become another user's, and then nothing can be done.
                     let _ = kill_process(id, ours);
@@ -95,7 +103,8 @@ impl Launcher {
 
     /// Whether any signal but a child's ending has come so far.
     pub fn was_signalled(&mut self) -> bool {
-        self.was_signalled |= self.signals.pending().any(|signal| signal.si_signo != SIGCHLD);
+        self.was_signalled |=
+            self.signals.pending().any(|signal: libc::siginfo_t| signal.si_signo != SIGCHLD);
         self.was_signalled
     }
 
@@ -135,7 +144,7 @@ impl Drop for Launcher {
 /// Ends as the command did, by the same signal if it was killed.
 pub fn pass_on(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else {
-        return status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8));
+        return status.code().map_or(ExitCode::FAILURE, |code: i32| ExitCode::from(code as u8));
     };
     // Our core would replace the command's.
     if setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }).is_ok() {
@@ -156,7 +165,7 @@ fn is_from_keyboard(_signal: &libc::siginfo_t) -> bool {
 }
 
 fn is_ignored(signal: c_int) -> bool {
-    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+    let mut action: MaybeUninit<libc::sigaction> = MaybeUninit::zeroed();
     // SAFETY: with no new action, the call only writes the current one to `action`.
     unsafe { libc::sigaction(signal, ptr::null(), action.as_mut_ptr()) };
     // SAFETY: all zeros is a valid `sigaction`, as is whatever the call wrote.

@@ -6,9 +6,10 @@ pub mod scaling;
 mod screen;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use mark_stats::CycleRecord;
 
 use crate::args::{self, Format, View};
-use crate::input::{Progress, StoredRun};
+use crate::input::{Facts, Header, Progress, StoredRun};
 use crate::run::Run;
 use crate::{output, page};
 
@@ -26,7 +27,7 @@ pub fn main(args: &args::Report) -> Result<()> {
     drop(progress);
 
     // The run with the most workers is the one whose losses the others explain.
-    runs.sort_by_key(|run: &Run| run.cycles.workers.map(|(_, most)| most));
+    runs.sort_by_key(|run: &Run| run.cycles.workers.map(|(_, most): (_, usize)| most));
     let mut run: Run = runs.pop().context("there is no run to report on")?;
     for other in &runs {
         add_baseline(&mut run, other).with_context(|| other.facts.name.clone())?;
@@ -38,7 +39,8 @@ pub fn main(args: &args::Report) -> Result<()> {
 }
 
 fn add_baseline(run: &mut Run, other: &Run) -> Result<()> {
-    let program = |run: &Run| run.facts.header.as_ref().and_then(|header| header.program.clone());
+    let program =
+        |run: &Run| run.facts.header.as_ref().and_then(|header: &Header| header.program.clone());
     let refusal =
         || format!("this is a run of another program than {}; use compare", run.facts.name);
     ensure!(program(run).zip(program(other)).is_none_or(|(own, other)| own == other), refusal());
@@ -53,7 +55,7 @@ pub fn show(run: &Run, view: &View, print: fn(&str) -> Result<()>) -> Result<()>
 }
 
 fn show_among(run: &Run, others: &[Run], view: &View, print: fn(&str) -> Result<()>) -> Result<()> {
-    run.facts.warnings.iter().for_each(|warning| output::warn(warning));
+    run.facts.warnings.iter().for_each(|warning: &String| output::warn(warning));
     print(&match view.format {
         // The recorder's warnings follow the table, so that the findings stay the first lines.
         Format::Table => {
@@ -66,7 +68,7 @@ fn show_among(run: &Run, others: &[Run], view: &View, print: fn(&str) -> Result<
         }
         Format::Line => {
             run.recorder_warnings().iter().for_each(|warning: &String| output::warn(warning));
-            [run].into_iter().chain(others).map(|run| line::Lines(run).to_string()).collect()
+            [run].into_iter().chain(others).map(|run: &Run| line::Lines(run).to_string()).collect()
         }
     })?;
     match &view.html {
@@ -82,9 +84,9 @@ fn show_cycle(stored: StoredRun, number: u64, format: Format) -> Result<()> {
             found = Some(record);
         }
     }
-    let facts = records.into_facts();
-    facts.warnings.iter().for_each(|warning| output::warn(warning));
-    let record = found.ok_or_else(|| match facts.coverage.numbers() {
+    let facts: Facts = records.into_facts();
+    facts.warnings.iter().for_each(|warning: &String| output::warn(warning));
+    let record: Box<CycleRecord> = found.ok_or_else(|| match facts.coverage.numbers() {
         Some((first, last)) => {
             anyhow!("{}: there is no cycle {number} among those from {first} to {last}", facts.name)
         }

@@ -1,9 +1,11 @@
 //! The sentences and tables that the terminal and the page share.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
-use mark_stats::{CycleRecord, Distribution, KindSummary, PhaseSummary, Scaling, Work};
+use mark_stats::{CycleRecord, Distribution, KindSummary, PhaseSummary, Scaling, Summary, Work};
 
+use crate::input::{End, Header};
 use crate::run::{Kind, Pauses, Repeats, Run, WINDOWS, longest_pause};
 use crate::table::Table;
 use crate::units::{
@@ -17,37 +19,47 @@ const UNUSUAL_WORK: f64 = 1.5;
 const LISTED: usize = 4;
 
 /// Ways to count work, the best first.
-const MEASURES: [fn(&Work<'_>) -> Option<u64>; 3] =
-    [|work| work.bytes_scanned(), |work| work.objects_scanned(), |work| work.objects_marked()];
+const MEASURES: [fn(&Work<'_>) -> Option<u64>; 3] = [
+    |work: &Work<'_>| work.bytes_scanned(),
+    |work: &Work<'_>| work.objects_scanned(),
+    |work: &Work<'_>| work.objects_marked(),
+];
 
 pub fn title(run: &Run) -> String {
-    let program = run.facts.header.as_ref().and_then(|header| header.program.as_deref());
+    let program: Option<&str> =
+        run.facts.header.as_ref().and_then(|header: &Header| header.program.as_deref());
     name(program.unwrap_or(&run.facts.name))
 }
 
 /// What was read, and where it ran.
 pub fn setting(run: &Run) -> Vec<String> {
-    let header = run.facts.header.clone().unwrap_or_default();
-    let kind = run.kind.as_ref().map(|kind| format!(" of kind {}", name(kind))).unwrap_or_default();
-    let during = match run.stretch.start {
+    let header: Header = run.facts.header.clone().unwrap_or_default();
+    let kind: String = run
+        .kind
+        .as_ref()
+        .map(|kind: &String| format!(" of kind {}", name(kind)))
+        .unwrap_or_default();
+    let during: String = match run.stretch.start {
         _ if run.length() == 0 && run.cycles.count == 0 => String::new(),
         0 => format!(" in {}", time(run.length() as f64)),
         start => format!(" from {} to {}", offset(start), offset(run.stretch.end)),
     };
     // A few cycles' workers would pass for those of the run.
     let are_known: bool = run.cycles.without_workers <= run.cycles.count / 2;
-    let workers =
-        run.cycles.workers.filter(|_| are_known).map(|(fewest, most)| match most - fewest {
-            0 => plural(most as u64, "worker"),
-            _ => format!("{fewest} to {most} workers"),
+    let workers: Option<String> =
+        run.cycles.workers.filter(|_| are_known).map(|(fewest, most): (usize, usize)| {
+            match most - fewest {
+                0 => plural(most as u64, "worker"),
+                _ => format!("{fewest} to {most} workers"),
+            }
         });
-    let items = [
+    let items: [Option<String>; 7] = [
         Some(format!("{}{kind}{during}", plural(run.cycles.count, "cycle"))),
         (!run.facts.coverage.is_complete()).then(|| "partial run".to_owned()),
         workers,
-        header.cpus.map(|cpus| plural(cpus, "CPU")),
-        header.quota.map(|quota| format!("a quota of {quota:.2} CPUs")),
-        header.pid.map(|pid| format!("pid {pid}")),
+        header.cpus.map(|cpus: u64| plural(cpus, "CPU")),
+        header.quota.map(|quota: f64| format!("a quota of {quota:.2} CPUs")),
+        header.pid.map(|pid: u64| format!("pid {pid}")),
         run.facts.origin.and_then(units::date),
     ];
     items.into_iter().flatten().collect()
@@ -86,18 +98,21 @@ pub fn totals(run: &Run) -> Vec<String> {
     ];
 
     let mut causes: Vec<(&String, &(u64, u64))> = run.cycles.causes.iter().collect();
-    causes.sort_by_key(|&(_, &(_, paused))| Reverse(paused));
-    let causes = causes.iter().take(LISTED).map(|&(cause, &(cycles, paused))| {
-        format!("{} {} in {}", name(cause), time(paused as f64), plural(cycles, "cycle"))
-    });
-    let counters = run.cycles.summary.iter().flat_map(|summary| summary.work().counters());
+    causes.sort_by_key(|&(_, &(_, paused)): &(_, &(_, u64))| Reverse(paused));
+    let causes =
+        causes.iter().take(LISTED).map(|&(cause, &(cycles, paused)): &(&String, &(u64, u64))| {
+            format!("{} {} in {}", name(cause), time(paused as f64), plural(cycles, "cycle"))
+        });
+    let counters =
+        run.cycles.summary.iter().flat_map(|summary: &Summary| summary.work().counters());
     let counters = counters.filter(|&(_, total): &(&str, u64)| total > 0);
-    let counters = counters.map(|(counter, total)| format!("{} {}", name(counter), count(total)));
-    let end = run.facts.coverage.end;
+    let counters =
+        counters.map(|(counter, total): (&str, u64)| format!("{} {}", name(counter), count(total)));
+    let end: Option<End> = run.facts.coverage.end;
     let of_process: [Option<String>; 2] = [
-        end.and_then(|end| end.process_cpu_ns)
+        end.and_then(|end: End| end.process_cpu_ns)
             .map(|cpu: u64| format!("{} of CPU time", time(cpu as f64))),
-        end.and_then(|end| end.peak_resident_bytes)
+        end.and_then(|end: End| end.peak_resident_bytes)
             .map(|peak: u64| format!("{} resident at its peak", size(peak))),
     ];
     let lists: [(&str, Vec<String>); 4] = [
@@ -106,8 +121,10 @@ pub fn totals(run: &Run) -> Vec<String> {
         ("Pause time by cause", causes.collect()),
         ("Counters", counters.collect()),
     ];
-    let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
-    lists.map(|(label, items)| format!("{label}: {}.", items.join(", "))).collect()
+    let lists = lists.into_iter().filter(|(_, items): &(_, Vec<String>)| !items.is_empty());
+    lists
+        .map(|(label, items): (&str, Vec<String>)| format!("{label}: {}.", items.join(", ")))
+        .collect()
 }
 
 /// A row for each of several runs of one program.
@@ -117,9 +134,10 @@ pub fn runs(run: &Run, others: &[Run]) -> Table {
     for (run, note) in others.iter().map(|other: &Run| (other, "")).chain([(run, "shown above")]) {
         let times: [Option<u64>; 3] =
             [Some(run.length()), run.cycles.pauses.sum(), run.cycles.pauses.longest];
-        let workers: String = dash_or(run.cycles.workers, |(_, most)| most.to_string());
+        let workers: String = dash_or(run.cycles.workers, |(_, most): (_, usize)| most.to_string());
         let cells = [name(&run.facts.name), workers, count(run.cycles.count)].into_iter();
-        let cells = cells.chain(times.map(|nanos| dash_or(nanos, |nanos: u64| time(nanos as f64))));
+        let cells = cells
+            .chain(times.map(|nanos: Option<u64>| dash_or(nanos, |nanos: u64| time(nanos as f64))));
         table.row(
             cells.chain([dash_or(run.heap.peak, |peak: u64| bytes(peak as f64)), note.to_owned()]),
         );
@@ -128,7 +146,7 @@ pub fn runs(run: &Run, others: &[Run]) -> Table {
 }
 
 pub fn share_paused(run: &Run) -> Option<String> {
-    let bound = if run.missing > 0 || !run.open.is_empty() { "at least " } else { "" };
+    let bound: &str = if run.missing > 0 || !run.open.is_empty() { "at least " } else { "" };
     Some(format!("{bound}{}", percent(run.share_paused()?)))
 }
 
@@ -151,12 +169,14 @@ pub fn utilisation(run: &Run) -> String {
 
 /// A row for all pauses, and one for each kind if there are several.
 pub fn pauses(run: &Run) -> Table {
-    let numbers = ["count", "total", "p50", "p90", "p99", "p99.9", "longest"];
-    let mut table = Table::new(&["pauses"], &numbers, &[]);
+    let numbers: [&str; 7] = ["count", "total", "p50", "p90", "p99", "p99.9", "longest"];
+    let mut table: Table = Table::new(&["pauses"], &numbers, &[]);
     let mut row = |label: String, pauses: &Pauses| {
-        let [p50, p90, p99, p999] = [500, 900, 990, 999].map(|rank| pauses.percentile(rank));
-        let times = [pauses.sum(), p50, p90, p99, p999, pauses.longest];
-        let times = times.map(|nanos| dash_or(nanos, |nanos| time(nanos as f64)));
+        let [p50, p90, p99, p999]: [Option<u64>; 4] =
+            [500, 900, 990, 999].map(|rank: u16| pauses.percentile(rank));
+        let times: [Option<u64>; 6] = [pauses.sum(), p50, p90, p99, p999, pauses.longest];
+        let times: [String; 6] =
+            times.map(|nanos: Option<u64>| dash_or(nanos, |nanos: u64| time(nanos as f64)));
         table.row([label, count(pauses.count)].into_iter().chain(times));
     };
     if run.cycles.kinds.len() > 1 {
@@ -167,13 +187,15 @@ pub fn pauses(run: &Run) -> Table {
 }
 
 pub fn worst(run: &Run) -> Table {
-    let length = if run.cycles.pauses.longest.is_some() { "pause" } else { "wall" };
-    let kind = if run.cycles.kinds.len() > 1 { &["kind", "why"][..] } else { &["why"] };
-    let mut table = Table::new(&[], &["worst cycle", "at", length], kind);
+    let length: &str = if run.cycles.pauses.longest.is_some() { "pause" } else { "wall" };
+    let kind: &[&str] = if run.cycles.kinds.len() > 1 { &["kind", "why"][..] } else { &["why"] };
+    let mut table: Table = Table::new(&[], &["worst cycle", "at", length], kind);
     for record in &run.cycles.worst {
-        let length = record.longest_pause().or(record.wall().filter(|_| length == "wall"));
-        let cells = [record.number().to_string(), place(record), dash_or(length, duration)];
-        let kind = (kind.len() > 1).then(|| name(record.kind()));
+        let length: Option<Duration> =
+            record.longest_pause().or(record.wall().filter(|_| length == "wall"));
+        let cells: [String; 3] =
+            [record.number().to_string(), place(record), dash_or(length, duration)];
+        let kind: Option<String> = (kind.len() > 1).then(|| name(record.kind()));
         table.row(cells.into_iter().chain(kind).chain([why(run, record)]));
     }
     table
@@ -193,31 +215,43 @@ pub fn place(record: &CycleRecord) -> String {
 /// The cycle's verdict, after its work and its workers if they were unusual: busy workers lose
 /// nothing, and may still be slow.
 pub fn why(run: &Run, record: &CycleRecord) -> String {
-    let headline = record.verdict().headline();
-    let kind = run.cycles.summary.as_ref().and_then(|summary| summary.kind(record.kind()));
-    let times_usual = kind.and_then(|kind| {
-        let (own, all) = MEASURES.iter().find_map(|of| of(&record.work()).zip(of(&kind.work())))?;
-        let others = all.checked_sub(own).filter(|&others| others > 0)?;
+    let headline: &str = record.verdict().headline();
+    let kind: Option<KindSummary<'_>> =
+        run.cycles.summary.as_ref().and_then(|summary: &Summary| summary.kind(record.kind()));
+    let times_usual: Option<f64> = kind.and_then(|kind: KindSummary<'_>| {
+        let (own, all): (u64, u64) =
+            MEASURES.iter().find_map(|of: &fn(&Work<'_>) -> Option<u64>| {
+                of(&record.work()).zip(of(&kind.work()))
+            })?;
+        let others: u64 = all.checked_sub(own).filter(|&others: &u64| others > 0)?;
         Some(own as f64 * kind.cycles().saturating_sub(1) as f64 / others as f64)
     });
-    let work = times_usual.filter(|&times| times >= UNUSUAL_WORK);
-    let work = work.map(|times| format!("{times:.1}× the usual work. "));
-    let workers = record.workers().count();
-    let workers = (run.cycles.workers.is_some_and(|(_, most)| (1..most).contains(&workers)))
-        .then(|| format!("Only {}. ", plural(workers as u64, "worker")));
+    let work: Option<f64> = times_usual.filter(|&times: &f64| times >= UNUSUAL_WORK);
+    let work: Option<String> = work.map(|times: f64| format!("{times:.1}× the usual work. "));
+    let workers: usize = record.workers().count();
+    let workers: Option<String> =
+        (run.cycles.workers.is_some_and(|(_, most): (_, usize)| (1..most).contains(&workers)))
+            .then(|| format!("Only {}. ", plural(workers as u64, "worker")));
     work.into_iter().chain(workers).collect::<String>() + headline
 }
 
 /// The kinds that ran.
 pub fn kinds(run: &Run) -> impl Iterator<Item = KindSummary<'_>> {
-    run.cycles.summary.iter().flat_map(|summary| summary.kinds()).filter(|kind| kind.cycles() > 0)
+    run.cycles
+        .summary
+        .iter()
+        .flat_map(|summary: &Summary| summary.kinds())
+        .filter(|kind: &KindSummary<'_>| kind.cycles() > 0)
 }
 
 /// The kinds that ran with several numbers of workers, the one that paused longest first.
 pub fn scalings(run: &Run) -> Vec<(String, Scaling<'_>)> {
     let mut kinds: Vec<KindSummary<'_>> = kinds(run).collect();
-    kinds.sort_by_key(|kind| Reverse(kind.pause_times().sum()));
-    kinds.into_iter().filter_map(|kind| Some((name(kind.name()), kind.scaling()?))).collect()
+    kinds.sort_by_key(|kind: &KindSummary<'_>| Reverse(kind.pause_times().sum()));
+    kinds
+        .into_iter()
+        .filter_map(|kind: KindSummary<'_>| Some((name(kind.name()), kind.scaling()?)))
+        .collect()
 }
 
 /// The kinds share `most` rows, which go to their longest phases. A share is of its kind's pause
@@ -233,12 +267,13 @@ pub fn phases(run: &Run, most: usize) -> Table {
         };
         let paused: Option<u64> = kind.pauses.sum().filter(|&sum: &u64| sum > 0);
         let whole: Option<u64> =
-            paused.or(summary.wall_times().sum().map(nanos)).filter(|&it| it > 0);
+            paused.or(summary.wall_times().sum().map(nanos)).filter(|&it: &u64| it > 0);
         let mut row = |label: String, times: &Distribution, repeats: Option<&Repeats>| {
             let total: Option<u64> = times.sum().map(nanos);
             let has_share: bool =
                 paused.is_none() || repeats.is_some_and(|it: &Repeats| it.is_pause);
-            let share: Option<f64> = total.zip(whole).map(|(own, whole)| own as f64 / whole as f64);
+            let share: Option<f64> =
+                total.zip(whole).map(|(own, whole): (u64, u64)| own as f64 / whole as f64);
             let repeats: Option<&Repeats> =
                 repeats.filter(|it: &&Repeats| it.count > times.count());
             let lengths: [Option<u64>; 3] = [500, 990, 1000].map(|rank: u16| match repeats {
@@ -262,12 +297,14 @@ pub fn phases(run: &Run, most: usize) -> Table {
         row(format!("{} cycle", name(summary.name())), summary.wall_times(), None);
 
         // A part's time is summed over workers, so it has no place among wall times.
-        let ran = summary.phases().filter(|phase| !phase.is_part() && phase.times().count() > 0);
+        let ran = summary
+            .phases()
+            .filter(|phase: &PhaseSummary<'_>| !phase.is_part() && phase.times().count() > 0);
         let mut ran: Vec<(usize, PhaseSummary<'_>)> = ran.enumerate().collect();
         let left_out: usize = ran.len().saturating_sub(most);
-        ran.sort_by_key(|(_, phase)| Reverse(phase.times().sum()));
+        ran.sort_by_key(|(_, phase): &(_, PhaseSummary<'_>)| Reverse(phase.times().sum()));
         ran.truncate(most);
-        ran.sort_by_key(|&(position, _)| position);
+        ran.sort_by_key(|&(position, _): &(usize, _)| position);
         for (_, phase) in ran {
             let label: String = "  ".repeat(phase.depth() + 1) + &name(phase.name());
             row(label, phase.times(), kind.phases.get(phase.path()));

@@ -55,7 +55,8 @@ pub fn crew(row: &ScalingRow<'_>) -> String {
 /// What took a notable part of the row's speedup, and how much, the largest first.
 pub fn losses(row: &ScalingRow<'_>) -> Vec<(&'static str, f64)> {
     let notable = row.lost().filter(|&(_, lost): &(&str, f64)| lost >= NOTABLE_LOSS);
-    let mut losses: Vec<(&str, f64)> = notable.map(|(name, lost)| (words(name), lost)).collect();
+    let mut losses: Vec<(&str, f64)> =
+        notable.map(|(name, lost): (&'static str, f64)| (words(name), lost)).collect();
     losses.sort_by(|(_, a): &(&str, f64), (_, b): &(&str, f64)| b.total_cmp(a));
     losses
 }

@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use crate::input::{Facts, PauseTotals};
+use crate::input::{End, Facts, PauseTotals};
 use crate::units::{count, offset, plural, time};
 
 pub fn warnings(facts: &Facts, stretch: &Range<u64>) -> Vec<String> {
     let coverage = &facts.coverage;
-    let mut warnings = facts.warnings.clone();
+    let mut warnings: Vec<String> = facts.warnings.clone();
     if facts.header.is_some() && coverage.end.is_none() && warnings.is_empty() {
         warnings.push("there is no closing line, so later cycles may be missing".to_owned());
     }
     if coverage.skipped() > 0 && stretch.start == coverage.span().start {
-        let whole: Option<PauseTotals> = coverage.end.and_then(|end| end.finished);
+        let whole: Option<PauseTotals> = coverage.end.and_then(|end: End| end.finished);
         let whole: Option<String> = whole.map(|totals: PauseTotals| {
-            let [paused, longest] =
-                [totals.pause_ns, totals.longest_pause_ns].map(|it| time(it as f64));
+            let [paused, longest]: [String; 2] =
+                [totals.pause_ns, totals.longest_pause_ns].map(|it: u64| time(it as f64));
             let cycles: String = plural(totals.cycles, "cycle");
             format!(
                 "; the whole run had {cycles}, paused for {paused} and at most {longest} at once"
@@ -28,7 +28,7 @@ pub fn warnings(facts: &Facts, stretch: &Range<u64>) -> Vec<String> {
             whole.unwrap_or_default()
         ));
     }
-    let counted = [
+    let counted: [(u64, &str, &str); 2] = [
         (coverage.missing_in(stretch), "cycle", "missing: lost, abandoned, or in another file"),
         (
             coverage.lost_in(stretch, None).cycles,
@@ -37,6 +37,8 @@ pub fn warnings(facts: &Facts, stretch: &Range<u64>) -> Vec<String> {
         ),
     ];
     let counted = counted.into_iter().filter(|&(number, ..)| number > 0);
-    warnings.extend(counted.map(|(number, noun, rest)| plural(number, noun) + " " + rest));
+    warnings.extend(
+        counted.map(|(number, noun, rest): (u64, &str, &str)| plural(number, noun) + " " + rest),
+    );
     warnings
 }

@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use mark_stats::{CycleRecord, Limit, Summary};
+use mark_stats::{CycleRecord, KindSummary, Limit, Summary};
 
 pub use self::pauses::Pauses;
 pub use self::repeats::Repeats;
@@ -116,7 +116,8 @@ impl Run {
         keeps_series: bool,
         mut visit: impl FnMut(&CycleRecord),
     ) -> Result<Self> {
-        let mut cycles = Cycles { series: keeps_series.then(Series::default), ..Cycles::default() };
+        let mut cycles: Cycles =
+            Cycles { series: keeps_series.then(Series::default), ..Cycles::default() };
         let (mut timeline, mut reading) = (Timeline::default(), selection.read(stored)?);
         let (mut heap, mut is_libgc): (History, bool) = (History::default(), false);
         let mut reaching_in: Option<Box<CycleRecord>> = None;
@@ -131,7 +132,7 @@ impl Run {
                 reaching_in = Some(record);
             }
         }
-        let (facts, stretch) = reading.finish()?;
+        let (facts, stretch): (Facts, Range<u64>) = reading.finish()?;
         let reaching_in: Option<Box<CycleRecord>> = reaching_in.filter(|_| cycles.count == 0);
         reaching_in.iter().try_for_each(|record| cycles.add(record))?;
         let coverage = &facts.coverage;
@@ -153,20 +154,21 @@ impl Run {
         let open: Vec<OpenCycle> = coverage.open.iter().filter(is_in_stretch).cloned().collect();
         open.iter().for_each(|open: &OpenCycle| timeline.add_open(open));
 
-        let stops = Stops::new(timeline.every_kind, stretch.clone());
-        let placed = match selection.kind {
+        let stops: Stops = Stops::new(timeline.every_kind, stretch.clone());
+        let placed: u64 = match selection.kind {
             Some(_) => Stops::new(timeline.chosen_kind, stretch.clone()).total(),
             None => stops.total(),
         };
-        let missing = coverage.missing_in(&stretch);
+        let missing: u64 = coverage.missing_in(&stretch);
         let touches = |cycle: &Range<u64>| cycle.start <= stretch.end && cycle.end >= stretch.start;
-        let stops = if missing > 0 || coverage.lost_in(&stretch, None).cycles > 0 {
-            Err("some cycles are missing")
-        } else if timeline.unplaced.iter().any(touches) {
-            Err("some pauses went unlisted, past max_listed_runs or through a clock error")
-        } else {
-            Ok(stops)
-        };
+        let stops: std::result::Result<Stops, &str> =
+            if missing > 0 || coverage.lost_in(&stretch, None).cycles > 0 {
+                Err("some cycles are missing")
+            } else if timeline.unplaced.iter().any(touches) {
+                Err("some pauses went unlisted, past max_listed_runs or through a clock error")
+            } else {
+                Ok(stops)
+            };
         Ok(Self {
             kind: selection.kind.clone(),
             paused: placed.saturating_add(timeline.unplaced_nanos).saturating_add(lost.pause_ns),
@@ -237,7 +239,8 @@ impl Cycles {
         self.count += 1;
         self.pauses.add(record);
         self.shares.add(record.split());
-        let kind = self.kinds.iter().position(|kind: &Kind| kind.name == record.kind());
+        let kind: Option<usize> =
+            self.kinds.iter().position(|kind: &Kind| kind.name == record.kind());
         let kind: usize = kind.unwrap_or_else(|| {
             self.kinds.push(Kind { name: record.kind().to_owned(), ..Kind::default() });
             self.kinds.len() - 1
@@ -256,16 +259,17 @@ impl Cycles {
             series.add(record, kind);
         }
         if let workers @ 1.. = record.workers().count() {
-            let (fewest, most) = self.workers.unwrap_or((workers, workers));
+            let (fewest, most): (usize, usize) = self.workers.unwrap_or((workers, workers));
             self.workers = Some((fewest.min(workers), most.max(workers)));
         } else {
             self.without_workers += 1;
         }
 
-        let own = badness(record);
+        let own: (Option<Duration>, Option<Duration>, Reverse<u64>) = badness(record);
         if self.worst.get(WORST_CYCLES - 1).is_none_or(|least: &CycleRecord| badness(least) <= own)
         {
-            let rank: usize = self.worst.partition_point(|other| badness(other) > own);
+            let rank: usize =
+                self.worst.partition_point(|other: &CycleRecord| badness(other) > own);
             self.worst.insert(rank, record.clone());
             self.worst.truncate(WORST_CYCLES);
         }
@@ -274,9 +278,15 @@ impl Cycles {
 
     /// The run's limit if no loss is notable: none, unless most cycles couldn't be judged.
     pub fn limit_without_loss(&self) -> Limit {
-        let limits = self.summary.iter().flat_map(Summary::kinds).flat_map(|kind| kind.limits());
-        let unknown: u64 =
-            limits.filter(|&(limit, _)| limit == Limit::Unknown).map(|(_, count)| count).sum();
+        let limits = self
+            .summary
+            .iter()
+            .flat_map(Summary::kinds)
+            .flat_map(|kind: KindSummary<'_>| kind.limits());
+        let unknown: u64 = limits
+            .filter(|&(limit, _): &(Limit, _)| limit == Limit::Unknown)
+            .map(|(_, count): (_, u64)| count)
+            .sum();
         if unknown * 2 > self.count { Limit::Unknown } else { Limit::None }
     }
 
@@ -298,7 +308,7 @@ impl Cycles {
 
 /// Cycles with no pause come last, by their length. Of equals, the first is the worst.
 fn badness(record: &CycleRecord) -> (Option<Duration>, Option<Duration>, Reverse<u64>) {
-    let longest = record.longest_pause();
+    let longest: Option<Duration> = record.longest_pause();
     (longest, record.wall().filter(|_| longest.is_none()), Reverse(record.number()))
 }
 
@@ -313,10 +323,11 @@ impl Timeline {
     }
 
     fn add(&mut self, record: &CycleRecord, selection: &Selection, is_chosen: bool) {
-        let start = record.start().map(nanos);
-        let (mut placed, mut placed_nanos) = (0, 0u64);
+        let start: Option<u64> = record.start().map(nanos);
+        let (mut placed, mut placed_nanos): (u64, u64) = (0, 0u64);
         for (start, (_, pause)) in start.into_iter().cycle().zip(record.pauses()) {
-            let [from, to] = [pause.start, pause.end].map(|at| start.saturating_add(nanos(at)));
+            let [from, to]: [u64; 2] =
+                [pause.start, pause.end].map(|at: Duration| start.saturating_add(nanos(at)));
             self.every_kind.push(from..to);
             if selection.kind.is_some() && selection.has_kind_of(record) {
                 self.chosen_kind.push(from..to);
@@ -325,9 +336,11 @@ impl Timeline {
             placed_nanos = placed_nanos.saturating_add(to.saturating_sub(from));
         }
         if placed < record.pause_count() {
-            let finish = start.zip(record.wall()).map(|(at, wall)| at.saturating_add(nanos(wall)));
+            let finish: Option<u64> = start
+                .zip(record.wall())
+                .map(|(at, wall): (u64, Duration)| at.saturating_add(nanos(wall)));
             self.unplaced.push(start.unwrap_or(0)..finish.unwrap_or(u64::MAX));
-            let time = record.pause_time().filter(|_| is_chosen).map_or(0, nanos);
+            let time: u64 = record.pause_time().filter(|_| is_chosen).map_or(0, nanos);
             self.unplaced_nanos =
                 self.unplaced_nanos.saturating_add(time.saturating_sub(placed_nanos));
         }

@@ -25,7 +25,7 @@ impl Pauses {
             self.sum = Some(self.sum.unwrap_or(0).saturating_add(nanos(time)));
         }
         self.longest = self.longest.max(record.longest_pause().map(nanos));
-        let mut accounted_for = record.clock_errors();
+        let mut accounted_for: u64 = record.clock_errors();
         for (length, count) in record.pause_lengths() {
             self.lengths.push((nanos(length), count));
             accounted_for = accounted_for.saturating_add(count);
@@ -67,5 +67,5 @@ pub fn percentile(
         passed += u128::from(count);
         passed >= rank
     };
-    lengths.find(reaches_rank).map(|(length, _)| length)
+    lengths.find(reaches_rank).map(|(length, _): (u64, _)| length)
 }

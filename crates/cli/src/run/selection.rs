@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
-use mark_stats::{CycleRecord, Summary};
+use mark_stats::{CycleRecord, KindSummary, Summary};
 
 use super::gaps;
 use crate::input::{Facts, Records, StoredRun};
@@ -50,7 +50,8 @@ impl Moment {
         Ok(nanos(match self {
             Self::FromStart(time) => time,
             Self::Calendar(time) => {
-                let origin = origin.context("this run has no time of day; count from its start")?;
+                let origin: SystemTime =
+                    origin.context("this run has no time of day; count from its start")?;
                 time.duration_since(origin).unwrap_or_default()
             }
         }))
@@ -63,17 +64,21 @@ impl Selection {
     }
 
     pub fn has_kind_of(&self, record: &CycleRecord) -> bool {
-        self.kind.as_ref().is_none_or(|kind| kind == record.kind())
+        self.kind.as_ref().is_none_or(|kind: &String| kind == record.kind())
     }
 
     /// Whether the cycle began before the time that was asked for, and lasted into it.
     pub fn is_reached_by(&self, record: &CycleRecord) -> bool {
-        let from: Option<u64> = self.stretch(record.recorder_started_at()).ok().map(|it| it.start);
-        let cycle = record.start().zip(record.wall());
-        let cycle: Option<Range<u64>> =
-            cycle.map(|(start, wall)| nanos(start)..nanos(start.saturating_add(wall)));
+        let from: Option<u64> =
+            self.stretch(record.recorder_started_at()).ok().map(|it: Range<u64>| it.start);
+        let cycle: Option<(Duration, Duration)> = record.start().zip(record.wall());
+        let cycle: Option<Range<u64>> = cycle.map(|(start, wall): (Duration, Duration)| {
+            nanos(start)..nanos(start.saturating_add(wall))
+        });
         self.has_kind_of(record)
-            && cycle.zip(from).is_some_and(|(it, from)| it.start < from && from < it.end)
+            && cycle
+                .zip(from)
+                .is_some_and(|(it, from): (Range<u64>, u64)| it.start < from && from < it.end)
     }
 
     pub fn read(&self, stored: StoredRun) -> Result<Reading<'_>> {
@@ -81,8 +86,9 @@ impl Selection {
     }
 
     fn stretch(&self, origin: Option<SystemTime>) -> Result<Range<u64>> {
-        let edge =
-            |moment: Option<Moment>, open| moment.map_or(Ok(open), |it| it.nanos_from(origin));
+        let edge = |moment: Option<Moment>, open: u64| {
+            moment.map_or(Ok(open), |it: Moment| it.nanos_from(origin))
+        };
         Ok(edge(self.from, 0)?..edge(self.to, u64::MAX)?)
     }
 }
@@ -102,12 +108,17 @@ impl Reading<'_> {
             return Ok(None);
         };
         if selection.kind.is_some() && self.kinds.is_none() {
-            self.kinds =
-                Some(Summary::of(&record).kinds().map(|it| it.name().to_owned()).collect());
+            self.kinds = Some(
+                Summary::of(&record)
+                    .kinds()
+                    .map(|it: KindSummary<'_>| it.name().to_owned())
+                    .collect(),
+            );
         }
-        let asked = selection.stretch(record.recorder_started_at())?;
-        let is_in_time = || record.start().is_some_and(|start| asked.contains(&nanos(start)));
-        let is_chosen =
+        let asked: Range<u64> = selection.stretch(record.recorder_started_at())?;
+        let is_in_time =
+            || record.start().is_some_and(|start: Duration| asked.contains(&nanos(start)));
+        let is_chosen: bool =
             selection.has_kind_of(&record) && (!selection.limits_time() || is_in_time());
         Ok(Some((record, is_chosen)))
     }
@@ -129,17 +140,20 @@ impl Reading<'_> {
     /// Also gives the stretch that was asked for, as far as the input reaches, in nanoseconds from
     /// the run's start.
     pub fn finish(self) -> Result<(Facts, Range<u64>)> {
-        let (selection, mut facts) = (self.selection, self.records.into_facts());
+        let (selection, mut facts): (&Selection, Facts) =
+            (self.selection, self.records.into_facts());
         if let Some((kind, kinds)) = selection.kind.as_ref().zip(self.kinds) {
-            let known = kinds.iter().map(|kind| name(kind)).collect::<Vec<_>>().join(", ");
+            let known: String =
+                kinds.iter().map(|kind: &String| name(kind)).collect::<Vec<_>>().join(", ");
             ensure!(
                 kinds.contains(kind),
                 "{}: there is no kind {kind:?}, only {known}",
                 facts.name
             );
         }
-        let (asked, span) = (selection.stretch(facts.origin)?, facts.coverage.span());
-        let stretch = asked.start.max(span.start)..asked.end.min(span.end);
+        let (asked, span): (Range<u64>, Range<u64>) =
+            (selection.stretch(facts.origin)?, facts.coverage.span());
+        let stretch: Range<u64> = asked.start.max(span.start)..asked.end.min(span.end);
         ensure!(
             !(selection.limits_time() && stretch.is_empty()),
             "{}: --from and --to leave none of the run, which goes from {} to {}",

@@ -4,7 +4,7 @@
 //! total may be taken from them.
 
 use std::cmp::Reverse;
-use std::ops::Range;
+use std::ops::{Range, RangeFrom};
 use std::time::Duration;
 
 use mark_stats::{CycleRecord, Limit, Loss, PhaseRecord, Verdict};
@@ -159,8 +159,11 @@ impl Names {
 
         let mut points: Vec<PausePoint> = Vec::new();
         for pause in record.pauses().map(|(_, it): (&str, Range<Duration>)| placed(start, it)) {
-            let first: usize = paused.partition_point(|(_, it)| it.start < pause.start);
-            let within = paused[first..].iter().take_while(|(_, it)| it.start < pause.end);
+            let first: usize =
+                paused.partition_point(|(_, it): &(_, Range<u64>)| it.start < pause.start);
+            let within = paused[first..]
+                .iter()
+                .take_while(|(_, it): &&(_, Range<u64>)| it.start < pause.end);
             let beside = concurrent.iter().filter(|_| Some(&pause) == longest.as_ref());
             let spans: Vec<(usize, Range<u64>)> = within.chain(beside).cloned().collect();
             points.push(point(pause.start, length(&pause), true, spans));
@@ -195,7 +198,8 @@ impl Names {
 
 impl Blame {
     pub fn of(verdict: Verdict<'_>) -> Self {
-        let limit: Limit = verdict.phase().map_or(verdict.limit(), |it| it.limit());
+        let limit: Limit =
+            verdict.phase().map_or(verdict.limit(), |it: PhaseRecord<'_>| it.limit());
         match verdict.loss() {
             Some(Loss::Workers(limit, reason)) => Self::Loss(Loss::Workers(limit, reason)),
             Some(Loss::SerialPhase(_)) => Self::Loss(Loss::SerialPhase("")),
@@ -236,12 +240,18 @@ impl Point for HeapPoint {
     /// Keeps the cycles in which each size is least and greatest.
     fn reduce(cell: &mut Vec<Self>) {
         let extremes: [[Option<usize>; 2]; 3] = [0, 1, 2].map(|size: usize| {
-            let known = cell.iter().zip(0..).filter_map(|(it, at)| Some((it.sizes[size]?, at)));
+            let known = cell
+                .iter()
+                .zip(0..)
+                .filter_map(|(it, at): (&HeapPoint, usize)| Some((it.sizes[size]?, at)));
             // Of equals the first is kept, so a size that never changes keeps only one cycle.
             let greatest = known.clone().map(|(bytes, at): (u64, usize)| (Reverse(bytes), at));
-            [known.min().map(|(_, at)| at), greatest.min().map(|(_, at)| at)]
+            [
+                known.min().map(|(_, at): (_, usize)| at),
+                greatest.min().map(|(_, at): (_, usize)| at),
+            ]
         });
-        let mut places = 0..;
+        let mut places: RangeFrom<usize> = 0..;
         cell.retain(|_| extremes.as_flattened().contains(&places.next()));
     }
 }

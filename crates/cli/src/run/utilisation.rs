@@ -12,13 +12,13 @@ pub struct Stops {
 impl Stops {
     /// Takes pauses in any order, and joins those that overlap.
     pub fn new(mut pauses: Vec<Range<u64>>, stretch: Range<u64>) -> Self {
-        pauses.retain_mut(|pause| {
+        pauses.retain_mut(|pause: &mut Range<u64>| {
             *pause = pause.start.max(stretch.start)..pause.end.min(stretch.end);
             pause.start < pause.end
         });
-        pauses.sort_unstable_by_key(|pause| pause.start);
-        pauses.dedup_by(|later, earlier| {
-            let overlaps = later.start <= earlier.end;
+        pauses.sort_unstable_by_key(|pause: &Range<u64>| pause.start);
+        pauses.dedup_by(|later: &mut Range<u64>, earlier: &mut Range<u64>| {
+            let overlaps: bool = later.start <= earlier.end;
             if overlaps {
                 earlier.end = earlier.end.max(later.end);
             }
@@ -43,7 +43,7 @@ impl Stops {
     /// The utilisation of the worst window of that length, and where it starts. There is none that
     /// is longer than the stretch.
     pub fn worst_window(&self, window: u64) -> Option<(f64, u64)> {
-        let latest_start = self.stretch.end.checked_sub(window)?;
+        let latest_start: u64 = self.stretch.end.checked_sub(window)?;
         if window == 0 || latest_start < self.stretch.start {
             return None;
         }
@@ -51,9 +51,9 @@ impl Stops {
         // inside loses nothing by sliding earlier. So some worst window starts where a pause does,
         // or as late as it can.
         let (mut left_edge, mut right_edge) = (self.cursor(), self.cursor());
-        let mut worst = (0, self.stretch.start);
-        for start in self.stops.iter().map(|stop| stop.start.min(latest_start)) {
-            let stopped = right_edge(start + window) - left_edge(start);
+        let mut worst: (u64, u64) = (0, self.stretch.start);
+        for start in self.stops.iter().map(|stop: &Range<u64>| stop.start.min(latest_start)) {
+            let stopped: u64 = right_edge(start + window) - left_edge(start);
             if stopped > worst.0 {
                 worst = (stopped, start);
             }
@@ -64,11 +64,11 @@ impl Stops {
     /// Gives the time stopped before each of a rising series of moments.
     fn cursor(&self) -> impl FnMut(u64) -> u64 {
         let (mut ahead, mut passed) = (self.stops.iter().peekable(), 0);
-        move |moment| {
-            while let Some(stop) = ahead.next_if(|stop| stop.end <= moment) {
+        move |moment: u64| {
+            while let Some(stop) = ahead.next_if(|stop: &&Range<u64>| stop.end <= moment) {
                 passed += length(stop);
             }
-            passed + ahead.peek().map_or(0, |stop| moment.saturating_sub(stop.start))
+            passed + ahead.peek().map_or(0, |stop: &&Range<u64>| moment.saturating_sub(stop.start))
         }
     }
 }

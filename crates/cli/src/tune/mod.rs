@@ -5,7 +5,7 @@ mod page;
 mod settings;
 mod trials;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::path::Path;
@@ -74,7 +74,7 @@ fn tune(runner: &mut Runner<'_>) -> Result<()> {
             if run.is_libgc { "none is likely to help" } else { "only libgc's are known" };
         let first: Option<Finding> = findings::of(&run).into_iter().next();
         let first: String =
-            first.map_or(String::new(), |it| format!(" {} {}", it.claim, it.action));
+            first.map_or(String::new(), |it: Finding| format!(" {} {}", it.claim, it.action));
         let verdict: String = format!("There is no setting to try: {why}.{first}");
         say(&verdict)?;
         let only: Trials = Trials { setting: Setting::default(), all: vec![trial] };
@@ -134,9 +134,12 @@ impl Runner<'_> {
         command.env("MARK_STATS", setting.items());
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors.try_clone()?);
         let recording: Recording = Recording::prepare(&mut command, self.args.preload.as_ref())?;
-        let own = command.get_envs().find(|&(name, _)| name == "LD_PRELOAD");
-        let libraries = own.and_then(|(_, value)| value.map(OsStr::to_owned));
-        let libraries = libraries.or_else(|| std::env::var_os("LD_PRELOAD")).unwrap_or_default();
+        let own: Option<(&OsStr, Option<&OsStr>)> =
+            command.get_envs().find(|&(name, _): &(&OsStr, _)| name == "LD_PRELOAD");
+        let libraries: Option<OsString> =
+            own.and_then(|(_, value): (_, Option<&OsStr>)| value.map(OsStr::to_owned));
+        let libraries: OsString =
+            libraries.or_else(|| std::env::var_os("LD_PRELOAD")).unwrap_or_default();
         self.libraries = libraries.to_string_lossy().replace(' ', ":");
 
         let program: String = self.args.command[0].display().to_string();
@@ -159,7 +162,7 @@ impl Runner<'_> {
             paused: runs
                 .iter()
                 .filter_map(|run: &Run| run.cycles.pauses.sum())
-                .map(|it| it as f64)
+                .map(|it: u64| it as f64)
                 .sum(),
             peak_heap: runs.iter().filter_map(|run: &Run| run.heap.peak).max(),
             peak_resident: runs

@@ -30,7 +30,10 @@ impl Setting {
 
     /// As `VARIABLE=value` words.
     pub fn words(&self) -> Vec<String> {
-        let words = self.variables.iter().map(|(variable, value)| format!("{variable}={value}"));
+        let words = self
+            .variables
+            .iter()
+            .map(|(variable, value): &(&str, String)| format!("{variable}={value}"));
         words.chain(self.starts_markers.then(|| "MARK_STATS=markers".to_owned())).collect()
     }
 

@@ -1,5 +1,7 @@
 //! What each setting has measured so far, and which wins.
 
+use std::ops::RangeInclusive;
+
 use super::settings::Setting;
 use crate::compare::Change;
 use crate::table::Table;
@@ -49,11 +51,12 @@ impl Trials {
     /// Its gain over `default`, and what that costs in memory.
     pub fn describe(&self, default: &Self) -> String {
         let change: Change = self.change_from(default);
-        let interval: String = change.interval().map_or(String::new(), |ratio| {
-            let [least, most]: [String; 2] =
-                [ratio.end(), ratio.start()].map(|it: &f64| percent(1.0 - it));
-            format!(" (95% interval {least} to {most})")
-        });
+        let interval: String =
+            change.interval().map_or(String::new(), |ratio: RangeInclusive<f64>| {
+                let [least, most]: [String; 2] =
+                    [ratio.end(), ratio.start()].map(|it: &f64| percent(1.0 - it));
+                format!(" (95% interval {least} to {most})")
+            });
         let memory = |label: &str, size: fn(&Trial) -> Option<u64>| {
             let [new, old]: [Option<String>; 2] =
                 [self, default].map(|it: &Self| it.most(size).map(|size: u64| bytes(size as f64)));
@@ -82,10 +85,10 @@ pub fn winner<'a>(default: &Trials, others: &'a [Trials], bound: u64) -> Option<
         .partition(|it: &&Trials| it.setting.starts_markers);
     let elapsed = |trials: &Trials| trials.mean(|it: &Trial| it.elapsed);
     let fastest: Option<&Trials> =
-        plain.into_iter().min_by(|a, b| elapsed(a).total_cmp(&elapsed(b)));
+        plain.into_iter().min_by(|a: &&Trials, b: &&Trials| elapsed(a).total_cmp(&elapsed(b)));
     with_markers
         .into_iter()
-        .find(|it: &&Trials| fastest.is_none_or(|plain| it.beats(plain)))
+        .find(|it: &&Trials| fastest.is_none_or(|plain: &Trials| it.beats(plain)))
         .or(fastest)
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Add;
 use std::time::Duration;
 
-use mark_stats::{CpuSnapshot, CycleRecord, Summary, TimeSplit, Work};
+use mark_stats::{CpuSnapshot, CycleRecord, PhaseSummary, Summary, TimeSplit, Work, WorkerRecord};
 
 /// Every object has this size, so that a torn pair of counts shows.
 pub const OBJECT_BYTES: u64 = 24;
@@ -31,7 +31,7 @@ impl Add for Totals {
 }
 
 pub fn snapshot(now: &CpuSnapshot, earlier: &CpuSnapshot) {
-    let mut gc_groups = None;
+    let mut gc_groups: Option<Duration> = None;
     for (group, before) in now.groups().zip(earlier.groups()) {
         assert!(group.time() >= before.time(), "a group went down: {before:?}, then {group:?}");
         if let Some(time) = group.time().filter(|_| group.is_gc()) {
@@ -46,8 +46,12 @@ pub fn record(record: &CycleRecord) -> u64 {
     for phase in record.phases() {
         let Some(whole) = phase.split() else { continue };
         shares(&whole);
-        let workers = phase.workers().filter_map(|worker| worker.split()).inspect(shares).count();
-        let expected = phase.time().map(|time| time * workers as u32);
+        let workers: usize = phase
+            .workers()
+            .filter_map(|worker: WorkerRecord<'_>| worker.split())
+            .inspect(shares)
+            .count();
+        let expected: Option<Duration> = phase.time().map(|time: Duration| time * workers as u32);
         assert_eq!(Some(whole.total()), expected, "the split is not workers × wall: {record:?}");
     }
     record.split().inspect(shares);
@@ -56,9 +60,10 @@ pub fn record(record: &CycleRecord) -> u64 {
 
 pub fn summary(summary: &Summary) -> Totals {
     for kind in summary.kinds() {
-        let in_phases: u64 = kind.phases().map(|phase| objects(&phase.work())).sum();
+        let in_phases: u64 =
+            kind.phases().map(|phase: PhaseSummary<'_>| objects(&phase.work())).sum();
         assert_eq!(in_phases, objects(&kind.work()), "the phases' counts are not their cycles'");
-        let limits: u64 = kind.limits().map(|(_, cycles)| cycles).sum();
+        let limits: u64 = kind.limits().map(|(_, cycles): (_, u64)| cycles).sum();
         assert_eq!(limits, kind.cycles(), "a summary holds part of a cycle: {summary:?}");
     }
     Totals {
@@ -71,13 +76,14 @@ pub fn summary(summary: &Summary) -> Totals {
 
 /// Workers mark and scan each object once, so the counts must agree. Returns the objects.
 pub fn objects(work: &Work<'_>) -> u64 {
-    let counts = [work.objects_marked(), work.objects_scanned(), work.bytes_scanned()];
-    let [marked, scanned, bytes] = counts.map(Option::unwrap_or_default);
+    let counts: [Option<u64>; 3] =
+        [work.objects_marked(), work.objects_scanned(), work.bytes_scanned()];
+    let [marked, scanned, bytes]: [u64; 3] = counts.map(Option::unwrap_or_default);
     assert_eq!((scanned, bytes), (marked, marked * OBJECT_BYTES), "the counts are torn: {work:?}");
     marked
 }
 
 fn shares(split: &TimeSplit) {
-    let sum: Duration = split.shares().map(|(_, time)| time).sum();
+    let sum: Duration = split.shares().map(|(_, time): (_, Duration)| time).sum();
     assert_eq!(sum, split.total(), "the shares don't add up: {split:?}");
 }

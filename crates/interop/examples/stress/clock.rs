@@ -33,7 +33,7 @@ impl JumpyClock {
 
 impl Clock for JumpyClock {
     fn now(&self) -> Stamp {
-        let real = self.origin.elapsed().as_nanos() as u64;
+        let real: u64 = self.origin.elapsed().as_nanos() as u64;
         Stamp::from_raw(real.wrapping_add(self.offset.load(Relaxed)))
     }
 

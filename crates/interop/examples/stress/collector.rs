@@ -5,7 +5,7 @@ use std::thread;
 use fastrand::Rng;
 use mark_stats::{
     BuildError, CpuGroup, Cycle, CycleKind, CycleRecord, Part, Phase, PhaseSpec, RecordError,
-    Recorder,
+    Recorder, RecorderBuilder, WorkerRecord,
 };
 
 use crate::checks;
@@ -36,16 +36,18 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(workers: usize) -> Result<Self, BuildError> {
-        let mut builder = Recorder::builder(workers);
-        let mut declare = |name, spec: PhaseSpec| {
-            let (kind, phase) = (builder.kind(name), builder.phase(spec.parallel()));
+        let mut builder: RecorderBuilder = Recorder::builder(workers);
+        let mut declare = |name: &str, spec: PhaseSpec| {
+            let (kind, phase): (CycleKind, Phase) =
+                (builder.kind(name), builder.phase(spec.parallel()));
             Generation { kind, phase, part: builder.part(phase, "roots") }
         };
-        let young = declare("young", PhaseSpec::pause("scavenge"));
-        let old = declare("old", PhaseSpec::concurrent("mark"));
-        let clock = JumpyClock::new();
+        let young: Generation = declare("young", PhaseSpec::pause("scavenge"));
+        let old: Generation = declare("old", PhaseSpec::concurrent("mark"));
+        let clock: JumpyClock = JumpyClock::new();
         // The queue and the spans are small, so that both overflow.
-        let recorder = builder.clock(clock.clone()).queue(2).spans_per_worker(16).build()?;
+        let recorder: Recorder =
+            builder.clock(clock.clone()).queue(2).spans_per_worker(16).build()?;
         Ok(Self { recorder, clock, workers, young, old })
     }
 }
@@ -124,37 +126,44 @@ impl<'a> Collector<'a> {
     }
 
     fn cycle(&mut self, generation: Generation, overlap: Overlap) {
-        let rig = self.rig;
-        let fate = match self.rng.u8(..12) {
+        let rig: &Rig = self.rig;
+        let fate: Fate = match self.rng.u8(..12) {
             0 => Fate::Dropped,
             1 => Fate::Panics,
             2 => Fate::Overstayed,
             _ => Fate::Finishes,
         };
-        let crew = self.muster(fate, overlap);
-        let indices: Vec<_> = crew.iter().map(|member| member.index).collect();
-        let (halt, jumps_before) = (&Halt::new(crew.len()), rig.clock.jumps());
+        let crew: Vec<Member> = self.muster(fate, overlap);
+        let indices: Vec<_> = crew.iter().map(|member: &Member| member.index).collect();
+        let (halt, jumps_before): (&Halt, u64) = (&Halt::new(crew.len()), rig.clock.jumps());
 
-        let mut cycle =
+        let mut cycle: Cycle =
             rig.recorder.begin_cycle_of(generation.kind).expect("there is room for two");
         cycle.begin(generation.phase).expect("the phase has not run");
-        let (cycle, counts) = thread::scope(|scope| {
-            let spawn = |member: Member| scope.spawn(move || member.run(rig, generation, halt));
-            let threads: Vec<_> = crew.into_iter().map(spawn).collect();
-            let cycle = halt.attend(|| {
-                if overlap == Overlap::Outer {
-                    self.events.nested += 1;
-                    self.cycle(rig.young, Overlap::Inner);
-                }
-                self.interrupt(cycle, generation.phase, fate)
+        let (cycle, counts): (Option<Cycle>, Vec<Option<u64>>) =
+            thread::scope(|scope: &thread::Scope<'_, '_>| {
+                let spawn = |member: Member| scope.spawn(move || member.run(rig, generation, halt));
+                let threads: Vec<_> = crew.into_iter().map(spawn).collect();
+                let cycle: Option<Cycle> = halt.attend(|| {
+                    if overlap == Overlap::Outer {
+                        self.events.nested += 1;
+                        self.cycle(rig.young, Overlap::Inner);
+                    }
+                    self.interrupt(cycle, generation.phase, fate)
+                });
+                (
+                    cycle,
+                    threads
+                        .into_iter()
+                        .map(|thread: thread::ScopedJoinHandle<'_, u64>| thread.join().ok())
+                        .collect::<Vec<_>>(),
+                )
             });
-            (cycle, threads.into_iter().map(|thread| thread.join().ok()).collect::<Vec<_>>())
-        });
 
         let Some(mut cycle) = cycle else { return };
         match (fate, cycle.end(generation.phase).and_then(|()| cycle.finish())) {
             (Fate::Finishes, Ok(record)) => {
-                let has_jumped = rig.clock.jumps() != jumps_before;
+                let has_jumped: bool = rig.clock.jumps() != jumps_before;
                 self.audit(&record, indices.into_iter().zip(counts), has_jumped);
             }
             (Fate::Panics, Err(RecordError::WorkerPanicked { index, .. })) => {
@@ -166,20 +175,22 @@ impl<'a> Collector<'a> {
     }
 
     fn muster(&mut self, fate: Fate, overlap: Overlap) -> Vec<Member> {
-        let workers = self.rig.workers;
-        let is_crowd = self.events.finished >= self.events.crowded * CYCLES_PER_CROWD;
-        let size = if is_crowd { workers } else { self.rng.usize(1..=SMALL_CREW.min(workers)) };
+        let workers: usize = self.rig.workers;
+        let is_crowd: bool = self.events.finished >= self.events.crowded * CYCLES_PER_CROWD;
+        let size: usize =
+            if is_crowd { workers } else { self.rng.usize(1..=SMALL_CREW.min(workers)) };
         self.events.threads += size as u64;
 
-        let outlasts_workers = matches!(fate, Fate::Finishes | Fate::Panics);
+        let outlasts_workers: bool = matches!(fate, Fate::Finishes | Fate::Panics);
         // A slot counts for the newest open phase, so no other may be open while it works.
-        let slots_allowed = match overlap {
+        let slots_allowed: bool = match overlap {
             Overlap::Alone => true,
             Overlap::Outer => false,
             Overlap::Inner => outlasts_workers,
         };
-        let (first, jumps_clock) = (self.rng.usize(..workers), self.rng.u8(..3) == 0);
-        let member = |position| Member {
+        let (first, jumps_clock): (usize, bool) =
+            (self.rng.usize(..workers), self.rng.u8(..3) == 0);
+        let member = |position: usize| Member {
             index: (first + position) % workers,
             uses_slot: slots_allowed && self.rng.bool(),
             halts_in_scan: position == 0,
@@ -197,8 +208,8 @@ impl<'a> Collector<'a> {
             Fate::Finishes | Fate::Panics => return Some(cycle),
             Fate::Dropped => self.events.dropped += 1,
             Fate::Overstayed => {
-                let ended = cycle.end(phase);
-                let is_refused = matches!(ended, Err(RecordError::StillWorking { .. }));
+                let ended: Result<(), RecordError> = cycle.end(phase);
+                let is_refused: bool = matches!(ended, Err(RecordError::StillWorking { .. }));
                 assert!(is_refused, "a phase with a worker in it ended with {ended:?}");
                 assert!(cycle.finish().is_err(), "a spoiled cycle finished");
                 self.events.overstayed += 1;
@@ -215,9 +226,10 @@ impl<'a> Collector<'a> {
         has_jumped: bool,
     ) {
         self.events.crowded += u64::from(counts.len() == self.rig.workers);
-        let mut objects = 0;
+        let mut objects: u64 = 0;
         for (index, counted) in counts {
-            let recorded = record.worker(index).map(|worker| checks::objects(worker.work()));
+            let recorded: Option<u64> =
+                record.worker(index).map(|worker: WorkerRecord<'_>| checks::objects(worker.work()));
             assert_eq!(recorded, counted, "worker {index} has the wrong count in {record:?}");
             objects += counted.unwrap_or(0);
         }

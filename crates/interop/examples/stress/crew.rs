@@ -4,7 +4,7 @@ use std::sync::Barrier;
 use std::{mem, panic};
 
 use fastrand::Rng;
-use mark_stats::{Burst, CpuGroup, Slot, Worker};
+use mark_stats::{Burst, CpuGroup, RecordError, Slot, Worker};
 
 use crate::checks::OBJECT_BYTES;
 use crate::collector::{Generation, Rig};
@@ -21,7 +21,7 @@ impl Halt {
     /// Runs `meanwhile` once everyone is here, and lets nobody go before it returns.
     pub fn attend<R>(&self, meanwhile: impl FnOnce() -> R) -> R {
         self.0.wait();
-        let result = meanwhile();
+        let result: R = meanwhile();
         self.0.wait();
         result
     }
@@ -73,8 +73,8 @@ impl Way<'_> {
 impl Member {
     /// Returns the objects that it counted.
     pub fn run(mut self, rig: &Rig, generation: Generation, halt: &Halt) -> u64 {
-        let mut way = self.enter(rig, generation);
-        let mut objects = self.work(rig, &mut way);
+        let mut way: Way<'_> = self.enter(rig, generation);
+        let mut objects: u64 = self.work(rig, &mut way);
         if self.halts_in_scan {
             way.scan(|_| halt.attend(|| ()));
         } else {
@@ -100,27 +100,28 @@ impl Member {
 
     fn enter<'a>(&self, rig: &'a Rig, generation: Generation) -> Way<'a> {
         if self.uses_slot {
-            let slot = rig.recorder.slot(self.index).expect("the index is in range");
+            let slot: Slot<'_> = rig.recorder.slot(self.index).expect("the index is in range");
             slot.attach(CpuGroup::GC_PARALLEL_WORKERS).expect("the slot's last thread has ended");
             Way::Slot(slot)
         } else {
-            let joined = rig.recorder.join_phase(self.index, generation.phase);
-            let mut worker = joined.expect("the phase is open, and the index is free");
+            let joined: Result<Worker<'_>, RecordError> =
+                rig.recorder.join_phase(self.index, generation.phase);
+            let mut worker: Worker<'_> = joined.expect("the phase is open, and the index is free");
             worker.repeat(generation.part).expect("leaving ends the part");
             Way::Handle(worker)
         }
     }
 
     fn work(&mut self, rig: &Rig, way: &mut Way<'_>) -> u64 {
-        let mut counted = 0;
+        let mut counted: u64 = 0;
         for _ in 0..self.rng.u8(1..8) {
-            let objects = self.rng.u64(1..1000);
+            let objects: u64 = self.rng.u64(1..1000);
             match way {
                 Way::Slot(slot) if self.rng.bool() => {
                     slot.add_marked(objects);
                     slot.add_scanned(objects, objects * OBJECT_BYTES);
                 }
-                _ => way.scan(|burst| {
+                _ => way.scan(|burst: &mut Burst<'_>| {
                     burst.add_marked(objects);
                     self.meddle(rig);
                     burst.add_scanned(objects, objects * OBJECT_BYTES);
@@ -133,7 +134,7 @@ impl Member {
     }
 
     fn meddle(&mut self, rig: &Rig) {
-        let lend = |group| rig.recorder.cpu().lend(group).expect("the thread has a seat");
+        let lend = |group: CpuGroup| rig.recorder.cpu().lend(group).expect("the thread has a seat");
         match self.rng.u8(..8) {
             0 if self.jumps_clock => rig.clock.jump(&mut self.rng),
             1 => drop(lend(CpuGroup::GC_SERVICE)),

@@ -45,8 +45,8 @@ struct Options {
 }
 
 fn main() -> anyhow::Result<()> {
-    let options = Options::parse();
-    let rig = Rig::new(options.workers)?;
+    let options: Options = Options::parse();
+    let rig: Rig = Rig::new(options.workers)?;
     exit_at_any_panic(options.seed);
     thread::spawn(move || {
         thread::sleep(Duration::from_secs(options.time_limit));
@@ -56,18 +56,19 @@ fn main() -> anyhow::Result<()> {
     // First, while threads are few: a stopped one must not share the C library's heap with another.
     #[cfg(unix)]
     for (uses_slots, what) in [(false, "workers"), (true, "slots")] {
-        let lost = stops::run(options.stops, uses_slots)?;
+        let lost: u64 = stops::run(options.stops, uses_slots)?;
         println!(
             "{} pauses with threads stopped, on {what}: {lost} lost their counts",
             options.stops
         );
     }
 
-    let started = Instant::now();
-    let (quota, readers_done) = (Quota::new(options.snapshots), AtomicBool::new(false));
-    let (events, mut seen) = thread::scope(|scope| {
-        let collector = scope.spawn(|| {
-            let mut collector = Collector::new(&rig, options.seed);
+    let started: Instant = Instant::now();
+    let (quota, readers_done): (Quota, AtomicBool) =
+        (Quota::new(options.snapshots), AtomicBool::new(false));
+    let (events, mut seen): (Events, Seen) = thread::scope(|scope: &thread::Scope<'_, '_>| {
+        let collector: thread::ScopedJoinHandle<'_, Events> = scope.spawn(|| {
+            let mut collector: Collector<'_> = Collector::new(&rig, options.seed);
             while !readers_done.load(Relaxed) {
                 collector.collect();
                 if collector.has_tried_everything() {
@@ -76,7 +77,7 @@ fn main() -> anyhow::Result<()> {
             }
             collector.into_events()
         });
-        let seen = readers::read_without_rest(&rig.recorder, &quota);
+        let seen: Seen = readers::read_without_rest(&rig.recorder, &quota);
         readers_done.store(true, Relaxed);
         (collector.join().expect("a panic ends the process"), seen)
     });
@@ -90,7 +91,7 @@ fn main() -> anyhow::Result<()> {
 
 /// Any other thread may be waiting for the one that failed. Planned panics don't run the hook.
 fn exit_at_any_panic(seed: u64) {
-    panic::set_hook(Box::new(move |cause| {
+    panic::set_hook(Box::new(move |cause: &panic::PanicHookInfo<'_>| {
         eprintln!("FAILED with seed {seed}: {cause}");
         process::exit(1);
     }));
@@ -105,7 +106,7 @@ fn check_books(events: &Events, seen: &Seen) {
 }
 
 fn report(events: &Events, seen: &Seen, jumps: u64, elapsed: Duration) {
-    let seconds = elapsed.as_secs_f64();
+    let seconds: f64 = elapsed.as_secs_f64();
     println!("no violation in {seconds:.1} s\n{:<24}{:>14}{:>14}", "", "in all", "each second");
     for (what, count) in [
         ("CPU snapshots", seen.snapshots),

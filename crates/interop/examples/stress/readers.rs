@@ -68,8 +68,8 @@ impl Seen {
 
 /// Runs two readers, so that they race with each other too, until the quota is met.
 pub fn read_without_rest(recorder: &Recorder, quota: &Quota) -> Seen {
-    thread::scope(|scope| {
-        let other = scope.spawn(|| read(recorder, quota));
+    thread::scope(|scope: &thread::Scope<'_, '_>| {
+        let other: thread::ScopedJoinHandle<'_, Seen> = scope.spawn(|| read(recorder, quota));
         read(recorder, quota).plus(other.join().expect("a panic ends the process"))
     })
 }

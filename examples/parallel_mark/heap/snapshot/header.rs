@@ -54,20 +54,20 @@ impl TryFrom<Object<RawHeader>> for Header {
 
     fn try_from(Object(raw): Object<RawHeader>) -> Result<Self> {
         let Object(meta) = raw.meta;
-        let nodes = Layout::new(
+        let nodes: Layout = Layout::new(
             "node",
             &meta.node_fields,
             ["self_size", "edge_count"],
             raw.node_count,
             MAX_OBJECTS,
         )?;
-        let edges =
+        let edges: Layout =
             Layout::new("edge", &meta.edge_fields, ["type", "to_node"], raw.edge_count, MAX_EDGES)?;
-        let [kind, _] = &edges.fields;
-        let kinds = meta.edge_types.items().get(kind.column);
-        let kinds = kinds.filter(|kinds| !kinds.items().is_empty());
-        let kinds = kinds.context("`edge_types` lacks the list of names for `type`")?;
-        let weak = kinds.position("weak").map(|weak| weak as u64);
+        let [kind, _]: &[Field; 2] = &edges.fields;
+        let kinds: Option<&Names> = meta.edge_types.items().get(kind.column);
+        let kinds: Option<&Names> = kinds.filter(|kinds: &&Names| !kinds.items().is_empty());
+        let kinds: &Names = kinds.context("`edge_types` lacks the list of names for `type`")?;
+        let weak: Option<u64> = kinds.position("weak").map(|weak: usize| weak as u64);
         Ok(Self { nodes, edges, weak })
     }
 }
@@ -84,14 +84,14 @@ impl Layout {
             let field = names.position(name).map(|column| Field { name, column });
             field.with_context(|| format!("`{noun}_fields` lacks `{name}`"))
         };
-        let claimed_rows = claimed_rows
+        let claimed_rows: Option<u64> = claimed_rows
             .map(|Whole(rows)| {
                 rows.with_context(|| {
                     format!("`{noun}_count` is not a whole number from 0 to {max_rows}")
                 })
             })
             .transpose()?;
-        let layout = Self {
+        let layout: Layout = Self {
             noun,
             width: names.items().len(),
             fields: [field(first)?, field(second)?],
@@ -104,12 +104,12 @@ impl Layout {
 
     /// The rows in an array of `numbers`, if that agrees with the header.
     pub fn count_rows(&self, numbers: u64) -> Result<u64> {
-        let (noun, width) = (self.noun, self.width as u64);
+        let (noun, width): (&str, u64) = (self.noun, self.width as u64);
         ensure!(
             numbers.is_multiple_of(width),
             "`{noun}s` holds {numbers} numbers, not a multiple of the {width} `{noun}_fields`"
         );
-        let rows = numbers / width;
+        let rows: u64 = numbers / width;
         if let Some(claimed) = self.claimed_rows {
             ensure!(claimed == rows, "`{noun}_count` is {claimed}, but `{noun}s` holds {rows}");
         }

@@ -11,7 +11,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -38,9 +38,9 @@ pub fn load(path: &Path) -> Result<Heap> {
 }
 
 fn read_file(path: &Path) -> Result<Heap> {
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    let length = metadata.is_file().then_some(metadata.len());
+    let file: File = File::open(path)?;
+    let metadata: Metadata = file.metadata()?;
+    let length: Option<u64> = metadata.is_file().then_some(metadata.len());
     check_length(length.unwrap_or(0))?;
     read(Progress::new(file, length))
 }
@@ -48,7 +48,7 @@ fn read_file(path: &Path) -> Result<Heap> {
 /// As [`load`], from any source, and without a progress bar.
 pub fn read(input: impl Read) -> Result<Heap> {
     let mut input = input.take(MAX_BYTES + 1);
-    let tables = parse(&mut input);
+    let tables: Result<Tables> = parse(&mut input);
     // This comes first, because to the parser an input that reached the limit looks cut off.
     check_length(MAX_BYTES + 1 - input.limit())?;
     tables?.to_heap()
@@ -67,7 +67,7 @@ fn parse(input: impl Read) -> Result<Tables> {
 }
 
 fn explain(error: serde_json::Error) -> anyhow::Error {
-    let cause = match error.classify() {
+    let cause: &str = match error.classify() {
         Category::Io => return std::io::Error::from(error).into(),
         Category::Eof => "the file is cut off",
         Category::Syntax if (error.line(), error.column()) == (1, 1) => {
@@ -82,8 +82,8 @@ fn explain(error: serde_json::Error) -> anyhow::Error {
 /// The parser quotes a misplaced string in full. Both ends say more than its middle does.
 fn shorten(message: String) -> String {
     const KEPT: usize = 80;
-    let head = message.char_indices().nth(KEPT);
-    let tail = message.char_indices().nth_back(KEPT);
+    let head: Option<(usize, char)> = message.char_indices().nth(KEPT);
+    let tail: Option<(usize, char)> = message.char_indices().nth_back(KEPT);
     match (head, tail) {
         (Some((head, _)), Some((tail, _))) if head < tail => {
             format!("{}...{}", &message[..head], &message[tail..])
@@ -94,7 +94,7 @@ fn shorten(message: String) -> String {
 
 /// Escapes what would break the line or steer a terminal.
 fn printable(text: &str) -> String {
-    let mut line = String::new();
+    let mut line: String = String::new();
     for character in text.chars() {
         if character.is_control() {
             line.extend(character.escape_default());

@@ -26,14 +26,14 @@ impl Numbers {
 
     /// Gives `None` for any but a whole number up to [`MAX_WHOLE`]. Unused fields may hold those.
     pub fn iter(&self) -> impl Iterator<Item = Option<u64>> {
-        self.packed.split_inclusive(|byte| byte & MORE == 0).map(|bytes| {
-            let groups = bytes.iter().rev().map(|byte| u64::from(byte & !MORE));
-            groups.fold(0, |high, low| (high << 7) | low).checked_sub(1)
+        self.packed.split_inclusive(|byte: &u8| byte & MORE == 0).map(|bytes: &[u8]| {
+            let groups = bytes.iter().rev().map(|byte: &u8| u64::from(byte & !MORE));
+            groups.fold(0, |high: u64, low: u64| (high << 7) | low).checked_sub(1)
         })
     }
 
     fn push(&mut self, Whole(number): Whole) {
-        let mut bits = number.map_or(0, |number| number + 1);
+        let mut bits: u64 = number.map_or(0, |number: u64| number + 1);
         while bits >= MORE.into() {
             self.packed.push(bits as u8 | MORE);
             bits >>= 7;

@@ -34,13 +34,19 @@ impl Cgroup {
 
     /// Follows the tightest quota from `own` up to `top`, or with none, `own`'s.
     fn open(top: &Path, own: &Path) -> Self {
-        let levels = own.ancestors().take_while(|folder| folder.starts_with(top));
-        let limited = levels.filter_map(|folder| Some((Quota::open(folder)?.read()?, folder)));
-        let folder = limited.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(own, |(_, folder)| folder);
+        let levels = own.ancestors().take_while(|folder: &&Path| folder.starts_with(top));
+        let limited =
+            levels.filter_map(|folder: &Path| Some((Quota::open(folder)?.read()?, folder)));
+        let folder: &Path = limited
+            .min_by(|a: &(f64, &Path), b: &(f64, &Path)| a.0.total_cmp(&b.0))
+            .map_or(own, |(_, folder): (_, &Path)| folder);
         // Only the first, which is in newer kernels, counts a limit that lies above the mount.
-        let stats = [own.join("cpu.stat.local"), folder.join("cpu.stat")];
+        let stats: [PathBuf; 2] = [own.join("cpu.stat.local"), folder.join("cpu.stat")];
         let mut stats = stats.into_iter().filter_map(ControlFile::open);
-        Self { quota: Quota::open(folder), stat: stats.find(|it| it.parse(throttling).is_some()) }
+        Self {
+            quota: Quota::open(folder),
+            stat: stats.find(|it: &ControlFile| it.parse(throttling).is_some()),
+        }
     }
 }
 
@@ -52,7 +58,7 @@ enum Quota {
 
 impl Quota {
     fn open(folder: &Path) -> Option<Self> {
-        let file = |name| ControlFile::open(folder.join(name));
+        let file = |name: &str| ControlFile::open(folder.join(name));
         file("cpu.max").map(Self::V2).or_else(|| {
             Some(Self::V1 { quota: file("cpu.cfs_quota_us")?, period: file("cpu.cfs_period_us")? })
         })
@@ -61,10 +67,11 @@ impl Quota {
     /// In CPUs. No quota is written as -1 or `max`.
     fn read(&self) -> Option<f64> {
         let number = |text: &str| text.trim().parse::<u64>().ok();
-        let (quota, period) = match self {
+        let (quota, period): (u64, u64) = match self {
             Self::V1 { quota, period } => (quota.parse(number)?, period.parse(number)?),
-            Self::V2(file) => file.parse(|text| {
-                text.split_once(' ').and_then(|(quota, period)| number(quota).zip(number(period)))
+            Self::V2(file) => file.parse(|text: &str| {
+                text.split_once(' ')
+                    .and_then(|(quota, period): (&str, &str)| number(quota).zip(number(period)))
             })?,
         };
         (period > 0).then(|| quota as f64 / period as f64)
@@ -79,7 +86,7 @@ struct ControlFile {
 
 impl ControlFile {
     fn open(path: PathBuf) -> Option<Self> {
-        let path =
+        let path: CString =
             CString::new(path.is_file().then_some(path)?.into_os_string().into_vec()).ok()?;
         Some(Self { kept: KeptFile::open(&path), path })
     }

@@ -6,6 +6,8 @@ mod cgroup;
 mod limits;
 mod steal;
 
+use std::ffi::CStr;
+
 use self::limits::Limits;
 use super::unix::{nanos, process_time, read, resource_usage};
 use crate::cpu::kept_file::{self, KeptFile};
@@ -26,8 +28,9 @@ pub(crate) struct SystemClocks {
 impl Default for SystemClocks {
     /// A true clock moves with every call. A sampled one can move once among so few.
     fn default() -> Self {
-        let readings = [(); 5].map(|()| read(libc::CLOCK_THREAD_CPUTIME_ID));
-        let moves = readings.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        let readings: [Option<u64>; 5] = [(); 5].map(|()| read(libc::CLOCK_THREAD_CPUTIME_ID));
+        let moves: usize =
+            readings.windows(2).filter(|pair: &&[Option<u64>]| pair[0] != pair[1]).count();
         Self { step: if moves > 1 { 0 } else { SAMPLED_STEP_NANOS } }
     }
 }
@@ -39,10 +42,10 @@ impl CpuSource for SystemClocks {
 
     fn open(&self) -> Option<ThreadToken> {
         // SAFETY: `pthread_self` takes nothing and always succeeds.
-        let thread = unsafe { libc::pthread_self() };
+        let thread: libc::pthread_t = unsafe { libc::pthread_self() };
         let mut clock: libc::clockid_t = 0;
         // SAFETY: `thread` is the caller, so it is alive, and the call writes one id into `clock`.
-        let status = unsafe { libc::pthread_getcpuclockid(thread, &mut clock) };
+        let status: libc::c_int = unsafe { libc::pthread_getcpuclockid(thread, &mut clock) };
         (status == 0).then_some(ThreadToken(clock.cast_unsigned().into()))
     }
 
@@ -71,7 +74,7 @@ impl CpuSource for SystemClocks {
 
     fn usage(&self) -> Option<Usage> {
         // A system that samples CPU time makes these up too.
-        let usage = (self.step == 0).then(|| resource_usage(RUSAGE_THREAD))??;
+        let usage: libc::rusage = (self.step == 0).then(|| resource_usage(RUSAGE_THREAD))??;
         Some(Usage {
             voluntary_switches: usage.ru_nvcsw.try_into().ok()?,
             involuntary_switches: usage.ru_nivcsw.try_into().ok()?,
@@ -86,8 +89,8 @@ impl CpuSource for SystemClocks {
     }
 
     fn queued(&self, reader: &mut QueueReader) -> Option<Queued> {
-        let mut buffer = [0; 64];
-        let path = kept_file::schedstat_path(thread_id(reader.thread), &mut buffer)?;
+        let mut buffer: [u8; 64] = [0; 64];
+        let path: &CStr = kept_file::schedstat_path(thread_id(reader.thread), &mut buffer)?;
         if reader.file.is_none() && self.step == 0 {
             reader.file = KeptFile::open(path);
         }
@@ -106,8 +109,8 @@ fn thread_id(token: ThreadToken) -> u32 {
 
 /// A kernel that keeps no such figures prints zeros.
 fn parse_schedstat(text: &str) -> Option<Queued> {
-    let mut fields = text.split_ascii_whitespace().skip(1).map(|field| field.parse().ok());
-    let queued = Queued { nanos: fields.next()??, timeslices: fields.next()?? };
+    let mut fields = text.split_ascii_whitespace().skip(1).map(|field: &str| field.parse().ok());
+    let queued: Queued = Queued { nanos: fields.next()??, timeslices: fields.next()?? };
     (queued.timeslices > 0).then_some(queued)
 }
 

@@ -4,6 +4,7 @@
 //! cycle's. It gives a share over the last stretch of time, which serves every cycle until the next.
 
 use std::ffi::CStr;
+use std::str::SplitAsciiWhitespace;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -30,9 +31,10 @@ impl MachineTime {
     }
 
     fn parse(stat: &str) -> Option<Self> {
-        let mut fields = stat.lines().next()?.strip_prefix("cpu ")?.split_ascii_whitespace();
-        let [user, nice, system, _idle, _disk_wait, interrupts, soft_interrupts, stolen] =
-            std::array::from_fn(|_| fields.next()?.parse::<u64>().ok());
+        let mut fields: SplitAsciiWhitespace<'_> =
+            stat.lines().next()?.strip_prefix("cpu ")?.split_ascii_whitespace();
+        let times: [Option<u64>; 8] = std::array::from_fn(|_| fields.next()?.parse().ok());
+        let [user, nice, system, _idle, _disk_wait, interrupts, soft_interrupts, stolen] = times;
         let running: [u64; 5] = [user?, nice?, system?, interrupts?, soft_interrupts?];
         Some(Self { busy: running.into_iter().fold(0, u64::saturating_add), stolen: stolen? })
     }

@@ -27,15 +27,15 @@ pub(super) struct Directory {
 impl Directory {
     /// Makes the directory if it is missing, and refuses one that the tools would refuse.
     pub(super) fn open(path: &Path, user: u32) -> io::Result<Self> {
-        let refuse = |reason| Err(io::Error::new(ErrorKind::PermissionDenied, reason));
+        let refuse = |reason: &str| Err(io::Error::new(ErrorKind::PermissionDenied, reason));
         match fs::mkdir(path, DIRECTORY_MODE) {
             Ok(()) | Err(Errno::EXIST) => {}
             Err(error) => return Err(error.into()),
         }
         // Not `DIRECTORY`, with which gVisor follows a link in spite of `NOFOLLOW`.
-        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let directory = fs::open(path, flags, Mode::empty())?;
-        let status = fs::fstat(&directory)?;
+        let flags: OFlags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let directory: OwnedFd = fs::open(path, flags, Mode::empty())?;
+        let status: fs::Stat = fs::fstat(&directory)?;
         if FileType::from_raw_mode(status.st_mode) != FileType::Directory {
             refuse("the directory is a link or a file")
         } else if status.st_uid != user {
@@ -49,14 +49,14 @@ impl Directory {
 
     /// A draft that leaves nothing behind, even if the process is killed.
     pub(super) fn unnamed_draft(&self) -> io::Result<Draft<'_>> {
-        let file = self.open_file(".", OFlags::TMPFILE | OFlags::RDWR)?;
+        let file: File = self.open_file(".", OFlags::TMPFILE | OFlags::RDWR)?;
         Ok(Draft { directory: self, file, temporary_name: None })
     }
 
     /// A draft under a name that is not a number, so that no tool lists it.
     pub(super) fn named_draft(&self) -> io::Result<Draft<'_>> {
-        let name = format!("draft-{:x}", RandomState::new().hash_one(()));
-        let file = self.open_file(&name, OFlags::CREATE | OFlags::EXCL | OFlags::RDWR)?;
+        let name: String = format!("draft-{:x}", RandomState::new().hash_one(()));
+        let file: File = self.open_file(&name, OFlags::CREATE | OFlags::EXCL | OFlags::RDWR)?;
         Ok(Draft { directory: self, file, temporary_name: Some(name) })
     }
 
@@ -73,9 +73,9 @@ impl Directory {
     /// Removes what a dead process of this user left at `name`. Anything else there is `EEXIST`.
     fn remove_stale(&self, name: &str) -> rustix::io::Result<()> {
         // Without `NONBLOCK`, opening a FIFO would wait for a writer.
-        let file = self.open_file(name, OFlags::RDONLY | OFlags::NONBLOCK)?;
-        let status = fs::fstat(&file)?;
-        let is_regular = FileType::from_raw_mode(status.st_mode) == FileType::RegularFile;
+        let file: File = self.open_file(name, OFlags::RDONLY | OFlags::NONBLOCK)?;
+        let status: fs::Stat = fs::fstat(&file)?;
+        let is_regular: bool = FileType::from_raw_mode(status.st_mode) == FileType::RegularFile;
         if !is_regular || status.st_uid != self.user {
             return Err(Errno::EXIST);
         }
@@ -84,7 +84,7 @@ impl Directory {
     }
 
     fn open_file(&self, name: &str, flags: OFlags) -> rustix::io::Result<File> {
-        let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let flags: OFlags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         fs::openat(&self.handle, name, flags, FILE_MODE).map(File::from)
     }
 }
@@ -103,7 +103,7 @@ impl Draft<'_> {
 
     /// Marks the file as alive and gives it `name`, which it takes only from a stale file.
     pub(super) fn lock_and_name(&self, name: &str) -> io::Result<()> {
-        let taken = |reason| Err(io::Error::new(ErrorKind::AlreadyExists, reason));
+        let taken = |reason: &str| Err(io::Error::new(ErrorKind::AlreadyExists, reason));
         lock(&self.file)?;
         for _ in 0..ATTEMPTS {
             match self.name_if_free(name) {
@@ -121,7 +121,7 @@ impl Draft<'_> {
     }
 
     fn name_if_free(&self, name: &str) -> rustix::io::Result<()> {
-        let directory = &self.directory.handle;
+        let directory: &OwnedFd = &self.directory.handle;
         if let Some(draft) = &self.temporary_name {
             let status = || fs::statat(directory, name, AtFlags::SYMLINK_NOFOLLOW);
             match fs::renameat_with(directory, draft, directory, name, RenameFlags::NOREPLACE) {
@@ -132,7 +132,7 @@ impl Draft<'_> {
                 renamed => renamed,
             }
         } else {
-            let link = format!("/proc/self/fd/{}", self.file.as_raw_fd());
+            let link: String = format!("/proc/self/fd/{}", self.file.as_raw_fd());
             fs::linkat(CWD, link, directory, name, AtFlags::SYMLINK_FOLLOW)
         }
     }

@@ -39,20 +39,20 @@ pub(super) struct SharedFile {
 
 impl SharedFile {
     pub(super) fn create(image: &[u8]) -> io::Result<Self> {
-        let uid = geteuid().as_raw();
-        let user = sys::account_name(uid).unwrap_or_else(|| uid.to_string());
+        let uid: u32 = geteuid().as_raw();
+        let user: String = sys::account_name(uid).unwrap_or_else(|| uid.to_string());
         Self::create_in(&Path::new(ROOT).join(format!("hsperfdata_{user}")), image)
     }
 
     fn create_in(path: &Path, image: &[u8]) -> io::Result<Self> {
-        let creator = Process::current();
+        let creator: Process = Process::current();
         let create = || {
-            let directory = Directory::open(path, geteuid().as_raw())?;
+            let directory: Directory = Directory::open(path, geteuid().as_raw())?;
             let file: File = install(&directory, &creator.id().to_string(), image)?;
             let file: OwnFile = sys::keep_from_children(file)?;
             Ok(Self { path: path.to_owned(), file, creator, is_behind: false })
         };
-        create().map_err(|error| cannot("create", path, &error))
+        create().map_err(|error: io::Error| cannot("create", path, &error))
     }
 
     /// Whether this is a forked child, for which the file is its parent's.
@@ -67,7 +67,7 @@ impl SharedFile {
             *self = Self::create_in(&self.path, image)?;
             return Ok(());
         };
-        let written = if self.is_behind || length != file_length(image) as u64 {
+        let written: io::Result<()> = if self.is_behind || length != file_length(image) as u64 {
             fill(file, image)
         } else {
             let write =
@@ -75,7 +75,7 @@ impl SharedFile {
             parts.iter().try_for_each(write)
         };
         self.is_behind = written.is_err();
-        written.map_err(|error| cannot("write", &self.path, &error))
+        written.map_err(|error: io::Error| cannot("write", &self.path, &error))
     }
 
     fn name(&self) -> PathBuf {
@@ -105,11 +105,14 @@ fn cannot(verb: &str, directory: &Path, error: &io::Error) -> io::Error {
 }
 
 fn install(directory: &Directory, name: &str, image: &[u8]) -> io::Result<File> {
-    let mut outcome = directory.unnamed_draft().and_then(|draft| complete(&draft, name, image));
+    let mut outcome: io::Result<File> =
+        directory.unnamed_draft().and_then(|draft: Draft<'_>| complete(&draft, name, image));
     for _ in 0..ATTEMPTS {
         // The file system has no `O_TMPFILE`, procfs is missing, or a JVM swept a named draft away.
-        if outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::AlreadyExists) {
-            outcome = directory.named_draft().and_then(|draft| complete(&draft, name, image));
+        if outcome.as_ref().is_err_and(|error: &io::Error| error.kind() != ErrorKind::AlreadyExists)
+        {
+            outcome =
+                directory.named_draft().and_then(|draft: Draft<'_>| complete(&draft, name, image));
         }
     }
     outcome
@@ -117,13 +120,13 @@ fn install(directory: &Directory, name: &str, image: &[u8]) -> io::Result<File> 
 
 fn complete(draft: &Draft<'_>, name: &str, image: &[u8]) -> io::Result<File> {
     fill(draft.file(), image)?;
-    let file = draft.file().try_clone()?;
+    let file: File = draft.file().try_clone()?;
     draft.lock_and_name(name).map(|()| file)
 }
 
 /// The zeros are written too, so that no later write needs room on the disk.
 fn fill(file: &File, image: &[u8]) -> io::Result<()> {
-    let mut pages = image.to_vec();
+    let mut pages: Vec<u8> = image.to_vec();
     pages.resize(file_length(image), 0);
     file.write_all_at(&pages, 0)?;
     file.set_len(pages.len() as u64)

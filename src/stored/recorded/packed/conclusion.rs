@@ -20,9 +20,12 @@ pub(super) struct PackedConclusion<'a>(#[serde(borrow)] Cow<'a, str>, Values, Va
 impl PackedConclusion<'_> {
     #[cfg(feature = "setup")]
     pub(super) fn of(conclusion: &Conclusion) -> Self {
-        let name = outcomes().find(|&(_, it): &(&str, Outcome)| it == conclusion.outcome);
-        let lost: [u64; Cause::ALL.len()] = Cause::ALL.map(|it| conclusion.losses.by_cause[it]);
-        let count: usize = lost.iter().rposition(|&it: &u64| it > 0).map_or(0, |last| last + 1);
+        let name: Option<(&str, Outcome)> =
+            outcomes().find(|&(_, it): &(&str, Outcome)| it == conclusion.outcome);
+        let lost: [u64; Cause::ALL.len()] =
+            Cause::ALL.map(|it: Cause| conclusion.losses.by_cause[it]);
+        let count: usize =
+            lost.iter().rposition(|&it: &u64| it > 0).map_or(0, |last: usize| last + 1);
         Self(
             Cow::Borrowed(name.map_or("", |(name, _): (&str, Outcome)| name)),
             Values::of(crate::stored::recorded::judgement::figures_of(conclusion).into_iter()),
@@ -33,8 +36,10 @@ impl PackedConclusion<'_> {
     /// `None` if its outcome is a later release's.
     pub(super) fn load(self) -> Option<Conclusion> {
         let Self(name, figures, lost) = self;
-        let (_, outcome): (&str, Outcome) = outcomes().find(|&(known, _)| known == name)?;
-        let figures: [Option<u64>; FIGURES.len()] = std::array::from_fn(|at| figures.get(at));
+        let (_, outcome): (&str, Outcome) =
+            outcomes().find(|&(known, _): &(&'static str, _)| known == name)?;
+        let figures: [Option<u64>; FIGURES.len()] =
+            std::array::from_fn(|at: usize| figures.get(at));
         let lost: ByCause<u64> = ByCause::from_fn(|it: Cause| lost.get(it as usize).unwrap_or(0));
         Some(conclusion_of(outcome, figures, lost))
     }
@@ -42,6 +47,7 @@ impl PackedConclusion<'_> {
 
 fn outcomes() -> impl Iterator<Item = (&'static str, Outcome)> {
     let losses = LOSSES.into_iter().zip(Cause::ALL.map(Outcome::LostTo));
-    let missing = MISSING.map(|(name, it): (&str, Missing)| (name, Outcome::Lacks(it)));
+    let missing: [(&str, Outcome); 6] =
+        MISSING.map(|(name, it): (&str, Missing)| (name, Outcome::Lacks(it)));
     [(SMALL_LOSSES, Outcome::SmallLosses)].into_iter().chain(losses).chain(missing)
 }

@@ -1,5 +1,6 @@
 //! Packs a record, as a line of a stored run.
 
+use std::slice::Iter;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -74,7 +75,7 @@ impl PackedNames {
 
 impl<'a> PackedLine<'a> {
     pub(crate) fn of(record: &'a CycleRecord) -> Self {
-        let unlisted = record.unlisted_pauses.iter();
+        let unlisted: Iter<'_, (Ticks, u64)> = record.unlisted_pauses.iter();
         Self {
             version: PACKED,
             number: record.number,
@@ -116,7 +117,8 @@ fn pack(record: &CycleRecord) -> Packed<'_> {
     let span = |&RawSpan { worker, activity, interval }: &RawSpan| {
         (worker, StoredActivity(activity), interval.start.raw(), interval.length.raw())
     };
-    let judged = judgement.phases.iter().enumerate().filter(|(_, it)| is_judged(it));
+    let judged =
+        judgement.phases.iter().enumerate().filter(|(_, it): &(_, &Conclusion)| is_judged(it));
     let judged = judged.map(|(phase, it): (usize, &Conclusion)| {
         let differs: bool = Conclusion { price: judgement.cycle.price, ..*it } != judgement.cycle;
         (phase, differs.then(|| PackedConclusion::of(it)))

@@ -92,7 +92,9 @@ impl Packed<'_> {
             samples.push(load_phase(&layout, phase, sample, workers, &mut rows)?);
         }
         let intervals = runs.into_iter().map(|run: (usize, u64, u64)| load_pass(run, &layout));
-        let spans = spans.into_iter().map(|span| load_span(span, &layout));
+        let spans = spans
+            .into_iter()
+            .map(|span: (usize, StoredActivity, u64, u64)| load_span(span, &layout));
         Ok(Body {
             intervals: intervals.collect::<Result<_, _>>()?,
             spans: spans.collect::<Result<_, _>>()?,
@@ -117,7 +119,9 @@ impl Packed<'_> {
 fn load_work(built_in: &Values, counters: &Values, layout: &Layout) -> Result<Figures, Invalid> {
     ensure(counters.len() <= layout.counters.len(), "a worker has a counter that is undeclared")?;
     let mut figures: Figures = Figures::NONE;
-    for (index, value) in built_in.measured().take_while(|&(index, _)| index < BUILT_IN.len()) {
+    for (index, value) in
+        built_in.measured().take_while(|&(index, _): &(usize, _)| index < BUILT_IN.len())
+    {
         figures.set(BUILT_IN[index].figure, value);
     }
     for (index, value) in counters.measured() {
