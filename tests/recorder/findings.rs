@@ -383,6 +383,39 @@ fn more_workers_are_priced_by_what_they_gave_and_not_advised_to_a_run_that_has_t
 }
 
 #[test]
+fn a_gain_from_two_workers_to_four_says_nothing_of_a_cycle_that_had_one() {
+    let [two, four] = [(); 2].map(|()| Collector::new("gc", 4, 4));
+    two.collect_with(SERIAL, |cycle| {
+        cycle.set_single_threaded("it had to");
+        cycle.set_heap_after(MIB);
+    });
+    for (collector, scans) in [(&two, &[60_000; 2][..]), (&four, &[50_000; 4])].repeat(2) {
+        let plan = Plan { scans, ..Plan::default() };
+        collector.collect_with(plan, |cycle| cycle.set_heap_after(50 * MIB));
+    }
+    let one_worker = |summary: &Summary| {
+        let price = summary.prices().into_iter().find(|it| it.loss() == Loss::OneWorker).unwrap();
+        [price.least(), price.likely(), price.most()]
+    };
+    let mut two = two.recorder.summary();
+    let alone = one_worker(&two);
+    two.add_baseline(&four.recorder.summary()).unwrap();
+    let rows = two.kind("full").unwrap().scaling().unwrap().rows();
+    assert_eq!(rows.map(|row| row.workers()).collect::<Vec<_>>(), [2, 4]);
+    assert_eq!(one_worker(&two), alone);
+}
+
+#[test]
+fn a_scan_that_is_a_little_slower_than_another_runs_may_save_all_of_the_difference() {
+    let run = |scans| Collector::new("gc", 2, 2).summary_of(&[Plan { scans, ..Plan::default() }]);
+    let mut two = run(&[36_000; 2]);
+    two.add_baseline(&run(&[60_000])).unwrap();
+    let price = two.prices()[0];
+    assert!(price.likely() < price.most(), "{price:?}");
+    assert!(price.most().abs_diff(Duration::from_millis(6)).as_nanos() <= 1, "{price:?}");
+}
+
+#[test]
 fn a_serial_incremental_collector_is_judged_by_its_pauses_and_not_its_cycles() {
     let clocks = Clocks { cpu: ManualCpuClock::with_scheduler(2), ..Clocks::default() };
     let mut builder = clocks.builder(1);

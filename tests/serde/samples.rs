@@ -265,3 +265,19 @@ fn an_old_summary_prices_waits_only_in_the_pauses_of_several_workers() {
     };
     assert_eq!(waits(concurrent), 0);
 }
+
+#[test]
+fn an_old_summary_shows_a_loss_of_speed_only_if_its_counts_may_have_alternated() {
+    let has_table = |cycles: u64| {
+        let file = include_str!("../data/v2-scaled-summary.json");
+        let mut json: serde_json::Value = from_str(file).unwrap();
+        for (row, nanos) in json["scaling"].as_array_mut().unwrap().iter_mut().zip([30, 80]) {
+            row["cycles"] = cycles.into();
+            row["total_ns"] = (cycles * nanos).into();
+            row["uses_ns"]["slow_scan"] = (cycles * nanos).into();
+        }
+        let summary: Summary = serde_json::from_value(json).unwrap();
+        summary.kinds().any(|kind| kind.scaling().is_some())
+    };
+    assert_eq!([1, 2].map(has_table), [false, true]);
+}

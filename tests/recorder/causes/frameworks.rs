@@ -37,6 +37,13 @@ fn workers_that_leave_when_idle_are_out_of_work_while_away() {
 }
 
 #[test]
+fn workers_that_join_again_are_seen_to_leave_without_the_schedulers_evidence() {
+    let (scan, away) = (Scan(&[Run(1000)]), Away(&[Sleep(1000)]));
+    let turns: [&[Step<'_>]; 2] = [&[scan, away, scan, away, scan], &[away, scan, away, scan]];
+    assert_inferred(&Machine::without_evidence().play(None, &turns), OUT_OF_WORK);
+}
+
+#[test]
 fn workers_that_take_turns_are_out_of_work_even_if_that_was_not_declared() {
     assert_inferred(&list_in_turns(None, 20), OUT_OF_WORK);
 
