@@ -1,7 +1,6 @@
 //! A thread's readings of itself, made with as few system calls as will do.
 
 use std::cell::{RefCell, RefMut};
-use std::thread::AccessError;
 
 use super::scheduler::Usage;
 use super::source::{CpuSource, QueueReader};
@@ -46,7 +45,7 @@ crate::sync::thread_local! {
 #[inline]
 pub(super) fn with_probe<R>(source: &dyn CpuSource, use_it: impl Fn(&mut Probe) -> R) -> R {
     let source: (Option<Issuer>, Generation) = (source.identity(), Generation::current());
-    let own: Result<Option<R>, AccessError> = PROBE.try_with(|probe: &RefCell<Option<Probe>>| {
+    let own: Result<Option<R>, _> = PROBE.try_with(|probe: &RefCell<Option<Probe>>| {
         let mut probe: RefMut<'_, Option<Probe>> = probe.try_borrow_mut().ok()?;
         probe.take_if(|probe: &mut Probe| probe.source != source);
         Some(use_it(probe.get_or_insert_with(|| Probe { source, ..Probe::default() })))

@@ -315,7 +315,7 @@ impl Default for MarkStats {
 
 impl fmt::Debug for MarkStats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("MarkStats");
+        let mut fields: fmt::DebugStruct<'_, '_> = f.debug_struct("MarkStats");
         for (name, value) in self.counters() {
             fields.field(name, &value);
         }

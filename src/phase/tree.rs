@@ -107,7 +107,7 @@ impl PhaseTree {
     }
 
     fn check(&self, decl: &PhaseDecl) -> Result<(), BuildError> {
-        let name = &*decl.name;
+        let name: &str = &decl.name;
         let siblings =
             self.nodes.iter().filter(|node: &&PhaseNode| node.decl.parent == decl.parent);
         check_name(name, siblings.map(|node: &PhaseNode| &*node.decl.name))?;

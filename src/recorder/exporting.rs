@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::Recorder;
+use super::publish::{CycleTrace, LostRecords, PauseTotals, QueuedCycle};
 #[cfg(feature = "setup")]
-use super::publish::OpenCycle;
-use super::publish::{CycleTrace, LivePeriod, LostRecords, PauseTotals, QueuedCycle};
+use super::publish::{LivePeriod, OpenCycle};
 
 /// In place of a size that was not given.
 const NO_BYTES: u64 = u64::MAX;

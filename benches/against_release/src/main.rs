@@ -22,7 +22,7 @@ mod released {
 
 use std::env;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 use std::time::Duration;
 
 use released::workloads as old;
@@ -54,9 +54,9 @@ fn compare_costs() {
     compare("a whole cycle, 1 worker", 500, [&|n| new.whole_cycles(n), &|n| old.whole_cycles(n)]);
 
     let (new, old) = (new::Collector::new(64, 8), old::Collector::new(64, 8));
-    let name = "the owner's part, 64 workers × 8";
+    let name: &str = "the owner's part, 64 workers × 8";
     compare(name, CYCLES, [&|n| new.owners_part(n), &|n| old.owners_part(n)]);
-    let name = "a whole cycle, 64 workers × 8";
+    let name: &str = "a whole cycle, 64 workers × 8";
     compare(name, CYCLES, [&|n| new.whole_cycles(n), &|n| old.whole_cycles(n)]);
 
     for (name, line) in
@@ -68,14 +68,15 @@ fn compare_costs() {
 }
 
 fn compare(name: &str, count: u32, versions: [&dyn Fn(u32) -> Duration; 2]) {
-    let rounds = Rounds::run(2, BUDGET, |version| versions[version](count));
+    let rounds: Rounds = Rounds::run(2, BUDGET, |version: usize| versions[version](count));
     let [new, old] = [0, 1].map(|version| rounds.seconds(version) * 1e6 / f64::from(count));
     println!("{name:<36}{new:>9.2} µs{old:>9.2} µs  {}", rounds.ratio(0, 1));
 }
 
 /// A process that has freed memory would reuse it, and seem to need none.
 fn kib_in_a_new_process(version: &str, line: &str) -> u64 {
-    let output = Command::new(env::current_exe().unwrap()).args([version, line]).output().unwrap();
+    let output: Output =
+        Command::new(env::current_exe().unwrap()).args([version, line]).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap().parse().unwrap()
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use super::library::{Phase, PhaseSpec, Recorder};
+use super::library::{Phase, PhaseSpec, Recorder, RecorderBuilder};
 
 /// A recorder with the default settings, whose workers are played in turn by one thread.
 pub struct Collector {
@@ -15,9 +15,9 @@ pub struct Collector {
 
 impl Collector {
     pub fn new(workers: usize, phases: usize) -> Self {
-        let mut builder = Recorder::builder(workers);
+        let mut builder: RecorderBuilder = Recorder::builder(workers);
         let declare = |n| builder.phase(PhaseSpec::pause(format!("phase {n}")).parallel());
-        let phases = (0..phases).map(declare).collect();
+        let phases: Vec<Phase> = (0..phases).map(declare).collect();
         Self { recorder: builder.build().unwrap(), phases, workers }
     }
 
@@ -30,13 +30,13 @@ impl Collector {
     /// The time of that many increments of one cycle.
     pub fn increments(&self, count: u32) -> Duration {
         let (mut cycle, phase) = (self.recorder.begin_cycle().unwrap(), self.phases[0]);
-        let start = Instant::now();
+        let start: Instant = Instant::now();
         for _ in 0..count {
             cycle.repeat(phase).unwrap();
             self.mark();
             cycle.end(phase).unwrap();
         }
-        let time = start.elapsed();
+        let time: Duration = start.elapsed();
         let record = cycle.finish().unwrap();
         assert_eq!(record.work().objects_scanned(), Some(count.into()));
         assert!(record.work().cpu_time().is_some());
@@ -45,7 +45,7 @@ impl Collector {
 
     /// The time of `begin_cycle`, each `end` and `finish`, in that many cycles.
     pub fn owners_part(&self, cycles: u32) -> Duration {
-        let mut time = Duration::ZERO;
+        let mut time: Duration = Duration::ZERO;
         for _ in 0..cycles {
             let mut cycle = timed(&mut time, || self.recorder.begin_cycle().unwrap());
             for &phase in &self.phases {
@@ -54,7 +54,7 @@ impl Collector {
                 timed(&mut time, || cycle.end(phase).unwrap());
             }
             let record = timed(&mut time, || cycle.finish().unwrap());
-            let scanned = (self.phases.len() * self.workers) as u64;
+            let scanned: u64 = (self.phases.len() * self.workers) as u64;
             assert_eq!(record.work().objects_scanned(), Some(scanned));
         }
         time
@@ -62,14 +62,14 @@ impl Collector {
 
     /// All of those cycles, so that work which has only moved to the workers still shows.
     pub fn whole_cycles(&self, cycles: u32) -> Duration {
-        let start = Instant::now();
+        let start: Instant = Instant::now();
         self.owners_part(cycles);
         start.elapsed()
     }
 }
 
 fn timed<R>(total: &mut Duration, call: impl FnOnce() -> R) -> R {
-    let start = Instant::now();
+    let start: Instant = Instant::now();
     let result = call();
     *total += start.elapsed();
     result
@@ -77,8 +77,8 @@ fn timed<R>(total: &mut Duration, call: impl FnOnce() -> R) -> R {
 
 /// What a fresh process gains from `Recorder::new(1)` and a few cycles, in one line of `smaps`.
 pub fn gain_in_kib(line: &str) -> u64 {
-    let before = kib(line);
-    let recorder = Recorder::new(1).unwrap();
+    let before: u64 = kib(line);
+    let recorder: Recorder = Recorder::new(1).unwrap();
     for _ in 0..10 {
         let cycle = recorder.begin_cycle().unwrap();
         recorder.join(0).unwrap().scan(|burst| burst.add_scanned(1, 32));
@@ -89,7 +89,7 @@ pub fn gain_in_kib(line: &str) -> u64 {
 
 /// Unlike `status`, this file counts the pages when it is read.
 fn kib(name: &str) -> u64 {
-    let text = fs::read_to_string("/proc/self/smaps_rollup").unwrap();
-    let line = text.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    let text: String = fs::read_to_string("/proc/self/smaps_rollup").unwrap();
+    let line: &str = text.lines().find_map(|line| line.strip_prefix(name)).unwrap();
     line.trim_end_matches("kB").trim().parse().unwrap()
 }

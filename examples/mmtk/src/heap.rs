@@ -11,7 +11,8 @@ const LAYERS: usize = 100;
 pub fn build(mutator: &mut Mutator) {
     for layer in 0..LAYERS {
         for root in 0..ROOT_COUNT {
-            let (fields, children) = (2 + layer % 4, [root, (root + 1) % ROOT_COUNT]);
+            let (fields, children): (usize, [usize; 2]) =
+                (2 + layer % 4, [root, (root + 1) % ROOT_COUNT]);
             mutator.push(root, fields, &children);
             mutator.litter(fields, &children);
         }

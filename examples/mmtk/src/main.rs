@@ -7,8 +7,9 @@ mod heap;
 #[cfg_attr(feature = "no-stats", path = "no_stats.rs")]
 mod stats;
 
+use std::ffi::OsString;
 use std::process::{self, ExitCode};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{env, panic};
 
 use binding::Mutator;
@@ -20,7 +21,7 @@ const CYCLES: usize = 20;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
-    let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_str()).collect();
+    let arguments: Vec<_> = arguments.iter().map(|argument: &OsString| argument.to_str()).collect();
     match arguments[..] {
         [Some(plan)] if PLANS.contains(&plan) => run(plan, heap::build, Mutator::collect),
         [Some(plan), Some("--list")] if PLANS.contains(&plan) => {
@@ -43,7 +44,7 @@ fn main() -> ExitCode {
 /// `provoke` is called until enough cycles have finished.
 fn run(plan: &str, build: fn(&mut Mutator), provoke: fn(&mut Mutator)) {
     exit_on_panic();
-    let mut mutator = binding::start(plan);
+    let mut mutator: Mutator = binding::start(plan);
     build(&mut mutator);
 
     print_cycles(CYCLES / 2, &mut mutator, provoke);
@@ -60,7 +61,7 @@ fn run(plan: &str, build: fn(&mut Mutator), provoke: fn(&mut Mutator)) {
 /// Prints the median pause in nanoseconds, as the mutator sees it.
 fn time_pauses(plan: &str) {
     exit_on_panic();
-    let mut mutator = binding::start(plan);
+    let mut mutator: Mutator = binding::start(plan);
     heap::build(&mut mutator);
     if cfg!(feature = "work-packet-stats") {
         mutator.begin_harness()
@@ -68,9 +69,9 @@ fn time_pauses(plan: &str) {
         mutator.collect()
     }
 
-    let mut pauses = [(); 2 * CYCLES + 1].map(|()| {
+    let mut pauses: [Duration; 2 * CYCLES + 1] = [(); 2 * CYCLES + 1].map(|()| {
         drop(STATS.recorder.take_queued());
-        let start = Instant::now();
+        let start: Instant = Instant::now();
         mutator.collect();
         start.elapsed()
     });
@@ -80,7 +81,7 @@ fn time_pauses(plan: &str) {
 }
 
 fn print_cycles(count: usize, mutator: &mut Mutator, provoke: fn(&mut Mutator)) {
-    let mut printed = 0;
+    let mut printed: usize = 0;
     while printed < count {
         provoke(mutator);
         for record in STATS.recorder.take_queued() {
@@ -99,8 +100,8 @@ fn print_cpu(moment: &str) {
 
 /// A panic on a worker would leave the mutator parked for ever.
 fn exit_on_panic() {
-    let report = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
+    let report: Box<dyn Fn(&panic::PanicHookInfo<'_>) + Send + Sync> = panic::take_hook();
+    panic::set_hook(Box::new(move |panic: &panic::PanicHookInfo<'_>| {
         report(panic);
         process::exit(101);
     }));

@@ -14,14 +14,14 @@
 
 #![forbid(unsafe_code)]
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
-use mark_stats::{CpuGroup, Cycle, Idle, Phase, PhaseSpec, Recorder};
+use mark_stats::{CpuGroup, Cycle, Idle, Phase, PhaseSpec, Recorder, RecorderBuilder, Slot};
 
 pub static STATS: LazyLock<Stats> = LazyLock::new(|| {
-    let mut builder = Recorder::builder(crate::binding::WORKERS);
-    let pause = builder.phase(PhaseSpec::pause("pause").parallel());
-    let concurrent = builder.phase(PhaseSpec::concurrent("concurrent").parallel());
+    let mut builder: RecorderBuilder = Recorder::builder(crate::binding::WORKERS);
+    let pause: Phase = builder.phase(PhaseSpec::pause("pause").parallel());
+    let concurrent: Phase = builder.phase(PhaseSpec::concurrent("concurrent").parallel());
     // MMTk parks a worker that has no packet, and offers no callback for that.
     builder.idle_workers(Idle::Sleep);
     // Records wait in the queue, so that the mutator prints them outside the pause.
@@ -40,28 +40,31 @@ pub struct Stats {
 impl Stats {
     /// A respawned worker takes over the slot, and the CPU time goes on from where it was.
     pub fn worker_started(&self, worker: usize) {
-        _ = self.recorder.slot(worker).map(|slot| slot.attach(CpuGroup::GC_PARALLEL_WORKERS));
+        _ = self
+            .recorder
+            .slot(worker)
+            .map(|slot: Slot<'_>| slot.attach(CpuGroup::GC_PARALLEL_WORKERS));
     }
 
     pub fn object_scanned(&self, worker: usize, bytes: usize) {
-        _ = self.recorder.slot(worker).map(|slot| slot.add_scanned(1, bytes as u64));
+        _ = self.recorder.slot(worker).map(|slot: Slot<'_>| slot.add_scanned(1, bytes as u64));
     }
 
     /// Begins a cycle, unless this is the pause that follows concurrent marking.
     pub fn pause_began(&self, cause: &'static str) {
-        let mut open = CYCLE.lock().unwrap();
+        let mut open: MutexGuard<'_, Option<Cycle>> = CYCLE.lock().unwrap();
         match &mut *open {
             Some(cycle) => _ = cycle.end(self.concurrent),
             None => open.insert(self.recorder.cycle()).set_cause(cause),
         }
-        _ = open.as_mut().map(|cycle| cycle.repeat(self.pause));
+        _ = open.as_mut().map(|cycle: &mut Cycle| cycle.repeat(self.pause));
     }
 
     /// Finishes the cycle, unless MMTk `goes_on` marking beside the mutator.
     pub fn pause_ended(&self, goes_on: bool) {
-        let mut open = CYCLE.lock().unwrap();
-        _ = open.as_mut().map(|cycle| cycle.end(self.pause));
+        let mut open: MutexGuard<'_, Option<Cycle>> = CYCLE.lock().unwrap();
+        _ = open.as_mut().map(|cycle: &mut Cycle| cycle.end(self.pause));
         _ = open.take_if(|_| !goes_on).map(Cycle::finish);
-        _ = open.as_mut().map(|cycle| cycle.repeat(self.concurrent));
+        _ = open.as_mut().map(|cycle: &mut Cycle| cycle.repeat(self.concurrent));
     }
 }

@@ -9,6 +9,7 @@ mod marker;
 
 use core::fmt::Write;
 use core::panic::PanicInfo;
+use core::time::Duration;
 
 use board::Console;
 use mark_stats::MarkStats;
@@ -17,10 +18,10 @@ use mark_stats::MarkStats;
 // SAFETY: no other symbol in the program has this name.
 #[unsafe(no_mangle)]
 pub extern "C" fn gc_collect() {
-    let mut marks = marker::Marks::default();
+    let mut marks: marker::Marks = marker::Marks::default();
     let cycle: MarkStats = marker::ROOTS.into_iter().map(|root| marks.trace(root)).sum();
 
-    let scan = board::RATE.to_duration(cycle.scan_time());
+    let scan: Duration = board::RATE.to_duration(cycle.scan_time());
     // The console can't fail.
     let _ = writeln!(Console, "{cycle} scan_ns={}", scan.as_nanos());
 }

@@ -1,6 +1,6 @@
 //! A marker for a fixed heap of eight objects.
 
-use mark_stats::MarkStats;
+use mark_stats::{MarkStats, Stamp};
 
 use crate::board;
 
@@ -29,8 +29,8 @@ pub struct Marks([bool; HEAP.len()]);
 impl Marks {
     /// One increment, timed as one burst.
     pub fn trace(&mut self, root: usize) -> MarkStats {
-        let mut stats = MarkStats::new();
-        let start = board::now();
+        let mut stats: MarkStats = MarkStats::new();
+        let start: Stamp = board::now();
         self.visit(root, &mut stats);
         stats.add_scan_time(start, board::now());
         stats

@@ -1,6 +1,6 @@
 //! A module whose only imports are its own: a clock, and a way to print. `host.mjs` runs it.
 
-use mark_stats::{Clock, Recorder, Stamp, TickRate};
+use mark_stats::{Clock, Cycle, Recorder, RecorderBuilder, Stamp, TickRate};
 
 #[link(wasm_import_module = "host")]
 unsafe extern "C" {
@@ -23,13 +23,13 @@ impl Clock for HostClock {
 /// Records one cycle that scans `objects` objects, and prints its line.
 #[unsafe(no_mangle)]
 pub extern "C" fn collect(objects: u32, has_clock: bool) {
-    let mut builder = Recorder::builder(1);
+    let mut builder: RecorderBuilder = Recorder::builder(1);
     if has_clock {
         builder.clock(HostClock);
     }
-    let recorder = builder.build().unwrap();
-    let cycle = recorder.begin_cycle().unwrap();
+    let recorder: Recorder = builder.build().unwrap();
+    let cycle: Cycle = recorder.begin_cycle().unwrap();
     recorder.join(0).unwrap().scan(|burst| (0..objects).for_each(|_| burst.add_scanned(1, 32)));
-    let line = cycle.finish().unwrap().line().to_string();
+    let line: String = cycle.finish().unwrap().line().to_string();
     print(line.as_ptr(), line.len());
 }

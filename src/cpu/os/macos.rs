@@ -19,27 +19,27 @@ impl CpuSource for SystemClocks {
 
     fn open(&self) -> Option<ThreadToken> {
         // SAFETY: `pthread_self` takes nothing and always succeeds.
-        let thread = unsafe { libc::pthread_self() };
+        let thread: libc::pthread_t = unsafe { libc::pthread_self() };
         // Unlike `mach_thread_self`, this takes no reference on the port: there is none to close.
         // SAFETY: `thread` is the caller, so it is alive.
-        let port = unsafe { libc::pthread_mach_thread_np(thread) };
+        let port: libc::mach_port_t = unsafe { libc::pthread_mach_thread_np(thread) };
         Some(ThreadToken(port.into()))
     }
 
     fn thread(&self, token: ThreadToken) -> Option<u64> {
-        let port = token.0.try_into().ok()?;
-        let flavor = libc::THREAD_BASIC_INFO.cast_unsigned();
-        let mut info = MaybeUninit::<libc::thread_basic_info>::zeroed();
-        let mut words = libc::THREAD_BASIC_INFO_COUNT;
+        let port: libc::mach_port_t = token.0.try_into().ok()?;
+        let flavor: libc::thread_flavor_t = libc::THREAD_BASIC_INFO.cast_unsigned();
+        let mut info: MaybeUninit<libc::thread_basic_info> = MaybeUninit::zeroed();
+        let mut words: libc::mach_msg_type_number_t = libc::THREAD_BASIC_INFO_COUNT;
         // SAFETY: the call writes at most `words` integers, which is the size of `info`.
-        let status =
+        let status: libc::kern_return_t =
             unsafe { libc::thread_info(port, flavor, info.as_mut_ptr().cast(), &mut words) };
         if status != libc::KERN_SUCCESS {
             return None;
         }
         // SAFETY: the struct holds only integers, and every byte was zeroed or written since.
         let libc::thread_basic_info { user_time, system_time, .. } = unsafe { info.assume_init() };
-        let user = nanos(user_time.seconds, user_time.microseconds, 1_000)?;
+        let user: u64 = nanos(user_time.seconds, user_time.microseconds, 1_000)?;
         user.checked_add(nanos(system_time.seconds, system_time.microseconds, 1_000)?)
     }
 

@@ -27,7 +27,8 @@ fn handle(token: ThreadToken) -> HANDLE {
 fn thread_time(thread: HANDLE) -> Option<u64> {
     let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
     // SAFETY: the call writes one `FILETIME` through each pointer. A bad handle is only an error.
-    let done = unsafe { GetThreadTimes(thread, &mut created, &mut exited, &mut kernel, &mut user) };
+    let done: i32 =
+        unsafe { GetThreadTimes(thread, &mut created, &mut exited, &mut kernel, &mut user) };
     (done != 0).then(|| nanos(user).saturating_add(nanos(kernel)))
 }
 
@@ -39,9 +40,9 @@ impl CpuSource for SystemClocks {
 
     fn open(&self) -> Option<ThreadToken> {
         // SAFETY: the call takes nothing and always succeeds.
-        let id = unsafe { GetCurrentThreadId() };
+        let id: u32 = unsafe { GetCurrentThreadId() };
         // SAFETY: the call takes no pointer, and gives null if it fails.
-        let thread = unsafe { OpenThread(THREAD_QUERY_LIMITED_INFORMATION, 0, id) };
+        let thread: HANDLE = unsafe { OpenThread(THREAD_QUERY_LIMITED_INFORMATION, 0, id) };
         (!thread.is_null()).then(|| ThreadToken(thread.addr() as u64))
     }
 
@@ -56,10 +57,10 @@ impl CpuSource for SystemClocks {
 
     fn process(&self) -> Option<ProcessTime> {
         // SAFETY: the call takes nothing, and its pseudo handle needs no closing.
-        let process = unsafe { GetCurrentProcess() };
+        let process: HANDLE = unsafe { GetCurrentProcess() };
         let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
         // SAFETY: the call writes one `FILETIME` through each pointer.
-        let done =
+        let done: i32 =
             unsafe { GetProcessTimes(process, &mut created, &mut exited, &mut kernel, &mut user) };
         (done != 0).then(|| ProcessTime { user: nanos(user), system: nanos(kernel) })
     }

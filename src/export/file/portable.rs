@@ -8,7 +8,7 @@ use crate::descriptor::FileId;
 
 /// Not for appending, since Windows can't shorten a file through such a handle.
 pub(super) fn open(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
+    let mut options: OpenOptions = OpenOptions::new();
     options.write(true).create(true).truncate(false);
     #[cfg(windows)]
     {
@@ -17,7 +17,7 @@ pub(super) fn open(path: &Path) -> io::Result<File> {
     }
     options.open(path).map_err(|error| {
         const SHARING_VIOLATION: i32 = 32;
-        let is_taken = cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION);
+        let is_taken: bool = cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION);
         if is_taken { super::taken() } else { error }
     })
 }

@@ -124,7 +124,7 @@ impl RecordBuilder {
         self.take_assigned(sources, unassigned.as_deref_mut(), end, refreshed);
         drop(unassigned);
 
-        let record = &mut *self.record;
+        let record: &mut CycleRecord = &mut self.record;
         let (stopwatch, rate): (Stopwatch, TickRate) =
             (self.progress.sampler.stopwatch, record.layout.rate);
         record.wall =

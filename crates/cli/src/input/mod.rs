@@ -20,7 +20,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use mark_stats::CycleRecord;
 
-use self::coverage::Coverage;
+pub use self::coverage::Coverage;
 use self::entry::Entry;
 pub use self::entry::{End, Fork, Header, OpenCycle, PauseTotals};
 pub use self::progress::Progress;

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::input::{End, Facts, PauseTotals};
+use crate::input::{Coverage, End, Facts, PauseTotals};
 use crate::units::{count, offset, plural, time};
 
 pub fn warnings(facts: &Facts, stretch: &Range<u64>) -> Vec<String> {
-    let coverage = &facts.coverage;
+    let coverage: &Coverage = &facts.coverage;
     let mut warnings: Vec<String> = facts.warnings.clone();
     if facts.header.is_some() && coverage.end.is_none() && warnings.is_empty() {
         warnings.push("there is no closing line, so later cycles may be missing".to_owned());

@@ -24,7 +24,7 @@ pub use self::series::{
 };
 pub use self::utilisation::Stops;
 use crate::heap::{History, Model, Unpredictable};
-use crate::input::{End, Facts, OpenCycle, PauseTotals, StoredRun};
+use crate::input::{Coverage, End, Facts, OpenCycle, PauseTotals, StoredRun};
 use crate::libgc;
 use crate::shares::Shares;
 use crate::units::nanos;
@@ -135,7 +135,7 @@ impl Run {
         let (facts, stretch): (Facts, Range<u64>) = reading.finish()?;
         let reaching_in: Option<Box<CycleRecord>> = reaching_in.filter(|_| cycles.count == 0);
         reaching_in.iter().try_for_each(|record| cycles.add(record))?;
-        let coverage = &facts.coverage;
+        let coverage: &Coverage = &facts.coverage;
         let lost: PauseTotals = coverage.lost_in(&stretch, selection.kind.as_deref());
         cycles.finish(lost, utilisation::length(&stretch));
         heap.system_nanos_per_byte = coverage.end.and_then(End::system_nanos_per_byte);

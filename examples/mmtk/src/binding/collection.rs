@@ -10,7 +10,8 @@ use crate::stats::STATS;
 impl Collection<Vm> for Vm {
     fn stop_all_mutators<F: FnMut(&'static mut Mutator<Vm>)>(_: VMWorkerThread, visit: F) {
         // MMTk forgets the cause before `resume_mutators`.
-        let cause = if instance().is_user_triggered_collection() { "forced" } else { "allocation" };
+        let cause: &str =
+            if instance().is_user_triggered_collection() { "forced" } else { "allocation" };
         STATS.pause_began(cause);
         safepoint::wait_until_parked();
         Self::mutators().for_each(visit);
@@ -18,7 +19,7 @@ impl Collection<Vm> for Vm {
 
     fn resume_mutators(_: VMWorkerThread) {
         // The record comes first, so that the mutator finds it when it wakes.
-        let marks_on = instance().get_gc_status() == GcStatus::InConcurrentGC;
+        let marks_on: bool = instance().get_gc_status() == GcStatus::InConcurrentGC;
         STATS.pause_ended(marks_on);
         safepoint::release();
     }

@@ -50,9 +50,10 @@ fn instance() -> &'static MMTK<Vm> {
 
 /// Starts MMTk and its workers, and makes the calling thread the mutator. Call it once.
 pub fn start(plan: &str) -> Mutator {
-    let mut builder = MMTKBuilder::new_no_env_vars();
-    let threads = WORKERS.to_string();
-    let options = [("plan", plan), ("threads", &threads), ("gc_trigger", "FixedHeapSize:64m")];
+    let mut builder: MMTKBuilder = MMTKBuilder::new_no_env_vars();
+    let threads: String = WORKERS.to_string();
+    let options: [(&str, &str); 3] =
+        [("plan", plan), ("threads", &threads), ("gc_trigger", "FixedHeapSize:64m")];
     for (name, value) in options {
         assert!(builder.set_option(name, value), "MMTk refuses {name}={value}");
     }

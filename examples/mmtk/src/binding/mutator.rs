@@ -60,7 +60,8 @@ impl Mutator {
     /// Stores each reference in root `index`'s object again: the barrier runs, and nothing changes.
     pub fn rewrite(&mut self, index: usize) {
         let Some(parent) = root(index).load() else { return };
-        object::fields(parent).for_each(|field| self.write(parent, field, field.load()));
+        object::fields(parent)
+            .for_each(|field: SimpleSlot| self.write(parent, field, field.load()));
     }
 
     /// Collects the whole heap in one pause.
@@ -86,11 +87,12 @@ impl Mutator {
     }
 
     fn allocate_linked(&mut self, fields: usize, children: &[usize]) -> ObjectReference {
-        let (bytes, semantics) = (object::size_with(fields), AllocationSemantics::Default);
+        let (bytes, semantics): (usize, AllocationSemantics) =
+            (object::size_with(fields), AllocationSemantics::Default);
         assert!(bytes < instance().get_plan().constraints().max_non_los_default_alloc_bytes);
-        let start = memory_manager::alloc(self.context(), bytes, WORD, 0, semantics);
+        let start: Address = memory_manager::alloc(self.context(), bytes, WORD, 0, semantics);
         // SAFETY: MMTk has just allocated and zeroed that many bytes, aligned to a word.
-        let parent = unsafe { object::initialize(start, fields) };
+        let parent: ObjectReference = unsafe { object::initialize(start, fields) };
         memory_manager::post_alloc(self.context(), parent, bytes, semantics);
         for (field, &child) in object::fields(parent).zip(children) {
             self.write(parent, field, root(child).load());

@@ -33,6 +33,6 @@ pub fn size(object: ObjectReference) -> usize {
 }
 
 pub fn fields(object: ObjectReference) -> impl Iterator<Item = SimpleSlot> {
-    let first = object.to_raw_address() + HEADER_WORDS * WORD;
-    (0..field_count(object)).map(move |index| SimpleSlot::from_address(first + index * WORD))
+    let first: Address = object.to_raw_address() + HEADER_WORDS * WORD;
+    (0..field_count(object)).map(move |index: usize| SimpleSlot::from_address(first + index * WORD))
 }

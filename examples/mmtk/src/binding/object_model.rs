@@ -27,11 +27,11 @@ impl ObjectModel<Vm> for Vm {
         semantics: CopySemantics,
         context: &mut GCWorkerCopyContext<Vm>,
     ) -> ObjectReference {
-        let bytes = object::size(from);
-        let start = context.alloc_copy(from, bytes, WORD, 0, semantics);
+        let bytes: usize = object::size(from);
+        let start: Address = context.alloc_copy(from, bytes, WORD, 0, semantics);
         // Other workers may be polling the first word, so it is not copied: it holds only
         // forwarding state, and a copy starts with none.
-        let (source, target) = (from.to_raw_address() + WORD, start + WORD);
+        let (source, target): (Address, Address) = (from.to_raw_address() + WORD, start + WORD);
         // SAFETY: `start` is a fresh, aligned allocation of `bytes`, which only this worker knows.
         unsafe { start.store(0_usize) };
         // SAFETY: both ranges lie within allocations of `bytes`, and the new one overlaps nothing.
@@ -39,7 +39,8 @@ impl ObjectModel<Vm> for Vm {
         unsafe {
             std::ptr::copy_nonoverlapping(source.to_ptr::<u8>(), target.to_mut_ptr(), bytes - WORD)
         };
-        let to = ObjectReference::from_raw_address(start).expect("MMTk reserves room for copies");
+        let to: ObjectReference =
+            ObjectReference::from_raw_address(start).expect("MMTk reserves room for copies");
         context.post_copy(to, bytes, semantics);
         to
     }

@@ -25,7 +25,7 @@ impl Scanning<Vm> for Vm {
         if let Some(worker) = workers::ordinal(tls) {
             STATS.object_scanned(worker, object::size(object));
         }
-        object::fields(object).for_each(|field| visitor.visit_slot(field));
+        object::fields(object).for_each(|field: SimpleSlot| visitor.visit_slot(field));
     }
 
     fn scan_vm_specific_roots(_: VMWorkerThread, mut factory: impl RootsWorkFactory<SimpleSlot>) {

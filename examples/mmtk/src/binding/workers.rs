@@ -17,14 +17,16 @@ static IDENTITIES: [u8; WORKERS] = [0; WORKERS];
 
 /// The ordinal of the worker with this handle; `None` for any other thread.
 pub fn ordinal(VMWorkerThread(VMThread(handle)): VMWorkerThread) -> Option<usize> {
-    let offset = handle.to_address().as_usize().checked_sub(IDENTITIES.as_ptr().addr());
-    offset.filter(|&offset| offset < WORKERS)
+    let offset: Option<usize> =
+        handle.to_address().as_usize().checked_sub(IDENTITIES.as_ptr().addr());
+    offset.filter(|&offset: &usize| offset < WORKERS)
 }
 
 pub fn spawn(worker: Box<GCWorker<Vm>>) {
-    let thread = thread::spawn(move || {
+    let thread: JoinHandle<()> = thread::spawn(move || {
         STATS.worker_started(worker.ordinal);
-        let handle = OpaquePointer::from_address(Address::from_ref(&IDENTITIES[worker.ordinal]));
+        let handle: OpaquePointer =
+            OpaquePointer::from_address(Address::from_ref(&IDENTITIES[worker.ordinal]));
         memory_manager::start_worker(instance(), VMWorkerThread(VMThread(handle)), worker);
     });
     THREADS.lock().unwrap().push(thread);

@@ -52,8 +52,8 @@ extern "C" fn close_in_child() {
 /// The name that a JVM of this user gives its directory, from any source of accounts.
 pub(super) fn account_name(uid: libc::uid_t) -> Option<String> {
     let mut account: MaybeUninit<libc::passwd> = MaybeUninit::uninit();
-    let mut strings = vec![0; ACCOUNT_BYTES];
-    let mut found = ptr::null_mut();
+    let mut strings: Vec<libc::c_char> = vec![0; ACCOUNT_BYTES];
+    let mut found: *mut libc::passwd = ptr::null_mut();
     // SAFETY: each pointer is to a local that nothing else borrows, and the length is the buffer's.
     unsafe {
         libc::getpwuid_r(uid, account.as_mut_ptr(), strings.as_mut_ptr(), strings.len(), &mut found)
