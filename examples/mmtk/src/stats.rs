@@ -40,10 +40,8 @@ pub struct Stats {
 impl Stats {
     /// A respawned worker takes over the slot, and the CPU time goes on from where it was.
     pub fn worker_started(&self, worker: usize) {
-        _ = self
-            .recorder
-            .slot(worker)
-            .map(|slot: Slot<'_>| slot.attach(CpuGroup::GC_PARALLEL_WORKERS));
+        let slot: Option<Slot<'_>> = self.recorder.slot(worker).ok();
+        _ = slot.map(|slot: Slot<'_>| slot.attach(CpuGroup::GC_PARALLEL_WORKERS));
     }
 
     pub fn object_scanned(&self, worker: usize, bytes: usize) {
