@@ -25,7 +25,8 @@ pub(crate) struct Series {
 
 impl Series {
     fn new(rate: TickRate) -> Self {
-        let (limits, causes): ([u64; _], [u64; _]) = Default::default();
+        let (limits, causes): ([u64; Limit::ALL.len()], [u64; Cause::ALL.len()]) =
+            Default::default();
         Self { times: Distribution::new(rate), figures: Figures::NONE, limits, causes }
     }
 

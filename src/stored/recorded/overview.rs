@@ -101,7 +101,7 @@ impl StoredScaling {
     pub(super) fn load(self, layout: &Layout) -> Result<(usize, CountTotals), Invalid> {
         let Self { kind, workers, cycles, unclear_cycles, work, total_ns, uses_ns } = self;
         ensure(workers > 0 && cycles > 0 && total_ns > 0, "a row of scaling is empty")?;
-        let uses: [Option<u64>; _] =
+        let uses: [Option<u64>; USES.len()] =
             uses_ns.load("use", USES.into_iter().map(|(name, _): (&str, _)| name), NEWEST)?;
         let mut totals: CountTotals = CountTotals {
             workers,
