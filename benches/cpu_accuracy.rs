@@ -46,7 +46,7 @@ mod linux {
         compare("no mutator", false);
         compare("a mutator between", true);
 
-        let is_over: std::sync::atomic::AtomicBool = AtomicBool::new(false);
+        let is_over: AtomicBool = AtomicBool::new(false);
         thread::scope(|scope: &thread::Scope<'_, '_>| {
             scope.spawn(|| {
                 while !is_over.load(Relaxed) {

@@ -57,7 +57,7 @@ fn main() -> Result<ExitCode> {
 }
 
 fn run_ways<L: WorkList>(heap: &Heap) {
-    let job: Job<'_, L> = Job::<L>::new(heap, 1, 1);
+    let job: Job<'_, L> = Job::new(heap, 1, 1);
     for way in Way::ALL {
         way.run(&job, 0);
     }

@@ -36,8 +36,7 @@ impl<'a> Collector<'a> {
     /// Marks the heap with that many of the pool's threads.
     pub fn collect(&mut self, arena: &mut Arena, workers: usize) -> Result<FinishedCycle> {
         // This thread does other things between cycles, so it only lends its time.
-        let _loan: std::result::Result<CpuLoan<'_>, CpuError> =
-            self.recorder.cpu().lend(CpuGroup::GC_SERVICE);
+        let _loan: Result<CpuLoan<'_>, CpuError> = self.recorder.cpu().lend(CpuGroup::GC_SERVICE);
         let mut cycle: Cycle = self.recorder.cycle();
         arena.describe_before(&mut cycle);
         // A mistake in the statistics is kept for the end, so that it can't cut the marking short.

@@ -36,8 +36,7 @@ impl Process {
 /// The file name of the running program. Its arguments are left out, since they can hold secrets.
 #[cfg(feature = "hsperf")]
 pub(crate) fn program_name() -> String {
-    let program: std::path::PathBuf =
-        std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let program: std::path::PathBuf = std::env::args_os().next().unwrap_or_default().into();
     program.file_name().unwrap_or_default().display().to_string()
 }
 

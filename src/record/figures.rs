@@ -4,8 +4,7 @@ use std::ops::BitOr;
 
 use static_assertions::const_assert;
 
-use super::table::{self, BUILT_IN, Figure};
-use crate::record::FigureSpec;
+use super::table::{self, BUILT_IN, Figure, FigureSpec};
 use crate::tick::Ticks;
 
 pub(crate) const MAX_COUNTERS: usize = 16;

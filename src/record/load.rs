@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{CycleRecord, Figure, FigureSet};
-use crate::record::Layout;
+use super::{CycleRecord, Figure, FigureSet, Layout};
 
 /// Reaching an object costs about as much as scanning one cache line of it.
 const BYTES_FOR_AN_OBJECT: u64 = 64;

@@ -224,7 +224,7 @@ fn intern(cause: &str) -> &'static str {
     // After a `fork` its holder may be gone.
     let Ok(mut causes) = CAUSES.try_lock() else { return cause.to_owned().leak() };
     causes.iter().copied().find(|&known: &&str| known == cause).unwrap_or_else(|| {
-        let cause: &str = &*cause.to_owned().leak();
+        let cause: &str = cause.to_owned().leak();
         causes.push(cause);
         cause
     })

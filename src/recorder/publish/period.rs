@@ -133,9 +133,7 @@ impl LivePeriod {
         let read = |value: &AtomicU64, next: u64| {
             if is_taken { value.swap(next, Relaxed) } else { value.load(Relaxed) }
         };
-        let since = |began: &std::sync::atomic::AtomicU64, now: Option<u64>| {
-            now?.checked_sub(read(began, now?))
-        };
+        let since = |began: &AtomicU64, now: Option<u64>| now?.checked_sub(read(began, now?));
         let elapsed: Option<u64> = since(&self.began, forward(layout.origin, now).map(Ticks::raw));
         let has_gap: bool = self.has_gap.fetch_and(!is_taken, Relaxed);
         let paused: [u64; WINDOWS] =

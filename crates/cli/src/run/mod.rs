@@ -161,7 +161,7 @@ impl Run {
         };
         let missing: u64 = coverage.missing_in(&stretch);
         let touches = |cycle: &Range<u64>| cycle.start <= stretch.end && cycle.end >= stretch.start;
-        let stops: std::result::Result<Stops, &str> =
+        let stops: Result<Stops, &str> =
             if missing > 0 || coverage.lost_in(&stretch, None).cycles > 0 {
                 Err("some cycles are missing")
             } else if timeline.unplaced.iter().any(touches) {
