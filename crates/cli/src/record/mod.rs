@@ -107,20 +107,26 @@ fn show(recording: &Recording, args: &args::Record, goes_on: bool) -> Result<()>
         mentions.push(format!("process {name} also ran {cycles}, {place}"));
     }
 
+    let others = runs.iter().rev().map(|other: &RecordedRun| &other.run);
+    let related = others.filter(|other: &&Run| are_related(other, &first.run));
+    let reported: Result<()> = report_on(&first.run, related, &args.view);
+    mentions.iter().for_each(|mention: &String| output::warn(mention));
+    reported
+}
+
+fn report_on<'a>(first: &Run, others: impl Iterator<Item = &'a Run>, view: &View) -> Result<()> {
     // Standard output is the command's, unless a program is to read the report from it.
-    let (print, most): (fn(&str) -> Result<()>, usize) = match args.view.format {
+    let (print, most): (fn(&str) -> Result<()>, usize) = match view.format {
         Format::Table => (output::print_to_stderr, MAX_TABLES),
         Format::Line => (output::print, usize::MAX),
     };
-    report::show(&first.run, &args.view, print)?;
-    let others = runs.iter().rev().map(|other: &RecordedRun| &other.run);
-    for other in others.filter(|other: &&Run| are_related(other, &first.run)).take(most - 1) {
-        if matches!(args.view.format, Format::Table) {
+    report::show(first, view, print)?;
+    for other in others.take(most - 1) {
+        if matches!(view.format, Format::Table) {
             print("\n")?;
         }
-        report::show(other, &View { format: args.view.format, html: None }, print)?;
+        report::show(other, &View { format: view.format, html: None }, print)?;
     }
-    mentions.iter().for_each(|mention: &String| output::warn(mention));
     Ok(())
 }
 

@@ -66,6 +66,19 @@ fn of_several_processes_one_is_reported_and_each_is_kept() {
 }
 
 #[test]
+fn the_other_processes_are_named_even_if_the_report_fails() {
+    let folder = Folder::new();
+    fs::create_dir(folder.0.path().join("pages")).unwrap();
+    let script = "collect 2; collect 2; rmdir pages";
+    let mut command = record(&folder, "--run a.jsonl --html pages/a.html", script);
+    let outcome = Outcome::of(command.env("TMPDIR", folder.0.path()));
+    for expected in [" also ran 2 cycles, kept as a-", "pages/a.html: ", "what was recorded is in"]
+    {
+        assert!(outcome.err.contains(expected), "{outcome:?}");
+    }
+}
+
+#[test]
 fn a_command_that_records_nothing_or_cannot_start_is_explained() {
     let outcome = Folder::new().run("record true");
     assert!(outcome.code == Some(0) && outcome.err.contains("nothing was recorded"), "{outcome:?}");
