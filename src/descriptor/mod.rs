@@ -10,8 +10,10 @@
     path = "portable.rs"
 )]
 mod os;
+mod stream;
 
 pub(crate) use os::*;
+pub(crate) use stream::{IsAwaited, with_stall_limit, write_to_stream};
 
 /// Runs `work` so that a pending `pthread_cancel` can't unwind through it, which would abort. Each
 /// `open`, `read`, `write` and `close` acts on one, even in a thread that is already ending.

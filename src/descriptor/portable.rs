@@ -2,6 +2,7 @@
 
 use std::fs::{File, Metadata};
 use std::io;
+use std::time::Duration;
 
 /// Tells one file from another. The standard library gives no identity here, so a file of the same
 /// length passes for the same.
@@ -33,4 +34,13 @@ impl OwnFile {
     pub(crate) fn is(&self, other: &Metadata) -> bool {
         self.0.metadata().is_ok_and(|own: Metadata| FileId::of(&own) == FileId::of(other))
     }
+}
+
+/// Only a write can tell here.
+pub(super) fn has_room(_stream: &File, _at_most: Duration) -> bool {
+    true
+}
+
+pub(super) fn largest_prompt_write(_stream: &File) -> usize {
+    usize::MAX
 }

@@ -6,9 +6,10 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::without_cancellation;
 
@@ -108,6 +109,24 @@ impl Drop for OwnFile {
             without_cancellation(|| unsafe { ManuallyDrop::drop(&mut self.file) });
         }
     }
+}
+
+/// Waits up to `at_most` until a write would get on, or fail. A signal ends the wait early.
+pub(super) fn has_room(stream: &File, at_most: Duration) -> bool {
+    let mut wanted: libc::pollfd =
+        libc::pollfd { fd: stream.as_raw_fd(), events: libc::POLLOUT, revents: 0 };
+    // SAFETY: the call reads and writes one `pollfd`, which nothing else borrows.
+    match unsafe { libc::poll(&mut wanted, 1, at_most.as_millis() as libc::c_int) } {
+        // If the call is refused, as with a limit of no descriptors, only a write can tell.
+        -1 => io::Error::last_os_error().kind() != io::ErrorKind::Interrupted,
+        ready => ready > 0,
+    }
+}
+
+/// The bytes that a stream with room takes without a wait.
+pub(super) fn largest_prompt_write(stream: &File) -> usize {
+    let is_pipe: bool = stream.metadata().is_ok_and(|it: Metadata| it.file_type().is_fifo());
+    if is_pipe { libc::PIPE_BUF } else { usize::MAX }
 }
 
 fn usable_descriptors() -> RawFd {

@@ -93,7 +93,7 @@ impl Exporter {
     pub(super) fn explain_missing_thread(&mut self, error: &io::Error) {
         if !mem::replace(&mut self.has_missed_thread, true) {
             let effect: &str = "so cycles are written only at the end";
-            self.plan.stderr.say(format_args!("can't start a thread, {effect}: {error}"));
+            self.plan.stderr.say_promptly(format_args!("can't start a thread, {effect}: {error}"));
         }
     }
 

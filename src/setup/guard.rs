@@ -14,11 +14,10 @@ use super::stderr::Stderr;
 /// Keeps the outputs of [`start`](crate::RecorderBuilder::start) running.
 ///
 /// Dropping it writes the remaining cycles, completes the files and stops the thread. If it is
-/// never dropped, as in a `static`, the same happens when the process exits. Either gives up on an
-/// output that takes nothing for 5 seconds, such as a pipe that nobody reads.
+/// never dropped, as in a `static`, the same happens when the process exits. Within 5 seconds,
+/// either gives up on a pipe that nobody reads, and completes the other outputs.
 ///
-/// The thread has signals blocked. A process with no such thread writes for itself, and so waits
-/// for a pipe as it would for its own output.
+/// The thread has signals blocked. A process with no such thread writes for itself.
 ///
 /// # Exits
 ///
@@ -114,7 +113,7 @@ impl Outputs {
     /// Unlike `eprintln!`, it raises no signal at a closed pipe. It writes nothing once descriptor 2
     /// means another file than it did at the start, since that may be the program's data.
     pub fn warn(&self, message: impl fmt::Display) {
-        self.stderr.say(message);
+        self.stderr.say_promptly(message);
     }
 
     fn run(&self, task: Task) -> io::Result<()> {

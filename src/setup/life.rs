@@ -10,6 +10,8 @@
 //!
 //! While it is running, the exporting thread does all the I/O, and callers wait for it only as long
 //! as it gets on. While it rests, a caller drives it on its own thread. No pause touches any of this.
+//!
+//! A stream that isn't read is given up once it holds up a caller that drives, or the program's end.
 
 use std::io::{self, ErrorKind};
 use std::mem;
@@ -19,9 +21,11 @@ use std::time::Duration;
 
 use super::exporter::{Exporter, Outcome, Task};
 use super::os::{self, Ending, Thread};
-use super::threads;
+use super::threads::{self, ProgramWatch};
+use crate::descriptor::{IsAwaited, with_stall_limit};
 
-/// How long the program waits for a thread that gets nowhere, as with a pipe that nobody empties.
+/// How long the program waits for a thread that gets nowhere, as with a disk that hangs. A stream
+/// is given up sooner, so that the other outputs can still be completed.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
 /// The thread that opens the outputs.
@@ -47,6 +51,8 @@ struct State {
     /// Requests for a task: those made, and those served.
     asked: u64,
     served: u64,
+    /// The latest request that is to end the run.
+    ending: u64,
     /// Writes that the thread has come back from.
     writes: u64,
     first_failure: Option<ErrorKind>,
@@ -67,6 +73,7 @@ impl Life {
             task: Task::Poll,
             asked: 0,
             served: 0,
+            ending: 0,
             writes: 0,
             first_failure: None,
         };
@@ -115,6 +122,9 @@ impl Life {
 
     fn ask(&self, state: &mut State, task: Task) -> u64 {
         (state.task, state.asked) = (state.task.max(task), state.asked + 1);
+        if task >= Task::PrepareExit {
+            state.ending = state.asked;
+        }
         self.changed.notify_all();
         state.asked
     }
@@ -127,7 +137,8 @@ impl Life {
         at_most: Duration,
     ) -> MutexGuard<'a, State> {
         if let Some(mut exporter) = state.take_exporter() {
-            state = os::without_write_signals(|| self.step(state, &mut exporter));
+            let is_awaited: IsAwaited = Box::new(|| true);
+            state = os::without_write_signals(|| self.step(state, &mut exporter, is_awaited));
             state.put_back(exporter);
             self.changed.notify_all();
         } else if !state.thread.as_ref().is_some_and(Thread::was_killed) {
@@ -155,13 +166,14 @@ impl Life {
     }
 
     /// The body of the exporting thread.
-    fn serve(&self) -> Ending {
+    fn serve(self: &Arc<Self>) -> Ending {
         let _counted: threads::Counted = threads::count_exporting_thread();
         let mut state: MutexGuard<'_, State> = self.lock();
         let Some(mut exporter) = state.handed_over.take() else { return Ending::Alone };
         loop {
             state = self.wait(state, exporter.nap(), &|state: &State| state.asked > state.served);
-            state = self.step(state, &mut exporter);
+            let life: Arc<Self> = Arc::clone(self);
+            state = self.step(state, &mut exporter, Box::new(move || life.is_program_ending()));
             if matches!(state.stage, Stage::Closed) {
                 return Ending::Alone;
             }
@@ -174,11 +186,19 @@ impl Life {
         }
     }
 
+    fn is_program_ending(&self) -> bool {
+        let state: MutexGuard<'_, State> = self.lock();
+        let is_asked_to_end: bool = !state.has_served(state.ending);
+        drop(state);
+        is_asked_to_end || ProgramWatch::new().has_ended()
+    }
+
     /// Does the task that is waiting, without the lock, and reports it as served.
     fn step<'a>(
         &'a self,
         mut state: MutexGuard<'a, State>,
         exporter: &mut Exporter,
+        is_awaited: IsAwaited,
     ) -> MutexGuard<'a, State> {
         let (task, request): (Task, u64) = (mem::replace(&mut state.task, Task::Poll), state.asked);
         drop(state);
@@ -189,7 +209,8 @@ impl Life {
         };
         // Only the program's own clock can panic here.
         let work = AssertUnwindSafe(|| exporter.run(task, &report));
-        let outcome: Outcome = panic::catch_unwind(work).unwrap_or(Outcome::Closed);
+        let outcome: Outcome =
+            with_stall_limit(is_awaited, || panic::catch_unwind(work)).unwrap_or(Outcome::Closed);
 
         let mut state: MutexGuard<'a, State> = self.lock();
         state.served = request;

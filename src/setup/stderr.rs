@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 
 use super::os;
-use crate::descriptor::FileId;
+use crate::descriptor::{FileId, with_stall_limit, without_cancellation};
 
 /// Standard error as it was when the outputs started.
 ///
@@ -31,5 +31,11 @@ impl Stderr {
     pub(super) fn say(self, message: impl Display) {
         // There is nowhere else to report that this failed.
         let _ = self.write(&format!("MARK_STATS: {message}\n"));
+    }
+
+    /// Like [`say`](Self::say), for a thread of the program's, which must not wait for ever.
+    pub(super) fn say_promptly(self, message: impl Display) {
+        let line: String = message.to_string();
+        with_stall_limit(Box::new(|| true), || without_cancellation(|| self.say(line)));
     }
 }

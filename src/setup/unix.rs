@@ -7,7 +7,7 @@
 
 use std::ffi::{CStr, OsString, c_int, c_void};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::mem::{self, ManuallyDrop};
 use std::os::fd::FromRawFd;
 use std::os::unix::ffi::OsStringExt;
@@ -18,7 +18,7 @@ use libc::{SIG_BLOCK, SIG_SETMASK, pthread_attr_t, pthread_t, sigset_t};
 #[cfg(feature = "setup")]
 pub(super) use self::system::peak_resident_bytes;
 pub(super) use self::system::{ThreadCount, on_exit};
-use crate::descriptor::FileId;
+use crate::descriptor::{FileId, write_to_stream};
 
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
@@ -167,7 +167,7 @@ pub(super) fn stderr_file() -> Option<FileId> {
 /// Bypasses the standard library's lock, which would stay held for ever in a child forked meanwhile.
 pub(super) fn write_to_stderr(text: &[u8]) -> io::Result<()> {
     // SAFETY: the descriptor is only written to, as the standard library does, and never closed.
-    ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) }).write_all(text)
+    write_to_stream(&ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) }), text)
 }
 
 /// Whether the program has rights that its user lacks, or was started with any.

@@ -254,5 +254,7 @@ fn a_pipe_that_nobody_empties_holds_up_neither_cycles_nor_the_exit() {
         }
         assert_eq!(collector.outputs.flush().unwrap_err().kind(), ErrorKind::TimedOut);
     });
-    ended.assert_quiet();
+    let [given_up, lost] = ended.messages()[..] else { panic!("{}", ended.stderr) };
+    assert!(given_up.ends_with("pipe\": it isn't being read"), "{given_up}");
+    assert!(lost.contains("missing, except in the totals"), "{lost}");
 }

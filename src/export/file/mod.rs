@@ -20,7 +20,7 @@ use std::path::{self, Path, PathBuf};
 
 use self::writers::Writer;
 use super::process::Process;
-use crate::descriptor::{FileId, OwnFile};
+use crate::descriptor::{FileId, OwnFile, write_to_stream};
 
 /// Call [`refresh`](Self::refresh) before each round of writes. Every error names the path.
 #[derive(Debug)]
@@ -152,7 +152,10 @@ impl OutputFile {
         if self.file.get().is_none() {
             self.naming_path(Self::reopen)?;
         }
-        if let Err(error) = held(&self.file).and_then(|mut file: &File| file.write_all(piece)) {
+        let write = |mut file: &File| {
+            if self.is_stream { write_to_stream(file, piece) } else { file.write_all(piece) }
+        };
+        if let Err(error) = held(&self.file).and_then(write) {
             // The write's error says more. If this fails too, `refresh` sets the torn file aside.
             let _ = self.cut_to(self.length);
             return Err(cannot_write(&self.path, &error));

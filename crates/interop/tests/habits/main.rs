@@ -7,10 +7,10 @@
 
 mod programs;
 
-use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::Path;
 use std::process::Command;
+use std::{fs, thread};
 
 use programs::Way::{self, CApi, Preloaded};
 use programs::{Outcome, built, run};
@@ -92,6 +92,35 @@ fn ending_main_in_a_jail() {
         let recorded = run(way, &command, Some("run=@/gc.jsonl"));
         assert_eq!((recorded.effects.status.code(), recorded.runs()), (Some(0), vec![(3, CLOSED)]));
     }
+}
+
+#[test]
+#[ignore = "needs gcc, libgc-dev and root"]
+fn a_pipe_that_is_never_read_neither_keeps_a_process_alive_nor_costs_it_its_run() {
+    let script = r#"pipe=$OUTPUTS/pipe; mkfifo "$pipe"; exec 2<>"$pipe"
+        dd if=/dev/zero of="$pipe" bs=4096 oflag=nonblock 2>/dev/null; exec "$0" "$1""#;
+    let cases: [(&str, &[Way], &[usize]); 5] = [
+        ("returning", BOTH, &[3]),
+        ("exiting_abruptly", BOTH, &[3]),
+        ("ending_main_first", BOTH, &[3]),
+        ("never_collecting", &[Preloaded], &[0]),
+        ("having_no_threads_to_spare", BOTH, &[2, 3]),
+    ];
+    let check = |way: Way, habit: &str, cycles: &[usize]| {
+        let command =
+            ["sh".as_ref(), "-c".as_ref(), script.as_ref(), way.program(), habit.as_ref()];
+        let items = "log=stderr,summary,run=@/gc.jsonl";
+        let [plain, recorded] = [None, Some(items)].map(|items| run(way, &command, items));
+        assert_eq!(recorded.effects, plain.effects, "{way:?} {habit}");
+        let expected: Vec<_> = cycles.iter().map(|&cycles| (cycles, CLOSED)).collect();
+        assert_eq!(recorded.runs(), expected, "{way:?} {habit}");
+    };
+    // They only wait, so they run side by side.
+    thread::scope(|scope| {
+        for (habit, ways, cycles) in cases {
+            ways.iter().for_each(|&way| drop(scope.spawn(move || check(way, habit, cycles))));
+        }
+    });
 }
 
 #[test]
