@@ -11,7 +11,7 @@ mod callgrind;
 mod calls;
 #[path = "../support/limits.rs"]
 mod limits;
-#[expect(dead_code, reason = "the random graph is only for timing")]
+#[expect(dead_code, reason = "the random graph and the other placements are only for timing")]
 #[path = "../marking/mod.rs"]
 mod marking;
 
@@ -59,7 +59,7 @@ fn main() -> Result<ExitCode> {
 fn run_ways<L: WorkList>(heap: &Heap) {
     let job: Job<'_, L> = Job::new(heap, 1, 1);
     for way in Way::ALL {
-        way.run(&job, 0);
+        way.run::<0>(&job);
     }
 }
 

@@ -7,8 +7,9 @@ use crate::marking::{Job, Way, WorkList};
 use crate::rounds::{Median, Rounds};
 
 pub fn compare(name: &str, job: &Job<'_, impl WorkList>, budget: Duration) {
+    let runs: [_; PLACEMENTS] = [Way::run::<0>, Way::run::<1>, Way::run::<2>, Way::run::<3>];
     let copies: Rounds = Rounds::run(Way::ALL.len() * PLACEMENTS, budget, |copy: usize| {
-        Way::ALL[copy / PLACEMENTS].run(job, copy % PLACEMENTS)
+        runs[copy % PLACEMENTS](Way::ALL[copy / PLACEMENTS], job)
     });
     let ways: Rounds = copies.grouped(PLACEMENTS);
     let (objects, locals): (u64, f64) =

@@ -105,6 +105,7 @@ pub fn outside(variable: &str) -> PathBuf {
 /// built with, or all of them when another package asks.
 #[allow(unexpected_cfgs, reason = "only the library has these features")]
 pub fn example(package: &str, name: &str) -> PathBuf {
+    const MEMBERS: &str = "--workspace --exclude mark-stats --exclude mark-stats-benches";
     let features = [
         ("default", cfg!(feature = "default")),
         ("std", true),
@@ -119,12 +120,13 @@ pub fn example(package: &str, name: &str) -> PathBuf {
         features.into_iter().filter_map(|(name, on)| on.then_some(name)).collect();
     let build = escargot::CargoBuild::new()
         .manifest_path(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml"))
-        .package(package)
         .example(name)
         .current_release();
     let build = match env!("CARGO_PKG_NAME") {
-        "mark-stats" => build.no_default_features().features(features.join(",")),
-        _ => build.all_features(),
+        "mark-stats" => build.package(package).no_default_features().features(features.join(",")),
+        own if own != package => build.package(package).all_features(),
+        // The members are tested together, and Cargo reuses that build only for the same choice.
+        _ => build.all_features().args(MEMBERS.split(' ')),
     };
     build.run().unwrap().path().to_owned()
 }

@@ -11,7 +11,6 @@ use std::time::Duration;
 
 use super::heap::Counts;
 use super::job::Job;
-use super::placement::PLACEMENTS;
 use super::work_list::WorkList;
 use shared::Each;
 
@@ -77,10 +76,9 @@ impl Way {
         }
     }
 
-    /// Times one run of `job`, and panics if the counts are not those of the graph.
-    pub fn run(self, job: &Job<'_, impl WorkList>, placement: usize) -> Duration {
-        let copies: [_; PLACEMENTS] = [Self::at::<0>, Self::at::<1>, Self::at::<2>, Self::at::<3>];
-        let (time, counts): (Duration, Option<Counts>) = copies[placement](self, job);
+    /// Times one run of `job` by the copy at `PLACE`, and panics if the counts are not those of the graph.
+    pub fn run<const PLACE: usize>(self, job: &Job<'_, impl WorkList>) -> Duration {
+        let (time, counts): (Duration, Option<Counts>) = self.at::<PLACE>(job);
         let expected: Option<Counts> =
             (!matches!(self, Self::None | Self::Off)).then(|| job.expected());
         assert_eq!(counts, expected, "{} miscounted", self.name());
