@@ -28,6 +28,15 @@ extern "C" fn stop_here(_signal: libc::c_int) {
     STOPPED.fetch_sub(1, Release);
 }
 
+/// Where cores are few, each step of a pause would otherwise wait out a mutator's time slice.
+fn give_way_to_other_threads() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call reads one struct. If it fails, the run is only slower.
+    unsafe {
+        libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 });
+    }
+}
+
 fn in_a_pause<R>(mutators: &[JoinHandle<u64>], pause: impl FnOnce() -> R) -> R {
     let until_stopped = |count: usize| {
         while STOPPED.load(Acquire) != count {
@@ -60,6 +69,7 @@ pub fn run(pauses: u64, uses_slots: bool) -> anyhow::Result<u64> {
         let (recorder, is_over): (Recorder, Arc<AtomicBool>) =
             (recorder.clone(), Arc::clone(&is_over));
         thread::spawn(move || {
+            give_way_to_other_threads();
             (0..).take_while(|_| !is_over.load(Relaxed)).map(|_| step(&recorder)).sum()
         })
     };
