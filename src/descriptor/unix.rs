@@ -9,6 +9,7 @@ use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 use std::time::Duration;
 
 use super::without_cancellation;
@@ -119,8 +120,32 @@ pub(super) fn has_room(stream: &File, at_most: Duration) -> bool {
     match unsafe { libc::poll(&mut wanted, 1, at_most.as_millis() as libc::c_int) } {
         // If the call is refused, as with a limit of no descriptors, only a write can tell.
         -1 => io::Error::last_os_error().kind() != io::ErrorKind::Interrupted,
-        ready => ready > 0,
+        0 => false,
+        _ if wanted.revents == libc::POLLOUT && is_nearly_full(stream) => {
+            thread::sleep(at_most / 10);
+            false
+        }
+        _ => true,
     }
+}
+
+/// gVisor calls a pipe writable with one byte free, where other systems wait for `PIPE_BUF`.
+#[cfg(target_os = "linux")]
+fn is_nearly_full(stream: &File) -> bool {
+    let mut unread: libc::c_int = 0;
+    // SAFETY: the call touches no memory, and fails for anything but a pipe.
+    let size: libc::c_int = unsafe { libc::fcntl(stream.as_raw_fd(), libc::F_GETPIPE_SZ) };
+    if size < 0 {
+        return false;
+    }
+    // SAFETY: on a pipe the call writes one integer, which nothing else borrows.
+    unsafe { libc::ioctl(stream.as_raw_fd(), libc::FIONREAD, &mut unread) };
+    size - unread < libc::PIPE_BUF as libc::c_int
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_nearly_full(_stream: &File) -> bool {
+    false
 }
 
 /// The bytes that a stream with room takes without a wait.
